@@ -1,0 +1,90 @@
+package pattern
+
+import "iter"
+
+// Index maps patterns to values, and finds those that match a name without
+// trying them all: a pattern is tried only on names that start with its literal
+// prefix or, if it has none, end with its literal suffix. One with neither is
+// tried on every name.
+//
+// The zero value is empty and ready. It is not safe for concurrent use, not
+// even by readers alone.
+type Index[V any] struct {
+	entries  shrinkingMap[*entry[V]]
+	byPrefix affixTable[V]
+	bySuffix affixTable[V]
+}
+
+type entry[V any] struct {
+	pattern *Pattern
+	value   V
+	// affix is the entry's key in bySuffix if isSuffix, or else in byPrefix.
+	affix    string
+	isSuffix bool
+	// slot is its place among the entries with the same affix.
+	slot int
+}
+
+// Len returns the number of patterns.
+func (x *Index[V]) Len() int { return len(x.entries.items) }
+
+// Get returns the value of exactly this pattern. It allocates nothing.
+func (x *Index[V]) Get(pattern []byte) (value V, ok bool) {
+	if e := x.entries.items[string(pattern)]; e != nil {
+		return e.value, true
+	}
+	return value, false
+}
+
+// Put sets a pattern's value, and compiles the pattern if it is new.
+func (x *Index[V]) Put(pattern string, value V) {
+	if e := x.entries.items[pattern]; e != nil {
+		e.value = value
+		return
+	}
+	runs := parse(pattern)
+	e := &entry[V]{pattern: compile(runs), value: value}
+	if e.affix = e.pattern.pieces[0].prefix; e.affix == "" {
+		e.affix = runs[len(runs)-1].suffix()
+		e.isSuffix = e.affix != ""
+	}
+	x.entries.put(pattern, e)
+	x.tableOf(e).add(e)
+}
+
+// Delete removes a pattern, if it is there.
+func (x *Index[V]) Delete(pattern string) {
+	if e := x.entries.items[pattern]; e != nil {
+		x.entries.delete(pattern)
+		x.tableOf(e).remove(e)
+	}
+}
+
+func (x *Index[V]) tableOf(e *entry[V]) *affixTable[V] {
+	if e.isSuffix {
+		return &x.bySuffix
+	}
+	return &x.byPrefix
+}
+
+// All yields every pattern and its value, in no particular order. The loop may
+// delete patterns; any that it adds may or may not be yielded.
+func (x *Index[V]) All() iter.Seq2[string, V] {
+	return func(yield func(string, V) bool) {
+		for pattern := range x.entries.items {
+			// A deletion may have replaced the map that is being ranged over.
+			if e := x.entries.items[pattern]; e != nil && !yield(pattern, e.value) {
+				return
+			}
+		}
+	}
+}
+
+// AppendMatches appends the value of each pattern that matches name, once and
+// in no particular order. It allocates only to grow dst.
+func (x *Index[V]) AppendMatches(dst []V, name []byte) []V {
+	if x.Len() == 0 {
+		return dst
+	}
+	return x.bySuffix.appendMatches(x.byPrefix.appendMatches(dst, view(name), false), view(name), true)
+}
