@@ -1,0 +1,109 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/grapevine-pubsub/grapevine/cmd/grapevine-bench/internal/cluster"
+	"github.com/grapevine-pubsub/grapevine/cmd/grapevine-bench/internal/host"
+	"github.com/grapevine-pubsub/grapevine/cmd/grapevine-bench/internal/load"
+	"github.com/grapevine-pubsub/grapevine/cmd/grapevine-bench/internal/report"
+)
+
+// maxNodes keeps a slip of the finger from filling the machine with servers.
+const maxNodes = 64
+
+type compareCommand struct {
+	roundFlags
+	Nodes        int      `short:"n" default:"3" help:"Nodes in each cluster."`
+	Systems      []string `short:"s" placeholder:"NAME" help:"Any of grapevine, nats and redis (default: those found)."`
+	Grapevine    string   `placeholder:"PROGRAM" help:"The grapevine to run."`
+	NATSServer   string   `name:"nats-server" placeholder:"PROGRAM" help:"The nats-server to run."`
+	RedisServer  string   `placeholder:"PROGRAM" help:"The redis-server to run, 7.0 or later."`
+	GrapevineArg []string `placeholder:"ARG" sep:"none" help:"An argument for every Grapevine node, shown in the report. Repeatable."`
+}
+
+// Help is the command's long description.
+func (*compareCommand) Help() string {
+	return `Programs are looked for beside this one, then on PATH. Every run gets a new cluster, a process for each node, on free loopback ports in a temporary folder. The systems take turns within each round, and only one is running at a time.
+
+Grapevine has its default settings. NATS is a full mesh of core servers with theirs, and clients turn off verbose and pedantic mode. Redis is a cluster of masters with its defaults but for snapshots, which are off; it is sent PUBLISH and SUBSCRIBE, which work on any node, not their sharded forms.
+
+Ratios compare the first system with the best of the others. grapevine-bench --help describes the workloads and the method.`
+}
+
+func (c *compareCommand) Run(ctx context.Context, out console) error {
+	if c.Nodes < 1 || c.Nodes > maxNodes {
+		return fmt.Errorf("--nodes must be from 1 to %d", maxNodes)
+	}
+	workloads, err := c.selected(host.Measurable, out)
+	if err != nil {
+		return err
+	}
+	programs, err := c.programs(out)
+	if err != nil {
+		return err
+	}
+	var contestants []contestant
+	for _, program := range programs {
+		version, err := program.Version(ctx)
+		if err != nil {
+			return err
+		}
+		fmt.Fprintf(out.progress, "%s is %s\n", program.System, program.Path)
+		contestants = append(contestants, contestant{
+			System: report.System{Name: program.System, Nodes: c.Nodes, Version: version, Extra: program.Extra},
+			run: func(ctx context.Context, w load.Workload, timing load.Timing) (load.Sample, error) {
+				servers, err := cluster.Start(ctx, program, c.Nodes)
+				if err != nil {
+					return load.Sample{}, err
+				}
+				defer servers.Stop()
+				sample, err := load.Run(ctx, servers.Target, w, timing)
+				return sample, errors.Join(err, servers.Crash())
+			},
+		})
+	}
+	return c.compete(ctx, contestants, workloads, out)
+}
+
+// programs finds the servers. One that is missing is an error only if a flag named it.
+func (c *compareCommand) programs(out console) ([]cluster.Program, error) {
+	grapevine := cluster.Grapevine()
+	grapevine.Extra = c.GrapevineArg
+	known := map[string]struct {
+		program cluster.Program
+		path    string
+	}{
+		"grapevine": {grapevine, c.Grapevine},
+		"nats":      {cluster.NATS(), c.NATSServer},
+		"redis":     {cluster.Redis(), c.RedisServer},
+	}
+	names := c.Systems
+	if len(names) == 0 {
+		names = slices.Sorted(maps.Keys(known))
+	}
+	var found []cluster.Program
+	for _, name := range names {
+		system, ok := known[strings.ToLower(strings.TrimSpace(name))]
+		if !ok {
+			return nil, fmt.Errorf("there is no system %q; choose from grapevine, nats, redis", name)
+		}
+		switch err := system.program.Find(system.path); {
+		case err == nil:
+			found = append(found, system.program)
+		case system.path != "" || len(c.Systems) > 0:
+			return nil, err
+		default:
+			fmt.Fprintf(out.progress, "Leaving out %s: %v\n", system.program.System, err)
+		}
+	}
+	if len(found) == 0 {
+		return nil, errors.New("found no server to run; name one with --grapevine, --nats-server or --redis-server")
+	}
+	return found, nil
+}

@@ -1,0 +1,114 @@
+package cli
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/grapevine-pubsub/grapevine/cmd/grapevine-bench/internal/host"
+	"github.com/grapevine-pubsub/grapevine/cmd/grapevine-bench/internal/load"
+	"github.com/grapevine-pubsub/grapevine/cmd/grapevine-bench/internal/report"
+)
+
+// contestant is a system, and the way to put one workload on it.
+type contestant struct {
+	report.System
+	run func(context.Context, load.Workload, load.Timing) (load.Sample, error)
+}
+
+// roundFlags are the flags that both commands have.
+type roundFlags struct {
+	Workloads []string      `short:"w" placeholder:"NAME" help:"Workloads to run (default: all; grapevine-bench --help lists them)."`
+	Duration  time.Duration `short:"d" default:"2s" help:"How long each run is timed for."`
+	Rounds    int           `short:"r" default:"5" help:"Runs of each workload on each system."`
+	Patience  time.Duration `default:"30s" help:"Fail a run that makes no progress for this long."`
+	JSON      string        `placeholder:"FILE" help:"Write the results as JSON too; - prints that in place of the tables."`
+}
+
+// selected checks the flags and returns the workloads. Idle needs memory to be
+// measurable: otherwise it is left out, or an error if it was asked for.
+func (f *roundFlags) selected(measurable bool, out console) ([]load.Workload, error) {
+	if f.Rounds < 1 || f.Duration <= 0 || f.Patience <= 0 {
+		return nil, errors.New("--rounds, --duration and --patience must be above zero")
+	}
+	const idleNeeds = "idle needs Linux and the process ids of every system"
+	all := load.Workloads()
+	var names []string
+	for _, w := range all {
+		names = append(names, w.Name)
+	}
+	if len(f.Workloads) == 0 {
+		if measurable {
+			return all, nil
+		}
+		fmt.Fprintln(out.progress, "Leaving out a workload:", idleNeeds)
+		return slices.DeleteFunc(all, func(w load.Workload) bool { return w.Kind == load.Idle }), nil
+	}
+	var chosen []load.Workload
+	for _, name := range f.Workloads {
+		i := slices.Index(names, strings.ToLower(strings.TrimSpace(name)))
+		if i < 0 {
+			return nil, fmt.Errorf("there is no workload %q; choose from %s", name, strings.Join(names, ", "))
+		}
+		if all[i].Kind == load.Idle && !measurable {
+			return nil, errors.New(idleNeeds)
+		}
+		chosen = append(chosen, all[i])
+	}
+	return chosen, nil
+}
+
+// compete runs every round of every workload, and writes the report.
+func (f *roundFlags) compete(ctx context.Context, contestants []contestant, workloads []load.Workload, out console) error {
+	results := report.Report{
+		Started: time.Now().UTC().Truncate(time.Second), Machine: host.Describe(),
+		Rounds: f.Rounds, Seconds: f.Duration.Seconds(),
+	}
+	for _, c := range contestants {
+		results.Systems = append(results.Systems, c.System)
+	}
+	done, runs := 0, len(workloads)*f.Rounds*len(contestants)
+	for _, w := range workloads {
+		samples := make([][]load.Sample, len(contestants))
+		for round := range f.Rounds {
+			for turn := range contestants {
+				// A different system goes first in each round, so that drift favours none.
+				i := (round + turn) % len(contestants)
+				sample, err := contestants[i].run(ctx, w, load.Timing{Duration: f.Duration, Patience: f.Patience})
+				what := fmt.Sprintf("%s on %s, round %d", w.Name, contestants[i].Name, round+1)
+				if err != nil {
+					return fmt.Errorf("%s: %w", what, err)
+				}
+				samples[i] = append(samples[i], sample)
+				done++
+				fmt.Fprintf(out.progress, "[%d/%d] %s: %s\n", done, runs, what, report.Brief(w, sample))
+			}
+		}
+		results.Add(w, samples)
+	}
+	return f.write(&results, out.results)
+}
+
+func (f *roundFlags) write(results *report.Report, stdout io.Writer) error {
+	if f.JSON != "-" {
+		if _, err := io.WriteString(stdout, results.Markdown()); err != nil || f.JSON == "" {
+			return err
+		}
+	}
+	text, err := json.MarshalIndent(results, "", "  ")
+	if err != nil {
+		return err
+	}
+	text = append(text, '\n')
+	if f.JSON != "-" {
+		return os.WriteFile(f.JSON, text, 0o666)
+	}
+	_, err = stdout.Write(text)
+	return err
+}

@@ -1,0 +1,67 @@
+package cluster
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+
+	"github.com/grapevine-pubsub/grapevine/cmd/grapevine-bench/internal/wire"
+)
+
+// Program is a server, and the way to make a cluster of it.
+type Program struct {
+	// System is its name in reports.
+	System string
+	// Path is the program's file name until Find has made it absolute.
+	Path string
+	// Extra arguments go to every node.
+	Extra []string
+
+	protocol  wire.Protocol
+	arguments func(nodes []ports, number int) []string
+	// introduce, if set, joins nodes that their arguments do not.
+	introduce func(ctx context.Context, nodes []ports) error
+	// linked returns nil once the node has its links to that many peers.
+	linked func(ctx context.Context, node ports, peers int) error
+}
+
+// Find sets Path to the given file or, given none, to the program of that name
+// beside this one or on PATH.
+func (p *Program) Find(given string) error {
+	if given == "" {
+		given = p.Path
+		if self, err := os.Executable(); err == nil {
+			if beside, err := exec.LookPath(filepath.Join(filepath.Dir(self), p.Path)); err == nil {
+				given = beside
+			}
+		}
+	}
+	path, err := exec.LookPath(given)
+	if err != nil {
+		return err
+	}
+	p.Path, err = filepath.Abs(path)
+	return err
+}
+
+// Version returns the first line that the program prints for --version.
+func (p *Program) Version(ctx context.Context) (string, error) {
+	ctx, cancel := context.WithTimeout(ctx, startTimeout)
+	defer cancel()
+	out, err := exec.CommandContext(ctx, p.Path, "--version").Output()
+	if err != nil {
+		return "", fmt.Errorf("%s --version: %w", p.Path, err)
+	}
+	line, _, _ := strings.Cut(string(out), "\n")
+	return strings.TrimSpace(line), nil
+}
+
+func wantLinks(node ports, got, want int) error {
+	if got != want {
+		return fmt.Errorf("the node on port %s has %d of its %d links", node.client, got, want)
+	}
+	return nil
+}

@@ -1,0 +1,88 @@
+package load
+
+import (
+	"bytes"
+	"encoding/binary"
+	"fmt"
+)
+
+// checker verifies one subscriber's deliveries where they lie in the read
+// buffer. It knows every byte that is due, so it compares and never parses.
+// The subscriber's goroutine owns it.
+type checker struct {
+	script *script
+	// due is indexed by publisher.
+	due []cursor
+	// share is how many messages of each batch come to this subscriber.
+	share int
+}
+
+// cursor is the next message due from one publisher.
+type cursor struct {
+	stamp   uint64
+	channel int
+	batch   int
+	// left counts down the subscriber's share of the batch.
+	left   int
+	window *window
+}
+
+func newChecker(s *script, subscriber int, windows []*window) *checker {
+	c := &checker{script: s, share: s.Batch / s.stride}
+	first := subscriber % s.stride
+	for publisher, w := range windows {
+		stamp := uint64(publisher)<<sequenceBits | uint64(first)
+		c.due = append(c.due, cursor{stamp: stamp, channel: first, left: c.share, window: w})
+	}
+	return c
+}
+
+// check accepts the whole deliveries at the front of data and returns their
+// length. It stops without an error at bytes that do not start like one.
+func (c *checker) check(data []byte) (int, error) {
+	heads, tail, stride := c.script.deliveryHeads, c.script.tail, c.script.stride
+	stampAt := len(heads[0])
+	size := stampAt + stampSize + len(tail)
+	rest := data
+	for ; len(rest) >= size && c.startsDelivery(rest); rest = rest[size:] {
+		stamp := binary.LittleEndian.Uint64(rest[stampAt:])
+		publisher := stamp >> sequenceBits
+		if publisher >= uint64(len(c.due)) {
+			return 0, damaged(rest[:size])
+		}
+		due := &c.due[publisher]
+		if stamp != due.stamp {
+			return 0, outOfTurn(stamp, due.stamp)
+		}
+		if !bytes.Equal(rest[:stampAt], heads[due.channel]) || !bytes.Equal(rest[stampAt+stampSize:size], tail) {
+			return 0, damaged(rest[:size])
+		}
+		due.stamp += uint64(stride)
+		if due.channel += stride; due.channel >= len(heads) {
+			due.channel -= len(heads)
+		}
+		if due.left--; due.left == 0 {
+			due.window.arrive(due.batch)
+			due.batch++
+			due.left = c.share
+		}
+	}
+	return len(data) - len(rest), nil
+}
+
+func (c *checker) startsDelivery(data []byte) bool {
+	return data[0] == c.script.deliveryHeads[0][0]
+}
+
+func damaged(frame []byte) error {
+	return fmt.Errorf("a delivery was damaged or misdirected: %.100q", frame)
+}
+
+func outOfTurn(got, due uint64) error {
+	fault := "lost or reordered"
+	if got < due {
+		fault = "repeated"
+	}
+	return fmt.Errorf("a message was %s: publisher %d's number %d came when %d was due",
+		fault, got>>sequenceBits, got&sequenceMask, due&sequenceMask)
+}

@@ -1,0 +1,150 @@
+package load
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"sync"
+
+	"github.com/grapevine-pubsub/grapevine/cmd/grapevine-bench/internal/wire"
+)
+
+// readBuffer holds several of the largest deliveries.
+type readBuffer [512 << 10]byte
+
+// readBuffers are borrowed for one read, so that hundreds of subscribers share
+// a few that stay in the processor's cache.
+var readBuffers = sync.Pool{New: func() any { return new(readBuffer) }}
+
+// errEnough is how a consumer ends a read that has not failed.
+var errEnough = errors.New("read enough")
+
+// consumer takes what it can from the front of data, which is stale once it
+// returns. The remainder comes again, ahead of the next bytes.
+type consumer func(data []byte) (used int, err error)
+
+// conn is a connection to one server. One goroutine at a time reads it; any
+// may write, since a write holds the socket until it is whole.
+type conn struct {
+	socket   *net.TCPConn
+	protocol wire.Protocol
+
+	// The reader owns these.
+	leftover []byte
+	replies  int
+}
+
+// dial opens a connection that is closed when ctx ends, which is also what
+// ends its reads and writes.
+func dial(ctx context.Context, protocol wire.Protocol, addr string) (*conn, error) {
+	socket, err := new(net.Dialer).DialContext(ctx, "tcp", addr)
+	if err != nil {
+		return nil, err
+	}
+	c := &conn{socket: socket.(*net.TCPConn), protocol: protocol}
+	// Closing with a reset keeps thousands of ports out of TIME_WAIT.
+	_ = c.socket.SetLinger(0)
+	context.AfterFunc(ctx, func() { _ = socket.Close() })
+
+	request, answer := protocol.Hello()
+	if err := c.write([]byte(request)); err != nil {
+		return nil, err
+	}
+	return c, c.read(func(data []byte) (int, error) {
+		line, _, whole := bytes.Cut(data, []byte(wire.CRLF))
+		if !whole {
+			return 0, nil
+		}
+		if !bytes.HasPrefix(line, []byte(answer)) {
+			return 0, fmt.Errorf("expected %q, but the server said %.100q", answer, line)
+		}
+		return len(line) + len(wire.CRLF), errEnough
+	})
+}
+
+func (c *conn) write(data []byte) error {
+	_, err := c.socket.Write(data)
+	return err
+}
+
+// read feeds the consumer until it returns an error.
+func (c *conn) read(consume consumer) error {
+	err := c.pump(consume)
+	if errors.Is(err, errEnough) {
+		return nil
+	}
+	return fmt.Errorf("%s: %w", c.socket.RemoteAddr(), err)
+}
+
+// readOnce calls fill once and gives the consumer what has arrived. It reports
+// whether the read left the socket empty.
+func (c *conn) readOnce(fill func([]byte) (int, error), consume consumer) (drained bool, err error) {
+	buffer := readBuffers.Get().(*readBuffer)
+	defer readBuffers.Put(buffer)
+	kept := copy(buffer[:], c.leftover)
+	if kept == len(buffer) {
+		return false, fmt.Errorf("the server sent a line with no end: %.100q", c.leftover)
+	}
+	n, err := fill(buffer[kept:])
+	if err != nil && !errors.Is(err, io.EOF) {
+		return false, err
+	}
+	if n == 0 {
+		return false, errors.New("the server closed the connection")
+	}
+	data := buffer[:kept+n]
+	used, err := consume(data)
+	c.leftover = append(c.leftover[:0], data[used:]...)
+	return len(data) < len(buffer), err
+}
+
+// scan is the consumer of everything but deliveries. It counts replies and
+// answers the server's pings.
+func (c *conn) scan(data []byte) (int, error) {
+	found, err := c.protocol.Scan(data)
+	c.replies += found.Replies
+	if err == nil && found.Answer != "" {
+		err = c.write([]byte(found.Answer))
+	}
+	return found.Bytes, err
+}
+
+// awaitReplies reads until the connection has had this many replies in all.
+func (c *conn) awaitReplies(total int) error {
+	return c.read(func(data []byte) (int, error) {
+		used, err := c.scan(data)
+		if err == nil && c.replies >= total {
+			err = errEnough
+		}
+		return used, err
+	})
+}
+
+// subscribe returns once the server has confirmed the subscriptions.
+func (c *conn) subscribe(subscriptions []wire.Subscription) error {
+	request, replies := c.protocol.Subscribe(subscriptions)
+	if err := c.write(request); err != nil {
+		return err
+	}
+	return c.awaitReplies(c.replies + replies)
+}
+
+// receive checks deliveries until one is wrong or the connection ends.
+func (c *conn) receive(deliveries *checker) error {
+	return c.read(func(data []byte) (int, error) {
+		used := 0
+		for {
+			n, err := deliveries.check(data[used:])
+			if used += n; err != nil || used == len(data) || deliveries.startsDelivery(data[used:]) {
+				return used, err
+			}
+			n, err = c.scan(data[used:])
+			if used += n; err != nil || n == 0 {
+				return used, err
+			}
+		}
+	})
+}

@@ -1,0 +1,165 @@
+package load
+
+import (
+	"context"
+	"fmt"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/grapevine-pubsub/grapevine/cmd/grapevine-bench/internal/wire"
+)
+
+// dialers is how many subscribers connect at once: few enough for any
+// server's accept queue.
+const dialers = 32
+
+// Target is a running system.
+type Target struct {
+	Protocol wire.Protocol
+	// Addrs has a client address for each node: A, B and so on.
+	Addrs []string
+	// PIDs are the servers' processes on this machine. Without them there are
+	// no figures for CPU or memory.
+	PIDs []int
+}
+
+// Timing sets the length of a run.
+type Timing struct {
+	// Duration is how long the timed publishing, or the idling, lasts.
+	Duration time.Duration
+	// Patience is how long the run may make no progress before it fails.
+	Patience time.Duration
+}
+
+// run is one workload on one target.
+type run struct {
+	target Target
+	script *script
+	// fail ends the run, and with it every connection. The first cause is kept.
+	fail context.CancelCauseFunc
+	// background has the readers and the watchdog, which end with the run.
+	background sync.WaitGroup
+	// progress is set by anything that moves, and cleared by the watchdog.
+	progress atomic.Bool
+	// stall says what it would mean if nothing moved now.
+	stall atomic.Pointer[string]
+
+	// These are fixed once connect has returned.
+	publishers  []*publisher
+	subscribers []*conn
+}
+
+// Run measures one workload. Any message that is lost, repeated, reordered or
+// damaged is an error.
+func Run(ctx context.Context, target Target, w Workload, timing Timing) (Sample, error) {
+	r := &run{target: target}
+	ctx, r.fail = context.WithCancelCause(ctx)
+	defer r.background.Wait()
+	defer r.fail(nil)
+	r.expect("the servers did not answer")
+	r.background.Go(func() { r.watch(ctx, timing.Patience) })
+
+	measure := r.measureTraffic
+	if w.Kind == Idle {
+		measure = r.measureMemory
+	}
+	sample, err := measure(ctx, w, timing.Duration)
+	if err == nil {
+		// One more batch shows up any repeat of the last message measured, and
+		// any idle subscriber that was dropped.
+		err = r.publish(ctx, 0)
+	}
+	if err != nil {
+		r.fail(err)
+	}
+	return sample, context.Cause(ctx)
+}
+
+// expect tells the watchdog what a stall means from here on; "" allows one.
+func (r *run) expect(stall string) {
+	r.progress.Store(true)
+	r.stall.Store(&stall)
+}
+
+func (r *run) watch(ctx context.Context, patience time.Duration) {
+	const looks = 8
+	for quiet := 0; ; {
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(patience / looks):
+		}
+		if stall := *r.stall.Load(); r.progress.Swap(false) || stall == "" {
+			quiet = 0
+		} else if quiet++; quiet == looks {
+			r.fail(fmt.Errorf("%s (waited %s)", stall, patience))
+		}
+	}
+}
+
+// connect opens the workload's clients and returns when they are ready to be timed.
+func (r *run) connect(ctx context.Context, w Workload) error {
+	addrs := w.subscribers(r.target.Addrs)
+	r.script = newScript(w, r.target.Protocol, len(addrs))
+	if err := r.subscribe(ctx, addrs); err != nil {
+		return err
+	}
+	var windows []*window
+	for number, addr := range w.publishers(r.target.Addrs) {
+		c, err := dial(ctx, r.target.Protocol, addr)
+		if err != nil {
+			return err
+		}
+		windows = append(windows, newWindow(w.Window/w.Batch, len(addrs)))
+		r.publishers = append(r.publishers, newPublisher(c, r.script, number, windows[number], &r.progress))
+		if w.Kind == Pipelined || w.Kind == Idle {
+			r.background.Go(func() { r.fail(fmt.Errorf("publisher on %w", c.read(c.scan))) })
+		}
+	}
+	for number, c := range r.subscribers {
+		deliveries := newChecker(r.script, number, windows)
+		r.background.Go(func() { r.fail(fmt.Errorf("subscriber on %w", c.receive(deliveries))) })
+	}
+	r.expect("messages do not pass between all of the nodes; are they one cluster?")
+	return awaitInterest(ctx, r.target)
+}
+
+func (r *run) subscribe(ctx context.Context, addrs []string) error {
+	r.subscribers = make([]*conn, len(addrs))
+	var group errgroup.Group
+	group.SetLimit(dialers)
+	for number, addr := range addrs {
+		group.Go(func() error {
+			c, err := dial(ctx, r.target.Protocol, addr)
+			if err == nil {
+				err = c.subscribe(r.script.subscriptionsOf(number))
+			}
+			if err != nil {
+				r.fail(fmt.Errorf("subscribing: %w", err))
+			}
+			r.subscribers[number] = c
+			r.progress.Store(true)
+			return err
+		})
+	}
+	return group.Wait()
+}
+
+// publish runs the publishers for a while, and waits for every delivery.
+func (r *run) publish(ctx context.Context, duration time.Duration) error {
+	r.expect("a message or its reply was lost: the rest never came")
+	deadline := time.Now().Add(duration)
+	var publishing sync.WaitGroup
+	for _, p := range r.publishers {
+		publishing.Go(func() {
+			if err := p.publish(ctx, deadline); err != nil {
+				r.fail(fmt.Errorf("publishing: %w", err))
+			}
+		})
+	}
+	publishing.Wait()
+	return ctx.Err()
+}

@@ -1,0 +1,52 @@
+package load
+
+import (
+	"github.com/grapevine-pubsub/grapevine/cmd/grapevine-bench/internal/wire"
+)
+
+// A payload starts with a stamp, a little-endian uint64 that holds its
+// publisher's number above the message's own. The rest is the same in all.
+const (
+	stampSize    = 8
+	sequenceBits = 48
+	sequenceMask = 1<<sequenceBits - 1
+)
+
+// script holds a workload's bytes in one protocol, built before the clock
+// starts and never changed.
+type script struct {
+	Workload
+	// These three are indexed by channel.
+	subscriptions []wire.Subscription
+	publishHeads  [][]byte
+	deliveryHeads [][]byte
+	// tail follows the stamp, to the end of the frame.
+	tail []byte
+	// stride is the distance between the numbers of the messages that one
+	// subscriber gets from one publisher.
+	stride int
+}
+
+func newScript(w Workload, protocol wire.Protocol, subscribers int) *script {
+	s := &script{Workload: w, stride: min(w.channels, subscribers)}
+	for number := range w.channels {
+		name, via := w.channel(number)
+		s.subscriptions = append(s.subscriptions, via)
+		s.publishHeads = append(s.publishHeads, protocol.PublishHead(name, w.Payload))
+		s.deliveryHeads = append(s.deliveryHeads, protocol.DeliveryHead(via, name, w.Payload))
+	}
+	for i := range w.Payload - stampSize {
+		s.tail = append(s.tail, 'a'+byte(i%26))
+	}
+	s.tail = append(s.tail, wire.CRLF...)
+	return s
+}
+
+// subscriptionsOf returns the subscriptions of the subscriber with this number.
+func (s *script) subscriptionsOf(subscriber int) []wire.Subscription {
+	var own []wire.Subscription
+	for channel := subscriber % s.stride; channel < s.channels; channel += s.stride {
+		own = append(own, s.subscriptions[channel])
+	}
+	return own
+}

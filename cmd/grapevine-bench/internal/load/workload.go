@@ -1,0 +1,127 @@
+// Package load is the generator: it puts one workload on a set of servers,
+// checks every delivery and measures the result.
+package load
+
+import (
+	"fmt"
+
+	"github.com/grapevine-pubsub/grapevine/cmd/grapevine-bench/internal/wire"
+)
+
+// Kind is how a workload's publishers behave, and so what it measures.
+type Kind int
+
+const (
+	// Pipelined publishers write whole batches and wait only for the window.
+	Pipelined Kind = iota
+	// Unpipelined publishers also wait for the reply to each message.
+	Unpipelined
+	// Latency times each message, and sends the next when it has arrived.
+	Latency
+	// Idle measures the servers' memory while subscribers wait.
+	Idle
+)
+
+// Workload is a shape of traffic. A publisher sends to the channels in turn.
+// With one channel every subscriber has it; with more, they are dealt out, and
+// both their number and Batch must be multiples of the number of subscribers.
+type Workload struct {
+	Name  string
+	Shape string
+	Kind  Kind
+	// Payload is the size of a message in bytes.
+	Payload int
+	// Batch is how many messages a publisher writes at once.
+	Batch int
+	// Window is how many messages a publisher may have sent that some
+	// subscriber still lacks. It is a multiple of Batch.
+	Window int
+
+	publishers  placement
+	subscribers placement
+	channels    int
+	patterns    bool
+}
+
+// Workloads returns every workload. On three nodes the windows keep the bytes
+// owed to a subscriber near 2 MB or below, a quarter of the lowest default
+// limit: the soft 8 MB of Redis and Grapevine.
+func Workloads() []Workload {
+	return []Workload{
+		{
+			Name: "stream", Shape: "One pipelined publisher on A, one subscriber on B",
+			Payload: 128, Batch: 1024, Window: 8192,
+			publishers: on(nodeA, 1), subscribers: on(nodeB, 1), channels: 1,
+		},
+		{
+			Name: "fanout", Shape: "One pipelined publisher, 300 subscribers over all nodes",
+			Payload: 128, Batch: 512, Window: 2048,
+			publishers: on(nodeA, 1), subscribers: spread(300), channels: 1,
+		},
+		{
+			Name: "rooms", Shape: "A publisher on each node, 3,000 channels, 30 subscribers",
+			Payload: 128, Batch: 1020, Window: 8160,
+			publishers: onePerNode, subscribers: spread(30), channels: 3000,
+		},
+		{
+			Name: "patterns", Shape: "10,000 patterns on B; each message from A matches one",
+			Payload: 128, Batch: 512, Window: 4096,
+			publishers: on(nodeA, 1), subscribers: on(nodeB, 1), channels: 10000, patterns: true,
+		},
+		{
+			Name: "unpipelined", Shape: "50 publishers on A await each reply; one subscriber on B",
+			Kind: Unpipelined, Payload: 128, Batch: 1, Window: 128,
+			publishers: on(nodeA, 50), subscribers: on(nodeB, 1), channels: 1,
+		},
+		{
+			Name: "large", Shape: "64 KiB payloads from A, a subscriber on each node",
+			Payload: 64 << 10, Batch: 4, Window: 32,
+			publishers: on(nodeA, 1), subscribers: onePerNode, channels: 1,
+		},
+		{
+			Name: "latency", Shape: "One message at a time from A to B",
+			Kind: Latency, Payload: 128, Batch: 1, Window: 1,
+			publishers: on(nodeA, 1), subscribers: on(nodeB, 1), channels: 1,
+		},
+		{
+			Name: "idle", Shape: "Memory of 9,000 waiting subscribers, a channel each",
+			Kind: Idle, Payload: 128, Batch: 9000, Window: 9000,
+			publishers: on(nodeA, 1), subscribers: spread(9000), channels: 9000,
+		},
+	}
+}
+
+// channel returns a channel's name and the subscription that receives it. All
+// of a workload's names have one length, and so have all of its frames.
+func (w Workload) channel(number int) (string, wire.Subscription) {
+	if w.patterns {
+		stem := fmt.Sprintf("user.%04d.", number)
+		return stem + "bench", wire.Subscription{Name: stem + "*", Pattern: true, ID: number}
+	}
+	name := fmt.Sprintf("bench.%04d", number)
+	return name, wire.Subscription{Name: name, ID: number}
+}
+
+// placement returns the address of each client, given those of the nodes.
+type placement func(nodes []string) []string
+
+const nodeA, nodeB = 0, 1
+
+func on(node, clients int) placement {
+	return func(nodes []string) []string {
+		only := node % len(nodes)
+		return spread(clients)(nodes[only : only+1])
+	}
+}
+
+func spread(clients int) placement {
+	return func(nodes []string) []string {
+		addrs := make([]string, clients)
+		for i := range addrs {
+			addrs[i] = nodes[i%len(nodes)]
+		}
+		return addrs
+	}
+}
+
+func onePerNode(nodes []string) []string { return nodes }
