@@ -40,7 +40,7 @@ func appendClass(out []byte, set byteSet) []byte {
 		out = append(utf8.AppendRune(out, rune(low)), '-')
 		return append(utf8.AppendRune(out, rune(high)), ']')
 	}
-	// A "-" in second place makes a range even after a backslash, so it goes last.
+	// A class that starts with `\-` is read as a range, so that "-" goes last.
 	if low == '-' {
 		members = append(members[1:], low)
 	}
