@@ -2,6 +2,7 @@ package load
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -68,9 +69,8 @@ func callUntilHeard(caller, listener *conn, call, mark []byte) error {
 			err = caller.awaitReplies(caller.replies + 1)
 		}
 		if err != nil {
-			_ = listener.socket.Close()
-			<-heard
-			return err
+			_ = listener.socket.Close() // This ends the reader.
+			return cmp.Or(err, <-heard)
 		}
 		select {
 		case err := <-heard:
