@@ -1,0 +1,164 @@
+package gossip
+
+import (
+	"context"
+	"errors"
+	"math/rand/v2"
+	"net"
+	"net/netip"
+	"time"
+)
+
+const (
+	firstRetry = 20 * time.Millisecond
+	// relaysPerAttempt is how many members are asked to relay before the direct
+	// path has its next turn.
+	relaysPerAttempt = 2
+)
+
+// route is a way to reach a peer: through the named member at addr, or directly
+// if via is empty.
+type route struct {
+	addr netip.AddrPort
+	via  string
+}
+
+// dialPlan is what to do next about a peer's link.
+type dialPlan struct {
+	wait     time.Duration
+	routes   []route // to try in order after the wait
+	replaces uint64
+}
+
+// keepLinked is the goroutine that dials a peer whenever it lacks a direct
+// link, until the peer has left or is forgotten.
+func (m *Mesh) keepLinked(p *peer) {
+	for failures := 0; ; {
+		m.Lock()
+		gone, plan := p.forgotten || p.state == left, m.planLocked(p, failures)
+		m.Unlock()
+		if gone {
+			return
+		}
+		var due <-chan time.Time
+		if len(plan.routes) > 0 {
+			due = time.After(plan.wait)
+		}
+		select {
+		case <-m.ctx.Done():
+			return
+		case <-p.redial:
+			failures = 0
+		case <-due:
+			if m.attempt(p, plan) {
+				failures = 0
+			} else {
+				failures++
+			}
+		}
+	}
+}
+
+func (m *Mesh) planLocked(p *peer, failures int) dialPlan {
+	timeout := m.config.LinkTimeout
+	plan := dialPlan{replaces: p.generation}
+	direct := route{addr: p.addr}
+	if p.link != nil {
+		if p.link.via != "" {
+			plan.wait, plan.routes = jitter(max(p.relayFor, timeout)), []route{direct}
+		}
+		return plan
+	}
+	if tries := failures + p.brokenLinks; tries > 0 {
+		longest := min(timeout/2, time.Second)
+		if p.state == retired {
+			longest *= 4
+		}
+		plan.wait = jitter(min(firstRetry<<min(tries-1, 10), longest))
+	}
+	if relays := m.relayRoutesLocked(p); p.stalledDirect && failures == 0 && len(relays) > 0 {
+		plan.routes = []route{relays[0], direct}
+	} else {
+		plan.routes = append([]route{direct}, relays...)
+	}
+	return plan
+}
+
+func jitter(d time.Duration) time.Duration { return d - rand.N(d/4+1) }
+
+// relayRoutesLocked picks, at random, members with a direct link that is moving.
+func (m *Mesh) relayRoutesLocked(p *peer) (routes []route) {
+	for _, l := range m.links {
+		if l.via == "" && l.peer.name != p.name && m.nowLocked()-l.progressAt < m.config.LinkTimeout/2 {
+			routes = append(routes, route{addr: l.peer.addr, via: l.peer.name})
+		}
+	}
+	rand.Shuffle(len(routes), func(i, j int) { routes[i], routes[j] = routes[j], routes[i] })
+	return routes[:min(len(routes), relaysPerAttempt)]
+}
+
+// attempt tries a plan's routes, and reports whether the plan is done with:
+// a link opened, from either side, or none is needed any more.
+func (m *Mesh) attempt(p *peer, plan dialPlan) (done bool) {
+	for _, r := range plan.routes {
+		m.Lock()
+		done = p.generation != plan.replaces || p.state == left
+		m.Unlock()
+		if done {
+			return true
+		}
+		err := m.dialLink(p, r, plan.replaces)
+		if err == nil {
+			return true
+		}
+		m.logHandshake(r.addr.String(), err)
+		if errors.Is(err, refusedLeft) {
+			// This is how a leaving node learns that its goodbye arrived.
+			m.Lock()
+			p.state = left
+			m.Unlock()
+			return true
+		}
+	}
+	m.Lock()
+	p.attempted = true
+	m.Unlock()
+	return false
+}
+
+func (m *Mesh) dialLink(p *peer, r route, replaces uint64) error {
+	began := m.uptime()
+	return m.dial(r.addr, func(conn net.Conn) (err error) {
+		if r.via != "" {
+			_ = conn.SetDeadline(time.Now().Add(m.config.LinkTimeout))
+			if conn, _, err = m.call(conn, hello{Purpose: toRelay, Target: p.boot}); err != nil {
+				return err
+			}
+		}
+		request := hello{Purpose: toLink, Target: p.boot, Replaces: replaces, Via: r.via}
+		stream, answer, err := m.call(conn, request)
+		if err != nil {
+			return err
+		}
+		return m.adopt(stream, answer, request, began)
+	})
+}
+
+// dial connects and runs a handshake, each within half the link timeout. It
+// closes the connection if the handshake fails or the mesh closes meanwhile.
+func (m *Mesh) dial(addr netip.AddrPort, handshake func(net.Conn) error) error {
+	timeout := m.config.LinkTimeout / 2
+	ctx, cancel := context.WithTimeout(m.ctx, timeout)
+	defer cancel()
+	conn, err := m.network.dial(ctx, addr.String())
+	if err != nil {
+		return err
+	}
+	stop := context.AfterFunc(m.ctx, func() { conn.Close() })
+	defer stop()
+	_ = conn.SetDeadline(time.Now().Add(timeout))
+	if err = handshake(conn); err != nil {
+		conn.Close()
+	}
+	return err
+}

@@ -1,0 +1,116 @@
+// Package replay is the numbered log of what a node has published. Links are
+// cursors into it. It knows nothing of what records hold, takes time as an
+// input, and is not safe for concurrent use.
+package replay
+
+import (
+	"encoding/binary"
+	"time"
+)
+
+// A record is its length in 4 bytes, its time in 8, and its body.
+const recordHeader = 4 + 8
+
+// Segments are the unit of eviction: a 64th of the log, within these bounds.
+const (
+	minSegment = 1 << 10
+	maxSegment = 1 << 20
+)
+
+type segment struct {
+	data        []byte
+	first, last uint64        // record numbers
+	base        int64         // bytes appended to the log before data
+	newest      time.Duration // time of the last record
+	next        *segment
+}
+
+// Log holds records numbered from 1, oldest first.
+type Log struct {
+	maxBytes, segmentBytes int
+
+	oldest, newest *segment
+	spare          *segment // the last one evicted, so that a full log allocates nothing
+	bytes          int
+	head           uint64
+	appended       int64
+	lastOffset     int           // of the newest record in its segment
+	evictedUntil   time.Duration // time of the newest record that is gone
+}
+
+// New returns an empty log that Trim holds to maxBytes.
+func New(maxBytes int) *Log {
+	return &Log{maxBytes: maxBytes, segmentBytes: min(max(maxBytes/64, minSegment), maxSegment)}
+}
+
+// Head returns the number of the newest record, or 0 before the first.
+func (l *Log) Head() uint64 { return l.head }
+
+// First returns the number of the oldest record kept, or Head()+1 if none is.
+func (l *Log) First() uint64 {
+	if l.oldest == nil {
+		return l.head + 1
+	}
+	return l.oldest.first
+}
+
+// Bytes returns the memory that the records take.
+func (l *Log) Bytes() int { return l.bytes }
+
+// Appended returns the bytes ever appended.
+func (l *Log) Appended() int64 { return l.appended }
+
+// Over reports whether the log exceeds its size. A lone segment never does,
+// which admits a record of any size.
+func (l *Log) Over() bool { return l.bytes > l.maxBytes && l.oldest != l.newest }
+
+// Append adds a record and returns its body for the caller to fill. It reports
+// whether the log took more memory for it, after which the caller should Trim.
+func (l *Log) Append(size int, now time.Duration) (body []byte, grew bool) {
+	need := recordHeader + size
+	s := l.newest
+	if grew = s == nil || cap(s.data)-len(s.data) < need; grew {
+		s = l.addSegment(need)
+	}
+	l.head++
+	l.appended += int64(need)
+	l.lastOffset = len(s.data)
+	s.data, s.last, s.newest = s.data[:l.lastOffset+need], l.head, now
+	record := s.data[l.lastOffset:]
+	binary.LittleEndian.PutUint32(record, uint32(size))
+	binary.LittleEndian.PutUint64(record[4:], uint64(now))
+	return record[recordHeader:], grew
+}
+
+func (l *Log) addSegment(need int) *segment {
+	s := l.spare
+	if s != nil && need <= l.segmentBytes {
+		l.spare = nil
+	} else {
+		s = &segment{data: make([]byte, 0, max(need, l.segmentBytes))}
+	}
+	*s = segment{data: s.data[:0], first: l.head + 1, base: l.appended}
+	if l.newest == nil {
+		l.oldest = s
+	} else {
+		l.newest.next = s
+	}
+	l.newest = s
+	l.bytes += cap(s.data)
+	return s
+}
+
+// Trim evicts segments while the log is over its size or they are wholly older
+// than notBefore, but keeps every record numbered above keepAfter.
+func (l *Log) Trim(keepAfter uint64, notBefore time.Duration) {
+	for s := l.oldest; s != nil && s.last <= keepAfter && (l.Over() || s.newest < notBefore); s = l.oldest {
+		if l.oldest, s.next = s.next, nil; l.oldest == nil {
+			l.newest = nil
+		}
+		l.bytes -= cap(s.data)
+		l.evictedUntil = s.newest
+		if cap(s.data) == l.segmentBytes {
+			l.spare = s
+		}
+	}
+}

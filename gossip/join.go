@@ -1,0 +1,117 @@
+package gossip
+
+import (
+	"context"
+	"errors"
+	"net"
+	"net/netip"
+	"sync"
+	"time"
+
+	"go.uber.org/zap"
+	"golang.org/x/sync/errgroup"
+)
+
+const (
+	// startWait bounds how long Start waits for the first links.
+	startWait = 3 * time.Second
+	// joinInterval is the pause between rounds of joining.
+	joinInterval = time.Second
+	// parallelJoins bounds the addresses tried at once.
+	parallelJoins = 64
+)
+
+// keepJoining is the goroutine that joins for ever, since memberlist does not
+// heal a long partition by itself. It closes attempted after the first round.
+func (m *Mesh) keepJoining(attempted chan<- struct{}) {
+	m.joinRound()
+	close(attempted)
+	for pause(m.ctx, jitter(joinInterval)) {
+		m.joinRound()
+	}
+}
+
+// joinRound joins every seed, resolved afresh, that is not a linked member, and
+// every linked peer that memberlist has lost. The peers' diallers find those
+// that are lost altogether.
+func (m *Mesh) joinRound() {
+	var lost []netip.AddrPort
+	var handled sync.Map // of netip.AddrPort
+	handled.Store(m.addr, true)
+	m.Lock()
+	leaving := m.leaving
+	for _, l := range m.links {
+		if l.peer.member {
+			handled.Store(l.peer.addr, true)
+		} else if l.via == "" {
+			lost = append(lost, l.peer.addr)
+		}
+	}
+	m.Unlock()
+	if leaving {
+		return
+	}
+
+	var joins errgroup.Group
+	joins.SetLimit(parallelJoins)
+	try := func(addrs []netip.AddrPort) {
+		for _, addr := range addrs {
+			if _, done := handled.LoadOrStore(addr, true); !done {
+				joins.Go(func() error { m.join(addr); return nil })
+			}
+		}
+	}
+	var lookups sync.WaitGroup
+	for _, seed := range m.config.Join {
+		lookups.Go(func() {
+			ctx, cancel := context.WithTimeout(m.ctx, startWait)
+			defer cancel()
+			addrs, err := m.resolve(ctx, seed, DefaultPort)
+			if err != nil && m.ctx.Err() == nil {
+				m.seldom.Warn("cannot resolve a name to join; will keep trying", zap.String("name", seed), zap.Error(err))
+			}
+			try(addrs)
+		})
+	}
+	try(lost)
+	lookups.Wait()
+	_ = joins.Wait() // join logs its own errors
+}
+
+// join asks who is at an address before it lets memberlist in, since the
+// handshake can name a mismatch where memberlist would only drop the stream.
+func (m *Mesh) join(addr netip.AddrPort) {
+	var there hello
+	err := m.dial(addr, func(conn net.Conn) (err error) {
+		defer conn.Close()
+		_, there, err = m.call(conn, hello{Purpose: toProbe})
+		return err
+	})
+	if err == nil {
+		m.Lock()
+		p := m.peers[there.Boot]
+		known := there.Boot == m.boot || p != nil && (p.member || p.state == left)
+		m.Unlock()
+		if !known {
+			_, err = m.memberlist.Join([]string{addr.String()})
+		}
+	}
+	if _, refused := errors.AsType[refusal](err); refused {
+		m.logHandshake(addr.String(), err)
+	} else if err != nil && m.ctx.Err() == nil {
+		m.seldom.Info("cannot join an address; will keep trying", zap.Stringer("address", addr), zap.Error(err))
+	}
+}
+
+// firstLinksSettledLocked reports whether every known peer is linked, or has
+// been tried in vain.
+func (m *Mesh) firstLinksSettledLocked() bool {
+	m.applyNewsLocked()
+	for _, p := range m.peers {
+		m.retireIfReplacedLocked(p)
+		if l := p.link; l != nil && !l.established || l == nil && p.state < failed && !p.attempted {
+			return false
+		}
+	}
+	return true
+}

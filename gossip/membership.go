@@ -1,0 +1,115 @@
+package gossip
+
+import (
+	"cmp"
+	"context"
+	"log"
+	"net/netip"
+	"strconv"
+	"strings"
+	"sync"
+
+	"github.com/hashicorp/memberlist"
+	"go.uber.org/zap"
+	"go.uber.org/zap/zapcore"
+)
+
+// startMembership opens the mesh port and starts memberlist on it.
+func (m *Mesh) startMembership(ctx context.Context) error {
+	logger := log.New(memberlistLog{m}, "", 0)
+	// The address is settled first: an open port cannot be shut until memberlist
+	// is there to take its packets.
+	addr, err := m.advertised(ctx)
+	if err != nil {
+		return err
+	}
+	inner, port, err := m.network.listen(m.config.Bind, logger)
+	if err != nil {
+		return err
+	}
+	m.addr = netip.AddrPortFrom(addr.Addr(), cmp.Or(addr.Port(), port))
+	t := newTransport(m, inner)
+	m.workers.Go(t.serve)
+
+	config := memberlist.DefaultLANConfig()
+	// With the boot in the name, a node that returns on a new address is a new
+	// member rather than a conflict.
+	config.Name = m.boot.String() + " " + m.config.Name
+	config.Label = m.config.ClusterName
+	config.Transport, config.Logger, config.Events = t, logger, &m.news
+	config.AdvertiseAddr, config.AdvertisePort = m.addr.Addr().WithZone("").String(), int(m.addr.Port())
+	config.TCPTimeout = 2 * m.config.LinkTimeout
+	if m.keys != nil {
+		config.Keyring = m.keys.gossip
+	}
+	m.memberlist, err = memberlist.Create(config)
+	return err
+}
+
+// membershipNews takes memberlist's events, which arrive under its lock, for
+// the mesh to apply under its own. It keeps only the latest for each boot.
+type membershipNews struct {
+	arrived chan struct{}
+
+	mu     sync.Mutex
+	latest map[bootID]sighting
+}
+
+type sighting struct {
+	name  string
+	addr  netip.AddrPort
+	alive bool
+}
+
+func (n *membershipNews) NotifyJoin(node *memberlist.Node)  { n.add(node, true) }
+func (n *membershipNews) NotifyLeave(node *memberlist.Node) { n.add(node, false) }
+func (n *membershipNews) NotifyUpdate(*memberlist.Node)     {}
+
+func (n *membershipNews) add(node *memberlist.Node, alive bool) {
+	id, name, _ := strings.Cut(node.Name, " ")
+	boot, err := strconv.ParseUint(id, 16, 64)
+	ip, isIP := netip.AddrFromSlice(node.Addr)
+	if err != nil || !isIP || checkName("name", name) != nil {
+		return // some other program's memberlist
+	}
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	if n.latest == nil {
+		n.latest = map[bootID]sighting{}
+	}
+	n.latest[bootID(boot)] = sighting{name, netip.AddrPortFrom(ip.Unmap(), node.Port), alive}
+	signal(n.arrived)
+}
+
+func (m *Mesh) applyNewsLocked() {
+	m.news.mu.Lock()
+	latest := m.news.latest
+	m.news.latest = nil
+	m.news.mu.Unlock()
+	for boot, seen := range latest {
+		if boot != m.boot && (seen.alive || m.peers[boot] != nil) {
+			m.peerLocked(boot, seen.name, seen.addr).member = seen.alive
+		}
+	}
+}
+
+// memberlistLog passes memberlist's log lines to zap.
+type memberlistLog struct{ mesh *Mesh }
+
+var memberlistLevels = map[string]zapcore.Level{
+	"[DEBUG]": zap.DebugLevel, "[INFO]": zap.InfoLevel, "[WARN]": zap.WarnLevel,
+	"[ERR]": zap.ErrorLevel, "[ERROR]": zap.ErrorLevel,
+}
+
+func (w memberlistLog) Write(line []byte) (int, error) {
+	// Its timers outlive Shutdown, and complain of the closed port.
+	if w.mesh.ctx.Err() == nil {
+		prefix, text, _ := strings.Cut(strings.TrimSpace(string(line)), " ")
+		level, logger := memberlistLevels[prefix], w.mesh.logger
+		if level >= zap.ErrorLevel {
+			logger = w.mesh.seldom // any packet from anybody can cause one
+		}
+		logger.Log(level, "memberlist", zap.String("detail", strings.TrimPrefix(text, "memberlist: ")))
+	}
+	return len(line), nil
+}

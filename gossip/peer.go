@@ -1,0 +1,175 @@
+package gossip
+
+import (
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"net/netip"
+	"slices"
+	"time"
+
+	"go.uber.org/zap"
+)
+
+const (
+	heartbeatsPerTimeout = 8
+	maxForgotten         = 4096
+)
+
+// bootID tells one run of a node from another. Boots have no order in time.
+type bootID uint64
+
+func newBootID() bootID { return bootID(rand.Uint64() | 1) }
+
+func (b bootID) String() string { return fmt.Sprintf("%016x", uint64(b)) }
+
+type peerState uint8
+
+const (
+	heardOf peerState = iota // never linked
+	joined                   // its subscribers count, linked or not
+	failed                   // dead or cut off; a link undoes it
+	retired                  // replaced by a namesake; a link undoes it
+	left                     // said goodbye, for good
+)
+
+// peer is one boot of another node.
+type peer struct {
+	// Fixed at construction.
+	boot   bootID
+	name   string
+	addr   netip.AddrPort
+	redial chan struct{} // signals the dialler that the link has changed
+
+	// Guarded by the mesh's lock.
+	clientPort    uint16
+	state         peerState
+	member        bool // memberlist takes it for alive
+	forgotten     bool
+	link          *link
+	generation    uint64 // of the last link
+	downSince     time.Duration
+	attempted     bool          // a dial has failed
+	brokenLinks   int           // links in a row that were lost young
+	stalledDirect bool          // the last link was direct, and stalled
+	relayFor      time.Duration // how long to stay on a relay before trying the direct path
+	gapReported   bool          // since its last link
+	subscriptions int
+
+	// Our position in its log, once a link has set one.
+	positioned bool
+	received   uint64
+	// Its position in our log, and a span that covers the records it never got.
+	acked                 uint64
+	lostFrom, lostThrough uint64
+}
+
+// forgottenPeers keeps the last positions of boots that were given up on, so
+// that one which returns after all repeats nothing.
+type forgottenPeers []forgottenPeer
+
+type forgottenPeer struct {
+	boot     bootID
+	received uint64
+}
+
+// peerLocked returns the peer of a boot, and starts dialling it if it is new.
+func (m *Mesh) peerLocked(boot bootID, name string, addr netip.AddrPort) *peer {
+	if p := m.peers[boot]; p != nil {
+		return p
+	}
+	p := &peer{boot: boot, name: name, addr: addr, redial: make(chan struct{}, 1), downSince: m.nowLocked()}
+	if i := slices.IndexFunc(m.forgotten, func(f forgottenPeer) bool { return f.boot == boot }); i >= 0 {
+		p.positioned, p.received = true, m.forgotten[i].received
+		m.forgotten = slices.Delete(m.forgotten, i, i+1)
+	}
+	m.peers[boot] = p
+	m.workers.Go(func() { m.keepLinked(p) })
+	return p
+}
+
+func (p *peer) recordLoss(from, through uint64) {
+	if p.lostThrough == 0 {
+		p.lostFrom = from
+	}
+	p.lostThrough = through
+}
+
+func (p *peer) linkClosed(l *link, cause error, now time.Duration) {
+	p.link, p.downSince = nil, now
+	timeout := l.mesh.config.LinkTimeout
+	if now-l.opened > timeout/2 {
+		p.brokenLinks = 0
+	} else if !errors.Is(cause, errReplaced) {
+		p.brokenLinks++
+	}
+	if l.via == "" {
+		// A path that passes handshakes and then stalls is tried ever more rarely.
+		if p.stalledDirect = errors.Is(cause, errStalled); p.stalledDirect && now-l.opened < 4*timeout {
+			p.relayFor = min(2*max(p.relayFor, timeout), 30*timeout)
+		} else {
+			p.relayFor = 0
+		}
+	}
+	signal(p.redial)
+}
+
+func (m *Mesh) peerJoinedLocked(p *peer) {
+	p.gapReported = false
+	if p.state != joined {
+		p.state = joined
+		m.reportLocked(EventJoin, p)
+	}
+	for _, other := range m.peers {
+		m.retireIfReplacedLocked(other)
+	}
+}
+
+func (m *Mesh) peerLeftLocked(p *peer) {
+	p.state = left
+	m.interest.drop(p)
+	m.reportLocked(EventLeave, p)
+}
+
+// stopCountingLocked takes a peer's subscribers out of the counts. Its position
+// stays, since memberlist cannot tell a death from a partition.
+func (m *Mesh) stopCountingLocked(p *peer, state peerState) {
+	if p.state == joined {
+		m.interest.drop(p)
+		m.reportLocked(EventFail, p)
+	}
+	p.state = state
+}
+
+func (m *Mesh) retireIfReplacedLocked(p *peer) {
+	if p.link != nil || p.state >= retired {
+		return
+	}
+	if p.name == m.config.Name && !p.positioned {
+		// Our own last boot, which memberlist has yet to find dead.
+		p.gapReported = true
+		m.stopCountingLocked(p, retired)
+	} else if slices.ContainsFunc(m.links, func(l *link) bool { return l.started && l.peer.name == p.name }) {
+		m.stopCountingLocked(p, retired)
+		m.giveUpLocked(p, ReasonRestarted)
+	}
+}
+
+// giveUpLocked reports, once, that a boot's last messages may never come.
+func (m *Mesh) giveUpLocked(p *peer, reason Reason) {
+	if everSubscribed := m.version > 1; !p.gapReported && (p.positioned || everSubscribed) {
+		m.reportGapLocked(p, reason)
+	}
+	p.gapReported = true
+}
+
+func (m *Mesh) reportLocked(event EventType, p *peer) {
+	m.logger.Info("membership changed", zap.String("event", string(event)), zap.String("peer", p.name), zap.Stringer("boot", p.boot))
+	m.host.Report(Event{Type: event, Node: p.name})
+}
+
+func (m *Mesh) reportGapLocked(p *peer, reason Reason) {
+	m.stats.Gaps++
+	m.logger.Warn("gap: messages from a peer may have been lost", zap.String("peer", p.name), zap.String("reason", string(reason)))
+	m.host.Report(Event{Type: EventGap, Node: p.name, Reason: reason})
+}

@@ -1,0 +1,62 @@
+package gossip
+
+import (
+	"errors"
+	"net"
+	"time"
+)
+
+// maxRelays bounds the links of other members that pass through one node. Each
+// takes two goroutines and two buffers of relayBuffer.
+const (
+	maxRelays   = 512
+	relayBuffer = 64 << 10
+)
+
+// relay splices a stream through to a member with which this node has a direct
+// link. The two ends then shake hands with each other as on any stream.
+func (m *Mesh) relay(stream net.Conn, target bootID) error {
+	refuse := func(err error) error { return errors.Join(refusedRelay, err, m.answer(stream, refusedRelay)) }
+	m.Lock()
+	p := m.peers[target]
+	reachable := p != nil && p.link != nil && p.link.via == ""
+	m.Unlock()
+	if !reachable {
+		return refuse(nil)
+	}
+	select {
+	case m.relays <- struct{}{}:
+		defer func() { <-m.relays }()
+	default:
+		return refuse(errors.New("too many relays"))
+	}
+	err := m.dial(p.addr, func(onward net.Conn) error {
+		if err := m.answer(stream, ""); err != nil {
+			return err
+		}
+		m.workers.Go(func() { m.splice(stream, onward) })
+		m.splice(onward, stream)
+		return nil
+	})
+	if err != nil {
+		return refuse(err)
+	}
+	return nil
+}
+
+// splice copies one direction, and ends both when it fails or falls silent for
+// longer than the ends would bear.
+func (m *Mesh) splice(to, from net.Conn) {
+	defer to.Close()
+	defer from.Close()
+	patience := 2 * m.config.LinkTimeout
+	buffer := make([]byte, relayBuffer)
+	for {
+		_ = from.SetReadDeadline(time.Now().Add(patience))
+		n, readErr := from.Read(buffer)
+		_ = to.SetWriteDeadline(time.Now().Add(patience))
+		if _, err := to.Write(buffer[:n]); err != nil || readErr != nil {
+			return
+		}
+	}
+}

@@ -1,0 +1,222 @@
+package gossip
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/grapevine-pubsub/grapevine/gossip/internal/replay"
+	"github.com/grapevine-pubsub/grapevine/gossip/internal/wire"
+)
+
+const (
+	// sendWindow bounds the data queued for a socket, and so how much of it an
+	// interest change or an ack can be stuck behind. The rest waits in the log.
+	sendWindow = 1 << 20
+	// scanLimit bounds the log that a cursor passes in one hold of the lock.
+	scanLimit = 1 << 20
+	// A replay goes in steps of paceBytes, at most paceAhead ahead of the receiver.
+	paceBytes = 256 << 10
+	paceAhead = 2
+)
+
+// sender is the half of a link that sends this node's log.
+type sender struct {
+	started bool // the peer's table is applied, so data may move
+	// live means that the cursor is at the head. It is then not kept up to date:
+	// publishers offer each record that the peer wants.
+	live     bool
+	caughtUp bool // the link has been live, and so paces publishers
+	cursor   replay.Cursor
+	sent     uint64 // the last record sent whole or, unless live, passed over
+	settled  uint64 // the last record that the log need not keep for this link
+	rest     []byte // what is left to send of the record before the cursor
+	scratch  []byte // holds rest where the log cannot
+
+	unansweredPaces uint64
+	backlogLimit    int64 // above it a replay ignores pacing
+	wantsMark       bool
+	wantsAck        bool // somebody waits for an ack of the head
+	saidGoodbye     bool
+}
+
+// start places the cursor once the peer's table has been applied.
+func (l *link) start(resumes bool, position uint64, age time.Duration) error {
+	m := l.mesh
+	var lost bool
+	switch {
+	case position > m.log.Head():
+		return fmt.Errorf("%w: position %d was never published", wire.ErrMalformed, position)
+	case resumes:
+		l.cursor, lost = m.log.After(position)
+	case age > 0:
+		l.cursor, lost = m.log.Since(l.greeted - age)
+	default:
+		l.cursor, _ = m.log.After(m.log.Head())
+	}
+	l.started, l.sent = true, position
+	l.skipToCursor(lost)
+	if l.cursor.Seq <= m.log.Head() {
+		m.stats.Replays++
+	}
+	// Pacing may keep the backlog from shrinking but not make it grow, or one
+	// slow subscriber would cost the others on its node a gap.
+	l.backlogLimit = min(m.log.Backlog(l.cursor), int64(m.config.ReplayBytes/8*7))
+	return nil
+}
+
+// skipToCursor tells the peer that the records before the cursor will not come.
+func (l *link) skipToCursor(lost bool) {
+	if lost {
+		l.peer.recordLoss(l.sent+1, l.cursor.Seq-1)
+	}
+	l.sent = l.cursor.Seq - 1
+	l.settled = l.sent
+	l.send(wire.TypeSkip, nil, l.sent, wire.Flag(lost))
+}
+
+// offer is the fast path: it queues the record at the head, a single message
+// that the peer wants, unless the cursor has to come for it later.
+func (l *link) offer(record []byte) {
+	head := l.mesh.log.Head()
+	switch {
+	case !l.live || l.sent == head:
+	case len(record) > wire.MaxData || l.room() <= 0:
+		l.fallBehind()
+	default:
+		l.send(wire.TypeRecord, record, head)
+		l.sent = head
+		l.mesh.stats.MessagesSent++
+	}
+}
+
+// fallBehind leaves the record at the head, and those after it, to the cursor.
+func (l *link) fallBehind() {
+	l.live, l.cursor = false, l.mesh.log.Last()
+	l.sent = l.cursor.Seq - 1
+	l.markDirty()
+}
+
+func (l *link) room() int { return sendWindow - int(l.socket.Pending()) - l.out.Len() }
+
+func (l *link) requestMark() {
+	l.wantsMark = true
+	l.markDirty()
+}
+
+func (l *link) sealSender() {
+	m := l.mesh
+	if l.started && !l.live {
+		// Set before advance looks at the socket, so that no write goes unnoticed.
+		l.behind.Store(true)
+		l.advance()
+		l.behind.Store(!l.live)
+	}
+	if l.live {
+		l.sent = m.log.Head()
+	}
+	if l.wantsMark || l.wantsAck && l.sent > l.settled && l.out.Len() > 0 {
+		l.send(wire.TypeMark, nil, l.sent, m.version, uint64(m.nowLocked()))
+		l.wantsMark, l.wantsAck = false, l.wantsAck && !l.live
+	}
+	if m.leaving && l.live && !l.saidGoodbye {
+		l.saidGoodbye = true
+		l.send(wire.TypeGoodbye, nil, l.sent)
+	}
+}
+
+// advance moves the cursor as far as the window, the pacing and the scan limit allow.
+func (l *link) advance() {
+	log := l.mesh.log
+	budget := l.room()
+	if !l.caughtUp {
+		if l.unansweredPaces >= paceAhead && log.Backlog(l.cursor) <= l.backlogLimit {
+			return
+		}
+		budget = min(budget, paceBytes)
+	}
+	before := l.out.Len()
+	for scanned := 0; l.out.Len()-before < budget; {
+		switch {
+		case len(l.rest) > 0:
+			l.sendPiece()
+		case l.cursor.Seq < log.First():
+			l.cursor, _ = log.After(l.sent)
+			l.skipToCursor(true)
+		case l.cursor.Seq > log.Head():
+			l.wantsMark = l.wantsMark || l.wantsAck || !l.caughtUp
+			l.live, l.caughtUp = true, true
+			return
+		case scanned >= scanLimit:
+			signal(l.wake)
+			budget = 0
+		default:
+			record, lasting := log.Next(&l.cursor)
+			scanned += len(record)
+			l.rest = l.filter(record, lasting)
+			l.sendPiece()
+		}
+	}
+	if !l.caughtUp && l.out.Len() > before {
+		l.unansweredPaces++
+		l.send(wire.TypePace, nil)
+	}
+}
+
+// sendPiece sends the next frame of the record before the cursor, if it needs any.
+func (l *link) sendPiece() {
+	if len(l.rest) > wire.MaxData {
+		l.send(wire.TypePart, l.rest[:wire.MaxData])
+		l.rest = l.rest[wire.MaxData:]
+		return
+	}
+	l.sent = l.cursor.Seq - 1
+	if len(l.rest) > 0 {
+		l.send(wire.TypeRecord, l.rest, l.sent)
+	}
+	l.rest, l.scratch = nil, reusable(l.scratch)
+}
+
+// filter returns the messages of a record that the peer wants, in memory that
+// lasts until they are sent.
+func (l *link) filter(record []byte, lasting bool) []byte {
+	m := l.mesh
+	for rest := record; len(rest) > 0; {
+		kind, channel, _, after, _ := wire.CutMessage(rest)
+		message := rest[:len(rest)-len(after)]
+		if rest = after; !m.interest.wants(l.peer, Kind(kind), channel) {
+			continue
+		}
+		m.stats.MessagesSent++
+		if len(message) == len(record) && (lasting || len(record) <= wire.MaxData) {
+			return record
+		}
+		l.scratch = append(l.scratch, message...)
+	}
+	return l.scratch
+}
+
+// acknowledged takes in the peer's report of its progress.
+func (l *link) acknowledged(seq, version, bytes uint64, markedAt time.Duration) error {
+	m, now := l.mesh, l.mesh.nowLocked()
+	if seq > m.log.Head() || version > m.version {
+		return fmt.Errorf("%w: an ack of what was never sent", wire.ErrMalformed)
+	}
+	if bytes > l.ackedBytes {
+		l.ackedBytes, l.progressAt = bytes, now
+	}
+	if markedAt != 0 {
+		l.roundTrip = now - markedAt
+	}
+	// The peer's table precedes its acks, so its first of a version completes the exchange.
+	if version > l.confirmed || version > 0 && !l.established {
+		l.confirmed, l.established, l.awaitedSince = max(l.confirmed, version), true, 0
+		if l.confirmed < m.version {
+			l.awaitedSince = now
+		}
+	}
+	l.peer.acked = max(l.peer.acked, seq)
+	if l.settled = max(l.settled, seq); m.full {
+		m.trimLocked()
+	}
+	return nil
+}

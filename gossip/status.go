@@ -1,0 +1,94 @@
+package gossip
+
+import (
+	"cmp"
+	"net/netip"
+	"slices"
+	"time"
+)
+
+// State is how a member stands as seen from this node.
+type State string
+
+const (
+	// StateSelf is this node.
+	StateSelf State = "self"
+	// StateAlive is a peer whose link is up.
+	StateAlive State = "alive"
+	// StateLinking is a peer whose link is down or opening. Its subscribers count as last known.
+	StateLinking State = "linking"
+	// StateFailed is a peer that is dead or cut off. Its subscribers do not count.
+	StateFailed State = "failed"
+)
+
+// Member describes one node of the cluster.
+type Member struct {
+	Name, Boot string
+	Addr       netip.AddrPort
+	ClientPort uint16
+	State      State
+	// Path is "direct", "via " and a member's name, or empty without a link.
+	Path      string
+	RoundTrip time.Duration
+	// Lag counts this node's records that the member has not acknowledged.
+	Lag uint64
+	// Subscriptions is left 0 for this node, whose host knows it.
+	Subscriptions int
+}
+
+// Stats describes the mesh as seen from this node. The counters run from the start.
+type Stats struct {
+	// Links is the number of peers whose link is up, and Relayed of those not direct.
+	Links, Relayed int
+	// Relaying is the number of links of other members that pass through this node.
+	Relaying int
+	// LogRecords and LogBytes are the size of the replay log.
+	LogRecords uint64
+	LogBytes   int
+
+	MessagesSent, MessagesReceived uint64
+	BytesSent, BytesReceived       uint64
+	// Replays counts links that opened with records to catch up on.
+	LinksOpened, Replays, Gaps uint64
+}
+
+// MembersLocked lists this node and then its peers by name, without those that
+// have left or been replaced.
+func (m *Mesh) MembersLocked() []Member {
+	members := []Member{{Name: m.config.Name, Boot: m.boot.String(), Addr: m.addr, ClientPort: m.config.ClientPort, State: StateSelf}}
+	for _, p := range m.peers {
+		member := Member{
+			Name: p.name, Boot: p.boot.String(), Addr: p.addr, ClientPort: p.clientPort,
+			State: StateLinking, Lag: m.log.Head() - p.acked, Subscriptions: p.subscriptions,
+		}
+		switch l := p.link; {
+		case p.state >= retired:
+			continue
+		case l != nil && l.established:
+			member.State, member.Path, member.RoundTrip = StateAlive, l.path(), l.roundTrip
+		case p.state == failed:
+			member.State = StateFailed
+		}
+		members = append(members, member)
+	}
+	slices.SortFunc(members[1:], func(a, b Member) int {
+		return cmp.Or(cmp.Compare(a.Name, b.Name), cmp.Compare(a.Boot, b.Boot))
+	})
+	return members
+}
+
+// StatsLocked returns the current figures.
+func (m *Mesh) StatsLocked() Stats {
+	stats := m.stats
+	for _, l := range m.links {
+		if l.established {
+			stats.Links++
+			if l.via != "" {
+				stats.Relayed++
+			}
+		}
+	}
+	stats.Relaying = len(m.relays)
+	stats.LogRecords, stats.LogBytes = m.log.Head()+1-m.log.First(), m.log.Bytes()
+	return stats
+}

@@ -1,0 +1,134 @@
+package gossip
+
+import (
+	"bytes"
+	"context"
+	"io"
+	"net"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/hashicorp/memberlist"
+	"go.uber.org/zap"
+)
+
+// maxStrangers bounds the incoming streams that have not yet shown themselves
+// to be links. Past it the oldest is closed, so that silent connections cannot
+// keep peers out.
+const maxStrangers = 256
+
+// transport shares the mesh port between memberlist and links, by the first
+// byte of each stream. It also ends memberlist's streams when the mesh closes,
+// which memberlist cannot do.
+type transport struct {
+	memberlist.Transport
+	mesh    *Mesh
+	streams chan net.Conn
+	stopped chan struct{} // closed when the inner transport hands over no more
+
+	mu        sync.Mutex
+	strangers []net.Conn // oldest first
+}
+
+func newTransport(m *Mesh, inner memberlist.Transport) *transport {
+	return &transport{Transport: inner, mesh: m, streams: make(chan net.Conn), stopped: make(chan struct{})}
+}
+
+// serve must run until Shutdown has returned, which waits for it to take each stream.
+func (t *transport) serve() {
+	for {
+		select {
+		case conn := <-t.Transport.StreamCh():
+			t.admit(conn)
+			t.mesh.workers.Go(func() { t.sort(conn) })
+		case <-t.stopped:
+			return
+		}
+	}
+}
+
+func (t *transport) admit(conn net.Conn) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if len(t.strangers) == maxStrangers {
+		t.mesh.seldom.Warn("too many unfinished connections on the mesh port; closing the oldest", zap.Int("limit", maxStrangers))
+		t.strangers[0].Close()
+		t.strangers = t.strangers[1:]
+	}
+	t.strangers = append(t.strangers, conn)
+}
+
+func (t *transport) dismiss(conn net.Conn) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.strangers = slices.DeleteFunc(t.strangers, func(c net.Conn) bool { return c == conn })
+}
+
+func (t *transport) sort(conn net.Conn) {
+	stream := t.watch(conn)
+	_ = conn.SetDeadline(time.Now().Add(t.mesh.config.LinkTimeout))
+	first := make([]byte, 1)
+	if _, err := io.ReadFull(conn, first); err != nil {
+		stream.Close()
+		return
+	}
+	if first[0] == streamMagic {
+		defer stream.unwatch()
+		t.mesh.accept(conn, func() { t.dismiss(conn) })
+		return
+	}
+	stream.reader = io.MultiReader(bytes.NewReader(first), conn)
+	select {
+	case t.streams <- stream:
+	case <-t.mesh.ctx.Done():
+		stream.Close()
+	}
+}
+
+// watchedStream is a connection that is closed when the mesh closes.
+type watchedStream struct {
+	net.Conn
+	transport *transport
+	reader    io.Reader
+	unwatch   func() bool
+}
+
+func (t *transport) watch(conn net.Conn) *watchedStream {
+	return &watchedStream{conn, t, conn, context.AfterFunc(t.mesh.ctx, func() { conn.Close() })}
+}
+
+func (s *watchedStream) Read(p []byte) (int, error) { return s.reader.Read(p) }
+
+func (s *watchedStream) Close() error {
+	s.unwatch()
+	s.transport.dismiss(s.Conn)
+	return s.Conn.Close()
+}
+
+// The rest implements memberlist.NodeAwareTransport.
+
+func (t *transport) StreamCh() <-chan net.Conn { return t.streams }
+
+func (t *transport) DialTimeout(addr string, timeout time.Duration) (net.Conn, error) {
+	ctx, cancel := context.WithTimeout(t.mesh.ctx, timeout)
+	defer cancel()
+	conn, err := t.mesh.network.dial(ctx, addr)
+	if err != nil {
+		return nil, err
+	}
+	return t.watch(conn), nil
+}
+
+func (t *transport) DialAddressTimeout(addr memberlist.Address, timeout time.Duration) (net.Conn, error) {
+	return t.DialTimeout(addr.Addr, timeout)
+}
+
+func (t *transport) WriteToAddress(packet []byte, addr memberlist.Address) (time.Time, error) {
+	return t.WriteTo(packet, addr.Addr)
+}
+
+func (t *transport) Shutdown() error {
+	defer close(t.stopped)
+	return t.Transport.Shutdown()
+}

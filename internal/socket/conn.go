@@ -1,0 +1,139 @@
+// Package socket moves bytes for clients and links at the least cost per
+// connection. An idle Conn holds no buffer; output is written without blocking
+// by whichever goroutine produced it, and a writer goroutine exists only while
+// the socket is full.
+//
+// That needs a TCP socket on Linux. Elsewhere, and for TLS, a waiting reader
+// holds a buffer and every flush goes through the writer goroutine.
+package socket
+
+import (
+	"errors"
+	"io"
+	"net"
+	"sync"
+	"sync/atomic"
+	"time"
+)
+
+// lingerTime is how long a finished connection waits for the other side to
+// stop sending. Closing with input unread resets the connection, which
+// discards the output that the kernel still has.
+const lingerTime = 250 * time.Millisecond
+
+type state uint8
+
+const (
+	open      state = iota
+	finishing       // takes no more output; ends when the queue is written
+	aborted         // the next Flush closes it
+	ended           // nothing more will be written
+)
+
+// Conn is a connection with one reading goroutine and one ordered output queue.
+// Only Flush, Close and the reader's methods make system calls, so the others
+// may be called under a busy lock.
+type Conn struct {
+	// Fixed at construction.
+	net     net.Conn
+	direct  *directIO // nil where the connection has no fast path
+	onWrite func()
+
+	// Owned by the reading goroutine.
+	input input
+
+	pending atomic.Int64 // queued or being written
+	written atomic.Int64
+
+	// Owned by the goroutine that set writing.
+	flight []segment
+	flown  int // segments of flight that are written and released
+
+	mu      sync.Mutex
+	changed sync.Cond // signals the end of the output, and of its writer
+	queue   Buffer
+	writing bool
+	state   state
+}
+
+// New wraps a connection. A read takes up to readSize bytes. If onWrite is not
+// nil it is called, with no lock held, whenever output has been written.
+func New(conn net.Conn, readSize int, onWrite func()) *Conn {
+	c := &Conn{net: conn, onWrite: onWrite, input: input{readSize: readSize}}
+	c.changed.L = &c.mu
+	c.direct = newDirectIO(c)
+	return c
+}
+
+// RemoteAddr returns the other side's address.
+func (c *Conn) RemoteAddr() net.Addr { return c.net.RemoteAddr() }
+
+// LocalAddr returns this side's address.
+func (c *Conn) LocalAddr() net.Addr { return c.net.LocalAddr() }
+
+// Finish ends the output after what is queued. It takes effect at the next Flush.
+func (c *Conn) Finish() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.state = max(c.state, finishing)
+}
+
+// Abort drops the queued output. The next Flush closes the connection.
+func (c *Conn) Abort() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.dropQueueLocked()
+	c.state = max(c.state, aborted)
+}
+
+// Close closes the connection at once, from any goroutine.
+func (c *Conn) Close() {
+	c.mu.Lock()
+	c.dropQueueLocked()
+	c.endLocked()
+	c.mu.Unlock()
+	_ = c.net.Close()
+}
+
+// Linger is the reader's last call. It discards input until the output has
+// ended, by Finish, Abort, Close or an error, closes the connection, and waits
+// for the writer.
+func (c *Conn) Linger() {
+	for !c.hasEnded() {
+		data, err := c.Read()
+		c.Consume(len(data))
+		if err != nil && !errors.Is(err, ErrInterrupted) {
+			break
+		}
+	}
+	c.input.release()
+
+	c.mu.Lock()
+	for c.state != ended || c.writing {
+		c.changed.Wait()
+	}
+	c.mu.Unlock()
+
+	if half, ok := c.net.(interface{ CloseWrite() error }); ok && half.CloseWrite() == nil {
+		_ = c.net.SetReadDeadline(time.Now().Add(lingerTime))
+		_, _ = io.Copy(io.Discard, c.net)
+	}
+	_ = c.net.Close()
+}
+
+func (c *Conn) hasEnded() bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.state == ended
+}
+
+func (c *Conn) endLocked() {
+	c.state = ended
+	c.Interrupt()
+	c.changed.Broadcast()
+}
+
+func (c *Conn) dropQueueLocked() {
+	c.pending.Add(-int64(c.queue.Len()))
+	c.queue.Reset()
+}

@@ -1,0 +1,124 @@
+//go:build !386
+
+package socket
+
+import (
+	"io"
+	"net"
+	"os"
+	"syscall"
+	"unsafe"
+)
+
+// maxVectors is how many segments one writev takes.
+const maxVectors = 64
+
+// directIO reads and writes a TCP socket's descriptor. The callbacks are bound
+// once and answer through fields, since a closure per call would allocate.
+type directIO struct {
+	conn *Conn
+	raw  syscall.RawConn
+
+	// Owned by the reading goroutine.
+	onReadable func(fd uintptr) bool
+	readErr    error
+
+	// Owned by the goroutine that is writing.
+	onWritable func(fd uintptr) bool
+	writeErr   error
+	wait       bool
+}
+
+func newDirectIO(c *Conn) *directIO {
+	tcp, ok := c.net.(*net.TCPConn)
+	if !ok {
+		return nil
+	}
+	raw, err := tcp.SyscallConn()
+	if err != nil {
+		return nil
+	}
+	d := &directIO{conn: c, raw: raw}
+	d.onReadable, d.onWritable = d.tryRead, d.tryWrite
+	return d
+}
+
+// read waits for input, holding a buffer only while there is some.
+func (d *directIO) read() error {
+	if err := d.raw.Read(d.onReadable); err != nil {
+		return err
+	}
+	return d.readErr
+}
+
+func (d *directIO) tryRead(fd uintptr) (done bool) {
+	in := &d.conn.input
+	room := in.room()
+	n, errno := transfer(syscall.SYS_RECVFROM, fd, unsafe.Pointer(&room[0]), len(room), 0)
+	switch {
+	case errno == syscall.EAGAIN:
+		in.shrink()
+		return false
+	case errno != 0:
+		d.readErr = os.NewSyscallError("read", errno)
+	case n == 0:
+		d.readErr = io.EOF
+	default:
+		in.end += n
+	}
+	return true
+}
+
+// write sends the flight: all of it if wait is set, else what the socket takes now.
+func (d *directIO) write(wait bool) error {
+	d.wait = wait
+	if err := d.raw.Write(d.onWritable); err != nil {
+		return err
+	}
+	return d.writeErr
+}
+
+func (d *directIO) tryWrite(fd uintptr) (done bool) {
+	for c := d.conn; c.flown < len(c.flight); {
+		var n int
+		var errno syscall.Errno
+		if rest := c.flight[c.flown:]; len(rest) == 1 {
+			n, errno = transfer(syscall.SYS_SENDTO, fd, unsafe.Pointer(&rest[0].data[0]), len(rest[0].data), syscall.MSG_NOSIGNAL)
+		} else {
+			n, errno = writeVectors(fd, rest)
+		}
+		if errno == syscall.EAGAIN {
+			return !d.wait
+		}
+		if errno != 0 {
+			d.writeErr = os.NewSyscallError("write", errno)
+			break
+		}
+		c.advance(n)
+	}
+	return true
+}
+
+// writeVectors is kept apart so that its array weighs only on the stacks that use it.
+//
+//go:noinline
+func writeVectors(fd uintptr, segments []segment) (int, syscall.Errno) {
+	var vectors [maxVectors]syscall.Iovec
+	n := min(len(segments), maxVectors)
+	for i, s := range segments[:n] {
+		vectors[i].Base = &s.data[0]
+		vectors[i].SetLen(len(s.data))
+	}
+	return transfer(syscall.SYS_WRITEV, fd, unsafe.Pointer(&vectors[0]), n, 0)
+}
+
+// transfer makes a system call on a non-blocking socket. As it cannot block,
+// the scheduler is not told, which spares a hand-off of the thread's work.
+func transfer(call, fd uintptr, data unsafe.Pointer, size int, flags uintptr) (int, syscall.Errno) {
+	for {
+		n, _, errno := syscall.RawSyscall6(call, fd, uintptr(data), uintptr(size), flags, 0, 0)
+		if errno != syscall.EINTR {
+			return int(n), errno
+		}
+	}
+}

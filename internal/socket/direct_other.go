@@ -1,0 +1,13 @@
+//go:build !linux || 386
+
+package socket
+
+import "errors"
+
+// directIO has no implementation here, so every Conn takes the portable path.
+type directIO struct{}
+
+func newDirectIO(*Conn) *directIO { return nil }
+
+func (*directIO) read() error      { return errors.ErrUnsupported }
+func (*directIO) write(bool) error { return errors.ErrUnsupported }

@@ -1,0 +1,94 @@
+package socket
+
+import (
+	"errors"
+	"os"
+	"time"
+)
+
+// ErrInterrupted is what Read returns after Interrupt. The connection is intact.
+var ErrInterrupted = errors.New("socket: read interrupted")
+
+// Read waits for input and returns all that has not been consumed, on error
+// too. The bytes are valid until the next Read.
+func (c *Conn) Read() ([]byte, error) {
+	var err error
+	if c.direct != nil {
+		err = c.direct.read()
+	} else {
+		var n int
+		if n, err = c.net.Read(c.input.room()); n > 0 {
+			c.input.end, err = c.input.end+n, nil
+		}
+	}
+	if err != nil && errors.Is(err, os.ErrDeadlineExceeded) {
+		_ = c.net.SetReadDeadline(time.Time{})
+		err = ErrInterrupted
+	}
+	return c.input.unread(), err
+}
+
+// Consume marks the first n bytes of the input as dealt with.
+func (c *Conn) Consume(n int) { c.input.start += n }
+
+// Interrupt makes the current or the next Read return, from any goroutine.
+// Several calls may end in one ErrInterrupted.
+func (c *Conn) Interrupt() { _ = c.net.SetReadDeadline(time.Unix(1, 0)) }
+
+// input holds the bytes received and not yet consumed, in memory that stays in
+// proportion to them.
+type input struct {
+	readSize   int
+	chunk      *Chunk
+	start, end int
+}
+
+func (in *input) unread() []byte {
+	if in.chunk == nil {
+		return nil
+	}
+	return in.chunk.bytes[in.start:in.end:in.end]
+}
+
+func (in *input) capacity() int {
+	if in.chunk == nil {
+		return 0
+	}
+	return cap(in.chunk.bytes)
+}
+
+// room returns the space for the next read.
+func (in *input) room() []byte {
+	unread, capacity := in.end-in.start, in.capacity()
+	want := max(in.readSize, 2*unread)
+	switch {
+	case capacity > 8*want, capacity < want && capacity-in.end < in.readSize/2:
+		in.move(want)
+	case unread == 0, capacity-in.end < in.readSize/2:
+		in.start, in.end = 0, copy(in.chunk.bytes[:capacity], in.unread())
+	}
+	return in.chunk.bytes[in.end:min(in.capacity(), in.end+in.readSize)]
+}
+
+// shrink gives back the memory that a wait for more input does not need.
+func (in *input) shrink() {
+	if unread := in.end - in.start; unread == 0 {
+		in.release()
+	} else if unread < in.capacity()/8 {
+		in.move(unread)
+	}
+}
+
+func (in *input) move(capacity int) {
+	to := newChunk(capacity)
+	n := copy(to.bytes[:capacity], in.unread())
+	in.release()
+	in.chunk, in.end = to, n
+}
+
+func (in *input) release() {
+	if in.chunk != nil {
+		in.chunk.Release()
+	}
+	in.chunk, in.start, in.end = nil, 0, 0
+}
