@@ -1,0 +1,96 @@
+package keyspace
+
+import (
+	"iter"
+
+	"github.com/grapevine-pubsub/grapevine/node/internal/keyspace/dense"
+)
+
+// Collection is a *List, *Set, *SortedSet or *Hash.
+type Collection interface {
+	// Len counts the elements.
+	Len() int
+	// Elements yields them all. The collection must not change meanwhile.
+	Elements() iter.Seq[Element]
+
+	valueType() Type
+	ledger() *account
+	// fork returns a successor to write to. The receiver's Len and Elements
+	// stay as they are, and nothing else of it may be used again.
+	fork() Collection
+}
+
+// Element is one element of a collection of any type.
+type Element struct {
+	// Name is a list's item, a member of a set or sorted set, or a hash's field.
+	Name string
+	// Value is a hash field's value.
+	Value string
+	// Score is a sorted set member's score.
+	Score float64
+}
+
+// Pointer constrains a type parameter to the pointer to one kind of collection.
+type Pointer[C any] interface {
+	*C
+	Collection
+}
+
+// account tracks a collection's memory.
+type account struct {
+	used   int64 // by the elements
+	booked int64 // in the database's total; 0 until the collection is stored
+}
+
+func (a *account) ledger() *account { return a }
+
+// book returns the growth since the last call.
+func (a *account) book() int64 {
+	growth := collectionOverhead + a.used - a.booked
+	a.booked += growth
+	return growth
+}
+
+// Open returns the collection under a key, an empty one if the key is missing,
+// and nil if it holds another type. Only a collection that was opened
+// ForWriting may be changed, and Commit must follow if it was.
+func Open[C any, P Pointer[C]](db *DB, key []byte, access Access) P {
+	i, found := db.find(key, access)
+	if !found {
+		return new(C)
+	}
+	value := &db.keys.At(i).Value
+	collection, fits := value.collection.(P)
+	if fits && access == ForWriting && value.epoch != db.store.epoch {
+		collection = collection.fork().(P)
+		value = db.keys.Edit(i)
+		value.collection, value.epoch = collection, db.store.epoch
+	}
+	return collection
+}
+
+// Commit completes and announces a write to an opened collection. It creates
+// the key for a new collection, and deletes the key of an empty one.
+func (db *DB) Commit(key []byte, collection Collection, event Event, effect [][]byte) {
+	if account := collection.ledger(); account.booked == 0 {
+		account.book()
+		db.add(key, Value{collection: collection, epoch: db.store.epoch})
+	} else {
+		db.memory += account.book()
+	}
+	db.Announce(key, event, effect)
+	if collection.Len() == 0 {
+		db.Delete(key)
+		db.Announce(key, Deleted, nil)
+	}
+}
+
+func each[V, R any](table *dense.Table[V], convert func(*dense.Entry[V]) R) iter.Seq[R] {
+	return func(yield func(R) bool) {
+		for entry := range table.All() {
+			if !yield(convert(entry)) {
+				return
+			}
+		}
+	}
+}

@@ -1,0 +1,78 @@
+package keyspace
+
+import (
+	"iter"
+
+	"github.com/grapevine-pubsub/grapevine/node/internal/keyspace/dense"
+)
+
+const (
+	// compactHash is the size up to which Redis scans a hash in one call.
+	compactHash = 512
+	// orderedHash is the size up to which it is cheap to keep the fields in
+	// order of insertion when one is removed.
+	orderedHash = 128
+)
+
+// Hash maps fields to values.
+type Hash struct {
+	account
+	fields dense.Table[string]
+}
+
+func (h *Hash) valueType() Type  { return TypeHash }
+func (h *Hash) fork() Collection { return &Hash{h.account, h.fields.Fork()} }
+
+// Len counts the fields.
+func (h *Hash) Len() int { return h.fields.Len() }
+
+// Elements yields the fields with their values.
+func (h *Hash) Elements() iter.Seq[Element] { return each(&h.fields, fieldElement) }
+
+// Get returns a field's value.
+func (h *Hash) Get(field []byte) (string, bool) {
+	if i, found := h.fields.Find(field); found {
+		return h.fields.At(i).Value, true
+	}
+	return "", false
+}
+
+// Set writes a field and reports whether it is new.
+func (h *Hash) Set(field, value []byte) bool {
+	i, found := h.fields.Find(field)
+	if !found {
+		i = h.fields.Add(string(field), "")
+		h.used += hashOverhead + int64(len(field))
+	}
+	stored := h.fields.Edit(i)
+	h.used += int64(len(value) - len(*stored))
+	*stored = string(value)
+	return !found
+}
+
+// Remove drops a field and reports whether it was there.
+func (h *Hash) Remove(field []byte) bool {
+	i, found := h.fields.Find(field)
+	if !found {
+		return false
+	}
+	h.used -= hashOverhead + int64(len(field)+len(h.fields.At(i).Value))
+	if h.Len() <= orderedHash {
+		h.fields.RemoveInOrder(i)
+	} else {
+		h.fields.Remove(i)
+	}
+	return true
+}
+
+// Scan returns about count elements and the next cursor.
+func (h *Hash) Scan(cursor uint64, count int64) ([]Element, uint64) {
+	if h.Len() <= compactHash {
+		cursor, count = 0, compactHash
+	}
+	return scan(&h.fields, cursor, count, fieldElement)
+}
+
+func fieldElement(entry *dense.Entry[string]) Element {
+	return Element{Name: entry.Name, Value: entry.Value}
+}

@@ -1,0 +1,60 @@
+package keyspace
+
+// Type is the type of a value.
+type Type uint8
+
+// The types.
+const (
+	TypeString Type = iota
+	TypeList
+	TypeSet
+	TypeSortedSet
+	TypeHash
+)
+
+// String returns the name that TYPE gives.
+func (t Type) String() string { return [...]string{"string", "list", "set", "zset", "hash"}[t] }
+
+// The bytes that each thing takes beyond its text, on a 64-bit heap.
+const (
+	keyOverhead        = 128
+	deadlineOverhead   = 40
+	collectionOverhead = 160
+	listOverhead       = 48
+	setOverhead        = 64
+	hashOverhead       = 88
+	sortedSetOverhead  = 120
+)
+
+// Value is what a key holds. One that a DB returns is valid until the next call on that DB.
+type Value struct {
+	bytes      []byte
+	collection Collection // nil for a string
+	deadline   int64
+	// epoch is the store's when the bytes or the collection were made. If the
+	// store's has moved on, a snapshot may be reading them.
+	epoch uint64
+}
+
+// Type returns the value's type.
+func (v *Value) Type() Type { return typeOf(v.collection) }
+
+func typeOf(collection Collection) Type {
+	if collection == nil {
+		return TypeString
+	}
+	return collection.valueType()
+}
+
+// Bytes returns a string's content, for reading.
+func (v *Value) Bytes() []byte { return v.bytes }
+
+// Deadline returns the last Unix millisecond in which the key lives, or NoDeadline.
+func (v *Value) Deadline() int64 { return v.deadline }
+
+func (v *Value) memory() int64 {
+	if v.collection != nil {
+		return v.collection.ledger().booked
+	}
+	return int64(cap(v.bytes))
+}
