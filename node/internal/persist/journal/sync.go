@@ -1,0 +1,71 @@
+package journal
+
+import "time"
+
+// runSyncer makes every fsync of a loadable file. Were two to overlap, the
+// kernel could report an error to one and success to the other. What is written
+// during one fsync shares the next, which is all there is to group commit.
+func (j *Journal) runSyncer() {
+	second := time.NewTicker(time.Second)
+	defer second.Stop()
+	for {
+		ticked := false
+		select {
+		case <-j.wakeSyncer:
+		case <-second.C:
+			ticked = true
+		case <-j.quit:
+			return
+		}
+		j.lock.Lock()
+		for _, file := range [...]*increment{j.current, j.next} {
+			if ticked && j.policy == EverySecond && file != nil {
+				file.wanted = max(file.wanted, file.written)
+			}
+			if j.syncDueLocked(file) {
+				j.syncUnlocking(file)
+			}
+		}
+		if j.retiringLocked() && (j.current.err != nil || j.current.synced == j.appended) {
+			j.retireUnlocking()
+		}
+		j.advanceLocked()
+		j.lock.Unlock()
+	}
+}
+
+func (j *Journal) syncDueLocked(file *increment) bool {
+	return file.sound() && j.loadableLocked(file) && file.synced < file.written &&
+		(j.policy == Always || !j.logging || file.synced < file.wanted)
+}
+
+// syncUnlocking is called with the lock held, and releases it for the fsync.
+func (j *Journal) syncUnlocking(file *increment) {
+	written := file.written
+	j.lock.Unlock()
+	err := file.file.Sync()
+	j.lock.Lock()
+	if err != nil {
+		j.faultLocked(file, err)
+	} else {
+		file.synced = written
+	}
+}
+
+// retiringLocked reports whether the current file takes no more writes.
+func (j *Journal) retiringLocked() bool { return j.current != nil && !j.logging }
+
+// retireUnlocking is called with the lock held, and releases it for the close.
+func (j *Journal) retireUnlocking() {
+	retired := j.current
+	j.current = nil
+	j.lock.Unlock()
+	_ = retired.file.Close() // It is synced, or has failed already.
+	j.lock.Lock()
+}
+
+func (j *Journal) awaitRetirementLocked() {
+	for j.retiringLocked() {
+		j.progress.Wait()
+	}
+}

@@ -1,0 +1,92 @@
+package journal
+
+const (
+	// maxPending is the backlog at which AwaitRoom waits.
+	maxPending = 16 << 20
+	// maxSpare is the largest buffer that is kept for reuse.
+	maxSpare = 4 << 20
+)
+
+// Flush writes the pending bytes from the caller's goroutine, unless another is
+// writing, in which case they follow without further help.
+func (j *Journal) Flush() {
+	if j.flushable.Load() {
+		j.write()
+	}
+}
+
+// AwaitRoom waits while the backlog is past its bound.
+func (j *Journal) AwaitRoom() {
+	if !j.full.Load() {
+		return
+	}
+	j.lock.Lock()
+	defer j.lock.Unlock()
+	for j.full.Load() {
+		wake(j.wakeWriter)
+		j.progress.Wait()
+	}
+}
+
+// runWriter takes over what piles up during a caller's write, so that no
+// connection is kept writing for the others.
+func (j *Journal) runWriter() {
+	for {
+		select {
+		case <-j.wakeWriter:
+			j.write()
+		case <-j.quit:
+			return
+		}
+	}
+}
+
+// write gives one batch to each open file.
+func (j *Journal) write() {
+	j.lock.Lock()
+	j.flushable.Store(false)
+	if j.writing || len(j.pending) == 0 {
+		j.lock.Unlock()
+		return
+	}
+	batch, end := j.pending, j.appended
+	j.pending, j.spare, j.writing = j.spare, nil, true
+	j.full.Store(false)
+	files := [...]*increment{j.current, j.next}
+	for i, file := range files {
+		if !file.sound() || file.from >= end {
+			files[i] = nil
+		}
+	}
+	j.lock.Unlock()
+
+	var errs [len(files)]error
+	for i, file := range files {
+		if file != nil {
+			// A rewrite's file starts at its snapshot, which may fall inside the batch.
+			size := min(len(batch), int(end-file.from))
+			_, errs[i] = file.file.Write(batch[len(batch)-size:])
+		}
+	}
+
+	j.lock.Lock()
+	defer j.lock.Unlock()
+	j.writing = false
+	if cap(batch) <= maxSpare {
+		j.spare = batch[:0]
+	}
+	for i, file := range files {
+		if errs[i] != nil {
+			j.faultLocked(file, errs[i])
+		} else if file != nil {
+			file.written = end
+		}
+	}
+	if len(j.pending) > 0 {
+		wake(j.wakeWriter)
+	}
+	if j.syncDueLocked(j.current) || j.syncDueLocked(j.next) {
+		wake(j.wakeSyncer)
+	}
+	j.advanceLocked()
+}

@@ -1,0 +1,170 @@
+// Package persist keeps a node's keys on disk in Redis 7's formats: snapshots,
+// and an append-only log.
+//
+// The engine's one lock guards the Manager too. Methods named ...Locked are
+// called with it held and make no system call. All others are called without it.
+//
+// For each command, or each EXEC as a whole, the engine
+//
+//  1. refuses a write if RefusalLocked says so;
+//  2. calls AppendLocked for each effect, and then EndLocked;
+//  3. holds the reply and messages until SafeLocked reaches AppendedLocked;
+//  4. if it appended, calls Flush and AwaitRoom once it has unlocked.
+package persist
+
+import (
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"go.uber.org/zap"
+
+	"github.com/grapevine-pubsub/grapevine/node/internal/persist/disk"
+	"github.com/grapevine-pubsub/grapevine/node/internal/persist/journal"
+	"github.com/grapevine-pubsub/grapevine/node/internal/rdb"
+)
+
+// Position is a place in the stream of logged writes. It never goes back.
+type Position = journal.Position
+
+// Dataset is all that persistence sees of the keys.
+//
+// Restore and Apply are called only by Open, without the lock. Keys must not
+// expire meanwhile, since a later command may extend a deadline that has passed.
+// An error from either stops the start.
+type Dataset interface {
+	// Restore adds a key. Its Elements slice lives until the call returns.
+	Restore(entry rdb.Entry) error
+	// Apply runs a logged write. Its arguments live until the call returns.
+	Apply(db int, args [][]byte) error
+	// SnapshotLocked captures the keys in constant time. At most one snapshot
+	// exists at once.
+	SnapshotLocked() Snapshot
+}
+
+// Snapshot is the keys at one instant.
+type Snapshot interface {
+	// Encode writes every key, while the engine runs on. It is called at most once.
+	Encode(w *rdb.Writer) error
+	// ReleaseLocked is the last call.
+	ReleaseLocked()
+}
+
+// Options is what Open needs. Every field but Disk must be set.
+type Options struct {
+	Files    Files
+	Settings Settings
+	Lock     sync.Locker
+	Data     Dataset
+	Logger   *zap.Logger
+	// OnSafe reports that the safe position has advanced. Like OnFailure, it is
+	// called with the lock held, from Flush or a goroutine of the Manager, never
+	// from Open or a ...Locked method.
+	OnSafe func(Position)
+	// OnFailure reports that nothing past SafeLocked was saved. All that waits for
+	// such a position must be dropped in this call: the safe position then jumps
+	// to the appended one, so that reads and pub/sub go on.
+	OnFailure func(error)
+	// Disk replaces the real disk in tests.
+	Disk disk.FS
+}
+
+// Manager runs the persistence of one node.
+type Manager struct {
+	// Fixed at construction.
+	files   Files
+	lock    sync.Locker
+	data    Dataset
+	logger  *zap.Logger
+	disk    disk.FS
+	journal *journal.Journal
+	quit    chan struct{}
+	workers sync.WaitGroup // the clock and the running job
+
+	// abandon tells the running job to give up.
+	abandon atomic.Bool
+
+	// Owned by Open, the running job or Close, of which there is one at a time.
+	folder *disk.Lock
+
+	// Guarded by lock.
+	settings    Settings
+	closing     bool
+	saves       job
+	rewrites    job
+	nextSave    saveRequest // while saves.requested
+	runningSave saveRequest // while saves.running
+	changes     int64       // since the last snapshot that reached the disk
+	lastSave    time.Time
+	loaded      loadCounts
+	baseSize    int64
+	earlierSize int64 // of the log, less what the journal has added to its last file
+	logRefusal  error
+}
+
+// AppendLocked logs one effect, and counts it for the save rules. It copies args.
+func (m *Manager) AppendLocked(db int, args [][]byte) {
+	m.changes++
+	m.journal.AppendLocked(db, args)
+}
+
+// EndLocked closes a unit: the effects since the last call load together or not
+// at all. It must follow them before the lock is released, those of background
+// expiry too. It also starts a save or rewrite that the unit asked for, which
+// therefore never sees half a transaction.
+func (m *Manager) EndLocked() {
+	m.journal.EndLocked()
+	if m.saves.requested || m.rewrites.requested {
+		m.startRequestedLocked()
+	}
+}
+
+// AppendedLocked returns the position after the last closed unit.
+func (m *Manager) AppendedLocked() Position { return m.journal.AppendedLocked() }
+
+// SafeLocked returns the position up to which writes may be acknowledged: synced
+// under appendfsync always, and otherwise written to the kernel. With the log
+// off it equals AppendedLocked.
+func (m *Manager) SafeLocked() Position { return m.journal.SafeLocked() }
+
+// Flush gets the closed units written, from the caller's goroutine unless another
+// is writing. It never waits for an fsync, and is one atomic load when idle.
+func (m *Manager) Flush() { m.journal.Flush() }
+
+// AwaitRoom waits while the bytes that are yet to be written exceed their bound.
+func (m *Manager) AwaitRoom() { m.journal.AwaitRoom() }
+
+// SettingsLocked returns the settings. The caller must not modify the rules.
+func (m *Manager) SettingsLocked() Settings { return m.settings }
+
+// ConfigureLocked changes the settings, and keeps the rules' slice. A log that is
+// turned on is built in the background, starting at EndLocked.
+func (m *Manager) ConfigureLocked(settings Settings) {
+	switch was := m.settings.AppendOnly; {
+	case settings.AppendOnly && !was:
+		m.rewrites.requested = true
+	case !settings.AppendOnly && was:
+		m.journal.StopLocked()
+		m.rewrites.requested, m.logRefusal = false, nil
+	}
+	m.settings = settings
+	m.applyPolicyLocked()
+}
+
+// applyPolicyLocked lets no-appendfsync-on-rewrite suspend everysec only. Redis
+// suspends always too, which would acknowledge what is not on disk.
+func (m *Manager) applyPolicyLocked() {
+	policy := m.settings.AppendFsync
+	if policy == FsyncEverysec && m.settings.NoAppendFsyncOnRewrite && m.busyLocked() {
+		policy = FsyncNo
+	}
+	m.journal.SetPolicyLocked(journal.Policy(policy))
+}
+
+// claimFolder takes the folder's lock, ahead of the first change to the disk.
+func (m *Manager) claimFolder() (err error) {
+	if m.folder == nil {
+		m.folder, err = disk.LockFolder(m.disk, m.files.Dir)
+	}
+	return err
+}
