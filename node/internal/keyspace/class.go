@@ -54,14 +54,13 @@ func ParseClass(letters string) (Class, error) {
 // Has reports whether any of the given classes is in the set.
 func (c Class) Has(classes Class) bool { return c&classes != 0 }
 
-// String spells the set as CONFIG GET does. Redis 7.0 leaves out n beside A,
-// although A does not include it; this keeps it, so that the text parses back
-// to the same set.
+// String spells the set as CONFIG GET does. Like Redis 7.0 it leaves out n
+// beside A, although A does not include it, so store the Class and not its text.
 func (c Class) String() string {
 	var letters []byte
 	if c&ordinary == ordinary {
 		letters = append(letters, 'A')
-		c &^= ordinary
+		c &^= ordinary | NewKeys
 	}
 	for bit := range len(classLetters) {
 		if c.Has(1 << bit) {

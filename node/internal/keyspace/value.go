@@ -16,14 +16,15 @@ const (
 func (t Type) String() string { return [...]string{"string", "list", "set", "zset", "hash"}[t] }
 
 // The bytes that each thing takes beyond its text, on a 64-bit heap.
+// BenchmarkSnapshotPause shows how close they come.
 const (
-	keyOverhead        = 128
-	deadlineOverhead   = 40
+	keyOverhead        = 152
+	deadlineOverhead   = 56
 	collectionOverhead = 160
-	listOverhead       = 48
-	setOverhead        = 64
-	hashOverhead       = 88
-	sortedSetOverhead  = 120
+	listOverhead       = 60
+	setOverhead        = 84
+	hashOverhead       = 100
+	sortedSetOverhead  = 140
 )
 
 // Value is what a key holds. One that a DB returns is valid until the next call on that DB.
