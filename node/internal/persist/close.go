@@ -21,7 +21,6 @@ func (m *Manager) Close() error {
 	m.abandon.Store(false)
 
 	err := errors.Join(m.closeLog(), m.saveAtShutdown())
-	m.workers.Wait() // for the report of a failure in those
 	if m.folder != nil {
 		err = errors.Join(err, m.folder.Release())
 	}

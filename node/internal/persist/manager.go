@@ -33,7 +33,7 @@ type Position = journal.Position
 // expire meanwhile, since a later command may extend a deadline that has passed.
 // An error from either stops the start.
 type Dataset interface {
-	// Restore adds a key. Its Elements slice lives until the call returns.
+	// Restore adds a key. Its slices live until the call returns.
 	Restore(entry rdb.Entry) error
 	// Apply runs a logged write. Its arguments live until the call returns.
 	Apply(db int, args [][]byte) error
@@ -140,12 +140,10 @@ func (m *Manager) SettingsLocked() Settings { return m.settings }
 // ConfigureLocked changes the settings, and keeps the rules' slice. A log that is
 // turned on is built in the background, starting at EndLocked.
 func (m *Manager) ConfigureLocked(settings Settings) {
-	switch was := m.settings.AppendOnly; {
-	case settings.AppendOnly && !was:
-		m.rewrites.requested = true
-	case !settings.AppendOnly && was:
+	if settings.AppendOnly != m.settings.AppendOnly {
+		// Either way, the files and failures of the log so far are done with.
 		m.journal.StopLocked()
-		m.rewrites.requested, m.logRefusal = false, nil
+		m.rewrites.requested, m.logRefusal = settings.AppendOnly, nil
 	}
 	m.settings = settings
 	m.applyPolicyLocked()

@@ -55,10 +55,7 @@ func (m *Manager) refuseWritesLocked(cause error) {
 	if m.settings.AppendOnly {
 		m.logRefusal = ReplyError("MISCONF Errors writing to the AOF file: " + describe(cause))
 	}
-	// Logging is a system call. There is one of these for each failure of a live log.
-	m.workers.Go(func() {
-		m.logger.Error("the append-only log has failed; writes are refused until it is rewritten", zap.Error(cause))
-	})
+	m.logger.Error("the append-only log has failed", zap.Error(cause), zap.Bool("refusing_writes", m.settings.AppendOnly))
 }
 
 func (m *Manager) start(l *loader) (err error) {

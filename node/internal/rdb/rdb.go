@@ -50,7 +50,7 @@ type Entry struct {
 	Key  Key
 	Type Type
 	// Value is the value of a String.
-	Value string
+	Value []byte
 	// Elements holds any other value, and is then not empty.
 	Elements []Element
 }

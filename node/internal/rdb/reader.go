@@ -12,8 +12,8 @@ import (
 // Read passes each key of a file to restore, expired ones too, and returns the
 // file's size. It takes nothing from in past the checksum. Any error is an *Error.
 //
-// An entry's strings may be kept, but its Elements slice is reused. Damage may
-// show only at the checksum, so after an error all that was restored is suspect.
+// An entry's strings may be kept, but its slices are reused. Damage may show
+// only at the checksum, so after an error all that was restored is suspect.
 func Read(in *bufio.Reader, restore func(Entry) error) (size int64, err error) {
 	r := reader{source: source{in: in}, restore: restore}
 	r.header()

@@ -11,7 +11,7 @@ import (
 func (r *reader) value(layout byte) {
 	switch layout {
 	case layoutString:
-		r.entry.Value = r.text()
+		r.entry.Value = r.blob()
 	case layoutList:
 		r.repeat(List, r.item)
 	case layoutSet:

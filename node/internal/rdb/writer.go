@@ -28,15 +28,15 @@ type Writer struct {
 func NewWriter(out io.Writer) *Writer {
 	w := &Writer{out: out, db: -1}
 	w.buffer = append(fmt.Appendf(nil, "%s%04d", Magic, version), opAux)
-	w.text("ctime")
-	w.text(strconv.FormatInt(time.Now().Unix(), 10))
+	writeText(w, "ctime")
+	writeText(w, strconv.FormatInt(time.Now().Unix(), 10))
 	return w
 }
 
 // String writes a key that holds a string.
-func (w *Writer) String(key Key, value string) error {
+func (w *Writer) String(key Key, value []byte) error {
 	w.key(key, layoutString)
-	w.text(value)
+	writeText(w, value)
 	return w.err
 }
 
@@ -46,10 +46,10 @@ func (w *Writer) Collection(key Key, of Type, count int, elements iter.Seq[Eleme
 	w.length(count)
 	written := 0
 	for element := range elements {
-		w.text(element.Name)
+		writeText(w, element.Name)
 		switch of {
 		case Hash:
-			w.text(element.Value)
+			writeText(w, element.Value)
 		case SortedSet:
 			w.buffer = binary.LittleEndian.AppendUint64(w.buffer, math.Float64bits(element.Score))
 		}
@@ -82,7 +82,7 @@ func (w *Writer) key(key Key, layout byte) {
 		w.buffer = binary.LittleEndian.AppendUint64(append(w.buffer, opDeadlineMilli), uint64(key.Deadline))
 	}
 	w.buffer = append(w.buffer, layout)
-	w.text(key.Name)
+	writeText(w, key.Name)
 }
 
 func (w *Writer) length(length int) {
@@ -98,7 +98,7 @@ func (w *Writer) length(length int) {
 	}
 }
 
-func (w *Writer) text(text string) {
+func writeText[T string | []byte](w *Writer, text T) {
 	w.length(len(text))
 	for len(w.buffer)+len(text) > writeChunk {
 		room := max(0, writeChunk-len(w.buffer))

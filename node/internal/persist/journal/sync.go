@@ -14,6 +14,7 @@ func (j *Journal) runSyncer() {
 		case <-j.wakeSyncer:
 		case <-second.C:
 			ticked = true
+			wake(j.wakeWriter) // for units that no Flush followed
 		case <-j.quit:
 			return
 		}
