@@ -69,6 +69,8 @@ const (
 	Unqueued
 	// Publishes marks a command that may add to the replay log.
 	Publishes
+	// UsesKeys marks a command that runs on the keyspace.
+	UsesKeys
 )
 
 // Has reports whether any of the given flags is set.

@@ -1,0 +1,60 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/grapevine-pubsub/grapevine/node"
+)
+
+const devAdvice = `
+Three nodes are running, on ports %[1]s, %[2]s and %[3]s. In two other terminals, try:
+
+    redis-cli -p %[3]s subscribe news
+    redis-cli -p %[1]s publish news hi
+
+To see the cluster:
+
+    redis-cli -p %[2]s mesh nodes
+
+Ctrl-C stops them.
+
+`
+
+type devCommand struct{}
+
+func (devCommand) Run(ctx context.Context, base node.Config) (err error) {
+	var nodes []*node.Node
+	defer func() {
+		var closing errgroup.Group
+		for _, n := range nodes {
+			closing.Go(n.Close)
+		}
+		err = errors.Join(err, closing.Wait())
+	}()
+
+	var ports [3]string
+	for i, name := range []string{"a", "b", "c"} {
+		config := base
+		config.Name, config.Logger = name, base.Logger.Named(name)
+		if base.Port != 0 {
+			config.Port += i
+		}
+		if i > 0 {
+			config.GossipPort, config.Join = 0, []string{nodes[0].MeshAddr()}
+		}
+		n, err := node.Start(ctx, config)
+		if err != nil {
+			return fmt.Errorf("node %s: %w", name, err)
+		}
+		nodes = append(nodes, n)
+		_, ports[i], _ = net.SplitHostPort(n.Addr())
+	}
+	fmt.Printf(devAdvice, ports[0], ports[1], ports[2])
+	<-ctx.Done()
+	return nil
+}

@@ -1,0 +1,60 @@
+package main
+
+import (
+	"fmt"
+	"os"
+	"reflect"
+	"strings"
+
+	"github.com/grapevine-pubsub/grapevine/internal/setting"
+	"github.com/grapevine-pubsub/grapevine/node"
+)
+
+// settingFlags offers each of the node's settings to kong as a flag that takes
+// text, so that flags, the environment and CONFIG SET share one parser.
+type settingFlags struct {
+	fields reflect.Value // a struct with a *string for each setting
+}
+
+func newSettingFlags() settingFlags {
+	settings := setting.Of(new(node.Config))
+	fields := make([]reflect.StructField, len(settings))
+	for i, s := range settings {
+		help := s.Help
+		if s.Default != "" {
+			help += " Default: " + s.Default + "."
+		}
+		tag := fmt.Sprintf("name:%q group:%q placeholder:%q help:%q", s.Name, s.Group, s.Placeholder, help)
+		fields[i] = reflect.StructField{Name: fmt.Sprintf("Setting%d", i), Type: reflect.TypeFor[*string](), Tag: reflect.StructTag(tag)}
+	}
+	return settingFlags{reflect.New(reflect.StructOf(fields)).Elem()}
+}
+
+// config applies the flags, or else the environment, to the defaults.
+func (f settingFlags) config() (node.Config, error) {
+	config := node.DefaultConfig()
+	for i, s := range setting.Of(&config) {
+		source, text := "--"+s.Name, f.fields.Field(i).Interface().(*string)
+		if text == nil {
+			source = "GRAPEVINE_" + strings.ToUpper(strings.ReplaceAll(s.Name, "-", "_"))
+			text = environment(source)
+		}
+		if text == nil {
+			continue
+		}
+		if err := s.Set(*text); err != nil {
+			return config, fmt.Errorf("%s %q: %w", source, *text, err)
+		}
+	}
+	return config, nil
+}
+
+// environment returns nil for a variable that is unset or empty, or that
+// Kubernetes injected for a Service, such as GRAPEVINE_PORT=tcp://10.0.0.1:6379.
+func environment(name string) *string {
+	value := os.Getenv(name)
+	if value == "" || strings.HasSuffix(name, "_PORT") && strings.Contains(value, "://") {
+		return nil
+	}
+	return &value
+}

@@ -1,0 +1,73 @@
+// Command grapevine runs a node of a Redis-compatible pub/sub cluster.
+package main
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/alecthomas/kong"
+
+	"github.com/grapevine-pubsub/grapevine/gossip"
+	"github.com/grapevine-pubsub/grapevine/internal/version"
+	"github.com/grapevine-pubsub/grapevine/node"
+)
+
+const description = `A Redis-compatible pub/sub gateway. Run any number of nodes and connect any Redis
+client to any of them: for pub/sub, the cluster is one Redis. Keys stay on the node
+that stores them.
+
+Try three nodes in one process, or start them one by one:
+
+    grapevine dev
+
+    grapevine
+    grapevine --port 6380 --gossip-port 7947 --join 127.0.0.1:7946
+
+Every flag can also be set in the environment: --gossip-port as GRAPEVINE_GOSSIP_PORT.
+Sizes take Redis's units (64kb, 32mb), and times a unit (500ms, 2s, 5m).`
+
+type commandLine struct {
+	Version kong.VersionFlag `help:"Print the version."`
+
+	Run    runCommand    `cmd:"" default:"1" help:"Run a node. This is the default."`
+	Dev    devCommand    `cmd:"" help:"Run three meshed nodes in one process, on --port and the next two."`
+	Keygen keygenCommand `cmd:"" help:"Print a new key for --cluster-key."`
+}
+
+func main() {
+	flags := newSettingFlags()
+	parsed := kong.Parse(new(commandLine), kong.Name("grapevine"), kong.Description(description),
+		kong.Vars{"version": "grapevine " + version.String()}, kong.Embed(flags.fields.Addr().Interface()),
+		kong.ConfigureHelp(kong.HelpOptions{Compact: true}))
+
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	context.AfterFunc(ctx, stop) // a second signal ends the process at once
+
+	config, err := flags.config()
+	parsed.FatalIfErrorf(err)
+	config.Logger = newLogger(os.Stderr)
+	parsed.BindTo(ctx, (*context.Context)(nil))
+	parsed.FatalIfErrorf(parsed.Run(config))
+}
+
+type runCommand struct{}
+
+func (runCommand) Run(ctx context.Context, config node.Config) error {
+	n, err := node.Start(ctx, config)
+	if err != nil {
+		return err
+	}
+	<-ctx.Done()
+	return n.Close()
+}
+
+type keygenCommand struct{}
+
+func (keygenCommand) Run() error {
+	_, err := fmt.Println(gossip.GenerateKey())
+	return err
+}

@@ -1,0 +1,128 @@
+// Package proctest builds the grapevine program and runs it as tests' own processes.
+package proctest
+
+import (
+	"bytes"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/grapevine-pubsub/grapevine/internal/redistest"
+)
+
+var (
+	folder string
+	build  = sync.OnceValues(func() (string, error) {
+		// The ending is needed on Windows and harmless elsewhere.
+		path := filepath.Join(folder, "grapevine.exe")
+		out, err := exec.Command("go", "build", "-o", path, "github.com/grapevine-pubsub/grapevine/cmd/grapevine").CombinedOutput()
+		if err != nil {
+			return "", fmt.Errorf("building grapevine: %w\n%s", err, out)
+		}
+		return path, nil
+	})
+)
+
+// Main runs a package's tests with a folder to build the program in. Call it from TestMain.
+func Main(m *testing.M) {
+	var err error
+	if folder, err = os.MkdirTemp("", "grapevine-test"); err != nil {
+		panic(err)
+	}
+	defer os.RemoveAll(folder)
+	m.Run()
+}
+
+// Binary returns the path of the program, which is built once and lies outside the checkout.
+func Binary(t testing.TB) string {
+	t.Helper()
+	if folder == "" {
+		t.Fatal("TestMain must call proctest.Main")
+	}
+	path, err := build()
+	if err != nil {
+		t.Fatal(err)
+	}
+	return path
+}
+
+// Process is a running program and all that it has printed.
+type Process struct {
+	*os.Process
+	t      testing.TB
+	exited chan struct{}
+	code   int // set before exited is closed
+
+	mu     sync.Mutex
+	output bytes.Buffer
+}
+
+// Start runs a command in an empty folder, with the given variables in place of
+// any GRAPEVINE_ ones of the test. It is killed when the test ends, and its
+// output shown if the test has failed.
+func Start(t testing.TB, env []string, command ...string) *Process {
+	t.Helper()
+	p := &Process{t: t, exited: make(chan struct{})}
+	cmd := exec.Command(command[0], command[1:]...)
+	cmd.Dir, cmd.Stdout, cmd.Stderr = t.TempDir(), p, p
+	cmd.Env = append(slices.DeleteFunc(os.Environ(), func(v string) bool { return strings.HasPrefix(v, "GRAPEVINE_") }), env...)
+	if err := cmd.Start(); err != nil {
+		t.Fatal(err)
+	}
+	p.Process = cmd.Process
+	go func() {
+		_ = cmd.Wait() // the exit code says it all
+		p.code = cmd.ProcessState.ExitCode()
+		close(p.exited)
+	}()
+	t.Cleanup(func() {
+		p.Crash()
+		if output := p.Output(); t.Failed() {
+			t.Logf("%q printed:\n%s", command, output[max(0, len(output)-16<<10):])
+		}
+	})
+	return p
+}
+
+// Write collects the process's output.
+func (p *Process) Write(data []byte) (int, error) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.output.Write(data)
+}
+
+// Output returns what the process has printed so far.
+func (p *Process) Output() string {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.output.String()
+}
+
+// AwaitOutput waits until the process has printed some text.
+func (p *Process) AwaitOutput(text string) {
+	p.t.Helper()
+	redistest.Eventually(p.t, fmt.Sprintf("the output %q", text), func() bool { return strings.Contains(p.Output(), text) })
+}
+
+// Wait returns the exit code once the process has ended.
+func (p *Process) Wait() int {
+	p.t.Helper()
+	select {
+	case <-p.exited:
+	case <-time.After(redistest.Patience):
+		p.t.Fatal("the process did not exit")
+	}
+	return p.code
+}
+
+// Crash kills the process and waits until it is gone.
+func (p *Process) Crash() {
+	_ = p.Kill() // fails only if it has ended
+	<-p.exited
+}

@@ -1,0 +1,86 @@
+package node
+
+import (
+	"errors"
+	"fmt"
+	"net"
+	"time"
+
+	"go.uber.org/zap"
+
+	"github.com/grapevine-pubsub/grapevine/internal/socket"
+)
+
+const (
+	clientReadSize = 64 << 10
+	// acceptPause is the wait after a failed accept, as for want of file descriptors.
+	acceptPause = 50 * time.Millisecond
+	// reservedFiles are kept from clients, for links and files.
+	reservedFiles = 512
+)
+
+// acceptClients is the goroutine that takes connections until the listener closes.
+func (n *Node) acceptClients() {
+	for {
+		conn, err := n.listener.Accept()
+		if errors.Is(err, net.ErrClosed) {
+			return
+		}
+		if err != nil {
+			n.seldom.Error("cannot accept a client; will keep trying", zap.Error(err))
+			select {
+			case <-n.done:
+			case <-time.After(acceptPause):
+			}
+			continue
+		}
+		n.admit(conn)
+	}
+}
+
+// admit takes the lock itself.
+func (n *Node) admit(conn net.Conn) {
+	sock := socket.New(conn, clientReadSize, nil)
+	n.mesh.Lock()
+	keepalive := time.Duration(n.config.TCPKeepalive) * time.Second
+	var c *client
+	if len(n.clients) < n.config.MaxClients {
+		c = n.newClient(sock)
+	} else {
+		n.stats.rejectedConnections++
+	}
+	n.mesh.Unlock()
+
+	if c == nil {
+		// An empty socket takes this at once.
+		_, _ = conn.Write([]byte("-ERR max number of clients reached\r\n"))
+		conn.Close()
+		return
+	}
+	if tcp, ok := conn.(*net.TCPConn); ok && keepalive > 0 {
+		// As in Redis: three probes, which end a dead connection after twice the setting.
+		_ = tcp.SetKeepAliveConfig(net.KeepAliveConfig{Enable: true, Idle: keepalive, Interval: max(keepalive/3, time.Second), Count: 3})
+	}
+	n.serving.Add(1)
+	go c.serve()
+}
+
+// clientCapacity returns how many clients the limit on open files has room for.
+func clientCapacity() int {
+	files := openFileLimit()
+	return files - min(reservedFiles, files/4)
+}
+
+func (n *Node) fitFileLimit() {
+	if capacity := clientCapacity(); n.config.MaxClients > capacity {
+		n.logger.Info("maxclients lowered to fit the limit on open files", zap.Int("maxclients", capacity))
+		n.config.MaxClients = capacity
+	}
+}
+
+func checkClientCapacity(maxClients int) error {
+	if capacity := clientCapacity(); maxClients > capacity {
+		return redisError(fmt.Sprintf("The operating system is not able to handle the specified number of clients, try with %d", capacity))
+	}
+	return nil
+}

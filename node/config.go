@@ -1,0 +1,151 @@
+package node
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"go.uber.org/zap"
+
+	"github.com/grapevine-pubsub/grapevine/internal/setting"
+)
+
+// Config holds a node's settings. Start from DefaultConfig. The tags give each
+// setting's name as a flag and in CONFIG, and docs/settings.md is made from them.
+type Config struct {
+	// Logger takes the node's log, filtered by LogLevel. Nil discards it.
+	Logger *zap.Logger
+
+	Bind         string   `setting:"bind" group:"Network" default:"127.0.0.1" placeholder:"ADDR" help:"Address that every port listens on; 0.0.0.0 for all."`
+	Port         int      `setting:"port" group:"Network" default:"6379" max:"65535" placeholder:"PORT" help:"Port for Redis clients; 0 picks a free one."`
+	GossipPort   int      `setting:"gossip-port" group:"Network" default:"7946" max:"65535" placeholder:"PORT" help:"Port of the mesh, TCP and UDP; 0 picks a free one."`
+	Timeout      int      `setting:"timeout" group:"Network" default:"0" max:"2147483647" live:"yes" placeholder:"SECONDS" help:"Close a client that is idle for this long, unless it is subscribed or blocked; 0 never does."`
+	TCPKeepalive int      `setting:"tcp-keepalive" group:"Network" default:"300" max:"32767" live:"yes" placeholder:"SECONDS" help:"Probe a silent client after this long, and close it after twice that; 0 never does. Applies to new connections."`
+	LogLevel     LogLevel `setting:"loglevel" group:"Network" default:"notice" live:"yes" placeholder:"LEVEL" help:"How much to log: debug, verbose, notice or warning."`
+
+	Name        string        `setting:"name" group:"Mesh" placeholder:"NAME" help:"This node's name, unique in the cluster. By default the host name and the client port."`
+	Join        []string      `setting:"join" group:"Mesh" placeholder:"ADDR,..." help:"Mesh addresses or DNS names to join, with port 7946 unless given. May include this node."`
+	Advertise   string        `setting:"advertise" group:"Mesh" placeholder:"ADDR" help:"Address or name, and optionally port, at which peers reach the mesh port. By default derived from bind."`
+	ClusterName string        `setting:"cluster-name" group:"Mesh" default:"grapevine" placeholder:"NAME" help:"Nodes with different cluster names refuse each other."`
+	LinkTimeout time.Duration `setting:"link-timeout" group:"Mesh" default:"2s" min:"100ms" max:"1h" placeholder:"TIME" help:"How long a link may be silent, or hold up publishers or a subscribe, before it is closed."`
+	ReplayBytes Size          `setting:"replay-bytes" group:"Mesh" default:"64mb" min:"64kb" placeholder:"SIZE" help:"Memory for the log of recent messages from which a broken link resumes."`
+	ReplayAge   time.Duration `setting:"replay-age" group:"Mesh" default:"5m" min:"1s" placeholder:"TIME" help:"How long that log keeps a message, and how long a lost peer is waited for."`
+	OnGap       GapAction     `setting:"on-gap" group:"Mesh" default:"notify" live:"yes" placeholder:"ACTION" help:"When messages may have been lost: notify publishes an event, disconnect also closes this node's subscribers."`
+
+	RequirePass     string   `setting:"requirepass" group:"Access" live:"yes" verbatim:"yes" placeholder:"PASSWORD" help:"Password that clients must give."`
+	RequirePassFile string   `setting:"requirepass-file" group:"Access" placeholder:"FILE" help:"File that holds the password."`
+	ClusterKey      []string `setting:"cluster-key" group:"Access" secret:"yes" placeholder:"KEY,..." help:"Encrypts and authenticates the mesh. The first key is used and all are accepted."`
+	ClusterKeyFile  string   `setting:"cluster-key-file" group:"Access" placeholder:"FILE" help:"File that holds the cluster keys, one to a line."`
+	ProtectedMode   bool     `setting:"protected-mode" group:"Access" default:"yes" live:"yes" placeholder:"yes|no" help:"Refuse to listen beyond loopback without a password and a cluster key."`
+
+	MaxMemory            Size           `setting:"maxmemory" group:"Keys" default:"0" live:"yes" placeholder:"SIZE" help:"Refuse writes while keys and values take more than this; 0 is no limit. Nothing is evicted."`
+	MaxMemoryPolicy      EvictionPolicy `setting:"maxmemory-policy" group:"Keys" default:"noeviction" live:"yes" placeholder:"POLICY" help:"Only noeviction is supported."`
+	Databases            int            `setting:"databases" group:"Keys" default:"16" min:"16" max:"16" placeholder:"N" help:"Number of databases. Only 16 is supported."`
+	NotifyKeyspaceEvents KeyspaceEvents `setting:"notify-keyspace-events" group:"Keys" live:"yes" placeholder:"LETTERS" help:"Key changes to publish to the whole cluster, in Redis's letters, such as KEA."`
+	TrackingTableMaxKeys int            `setting:"tracking-table-max-keys" group:"Keys" default:"1000000" live:"yes" placeholder:"N" help:"Keys remembered for CLIENT TRACKING; past it some are invalidated early. 0 is no limit."`
+
+	Dir                      string      `setting:"dir" group:"Durability" default:"." placeholder:"FOLDER" help:"Folder of the snapshot and the append-only log. Nothing is written unless asked for."`
+	Save                     SaveRules   `setting:"save" group:"Durability" live:"yes" placeholder:"RULES" help:"Pairs of seconds and changes after which to write a snapshot, such as '3600 1 60 10000'."`
+	AppendOnly               bool        `setting:"appendonly" group:"Durability" default:"no" live:"yes" placeholder:"yes|no" help:"Log every write."`
+	AppendFsync              FsyncPolicy `setting:"appendfsync" group:"Durability" default:"everysec" live:"yes" placeholder:"WHEN" help:"When to sync that log: always, everysec or no."`
+	NoAppendFsyncOnRewrite   bool        `setting:"no-appendfsync-on-rewrite" group:"Durability" default:"no" live:"yes" placeholder:"yes|no" help:"Suspend everysec during a save or rewrite."`
+	AutoAOFRewritePercentage int         `setting:"auto-aof-rewrite-percentage" group:"Durability" default:"100" max:"2147483647" live:"yes" placeholder:"N" help:"Rewrite the log when it has grown by this much; 0 never does."`
+	AutoAOFRewriteMinSize    Size        `setting:"auto-aof-rewrite-min-size" group:"Durability" default:"64mb" live:"yes" placeholder:"SIZE" help:"Smallest log that is rewritten by itself."`
+	StopWritesOnBgsaveError  bool        `setting:"stop-writes-on-bgsave-error" group:"Durability" default:"yes" live:"yes" placeholder:"yes|no" help:"Refuse writes while there are save rules and the last snapshot failed."`
+	DBFilename               string      `setting:"dbfilename" group:"Durability" default:"dump.rdb" placeholder:"NAME" help:"Name of the snapshot."`
+	AppendDirname            string      `setting:"appenddirname" group:"Durability" default:"appendonlydir" placeholder:"NAME" help:"Name of the log's folder."`
+	AppendFilename           string      `setting:"appendfilename" group:"Durability" default:"appendonly.aof" placeholder:"NAME" help:"Start of the names of the log's files."`
+
+	MaxClients              int          `setting:"maxclients" group:"Limits" default:"100000" min:"1" max:"2147483647" live:"yes" placeholder:"N" help:"Most connections at once; lowered to fit the limit on open files."`
+	ProtoMaxBulkLen         Size         `setting:"proto-max-bulk-len" group:"Limits" default:"32mb" min:"1mb" max:"1gb" live:"yes" placeholder:"SIZE" help:"Largest argument, and so largest message."`
+	ClientQueryBufferLimit  Size         `setting:"client-query-buffer-limit" group:"Limits" default:"128mb" min:"1mb" max:"1gb" live:"yes" placeholder:"SIZE" help:"Most unparsed input, queued commands and watched keys of one client."`
+	ClientOutputBufferLimit OutputLimits `setting:"client-output-buffer-limit" group:"Limits" default:"normal 256mb 0 0 pubsub 32mb 8mb 60" live:"yes" placeholder:"LIMITS" help:"Class, hard limit, soft limit and soft seconds. The class pubsub bounds a client's pending messages; normal its pending replies and output that the node holds back."`
+	MaxInlineLen            Size         `setting:"max-inline-len" group:"Limits" default:"64kb" min:"1kb" max:"1gb" live:"yes" placeholder:"SIZE" help:"Longest inline command."`
+	MaxArguments            int          `setting:"max-arguments" group:"Limits" default:"1048576" min:"16" max:"2147483647" live:"yes" placeholder:"N" help:"Most arguments in a command."`
+	MaxChannelLen           Size         `setting:"max-channel-len" group:"Limits" default:"4kb" min:"32" max:"64kb" live:"yes" placeholder:"SIZE" help:"Longest channel name."`
+	MaxPatternLen           Size         `setting:"max-pattern-len" group:"Limits" default:"512" min:"32" max:"64kb" live:"yes" placeholder:"SIZE" help:"Longest pattern."`
+	MaxSubscriptions        int          `setting:"max-subscriptions" group:"Limits" default:"1000000" min:"1" live:"yes" placeholder:"N" help:"Most subscriptions of one client."`
+}
+
+// DefaultConfig returns the settings of a node that is started without flags.
+func DefaultConfig() Config {
+	var c Config
+	for _, s := range setting.Of(&c) {
+		if err := s.Set(s.Default); err != nil {
+			panic(fmt.Sprintf("default of %s: %v", s.Name, err))
+		}
+	}
+	return c
+}
+
+// Set changes a setting by its name, from text as a flag takes it.
+func (c *Config) Set(name, value string) error {
+	s, found := c.setting(name)
+	if !found {
+		return fmt.Errorf("there is no setting %q", name)
+	}
+	if err := s.Set(value); err != nil {
+		return fmt.Errorf("%s: %w", s.Name, err)
+	}
+	return nil
+}
+
+func (c *Config) setting(name string) (setting.Setting, bool) {
+	all := setting.Of(c)
+	if i := slices.IndexFunc(all, func(s setting.Setting) bool { return strings.EqualFold(s.Name, name) }); i >= 0 {
+		return all[i], true
+	}
+	return setting.Setting{}, false
+}
+
+// prepare checks the settings as a Go program may have left them, and reads the secrets.
+func (c *Config) prepare() error {
+	for _, s := range setting.Of(c) {
+		if err := s.Set(s.String()); err != nil {
+			return fmt.Errorf("%s: %w", s.Name, err)
+		}
+	}
+	password, err := readSecret("requirepass", c.RequirePass, c.RequirePassFile)
+	keys, keyErr := readSecret("cluster-key", strings.Join(c.ClusterKey, ","), c.ClusterKeyFile)
+	c.RequirePass, c.ClusterKey = password, setting.List(keys)
+	return errors.Join(err, keyErr)
+}
+
+// readSecret returns a secret that is given directly or in a file, without the
+// line ending that editors and shells add.
+func readSecret(name, direct, file string) (string, error) {
+	if file == "" {
+		return strings.TrimRight(direct, "\r\n"), nil
+	}
+	if direct != "" {
+		return "", fmt.Errorf("give %s or %s-file, not both", name, name)
+	}
+	content, err := os.ReadFile(file)
+	if err != nil {
+		return "", fmt.Errorf("%s-file: %w", name, err)
+	}
+	secret := strings.TrimSpace(strings.TrimPrefix(string(content), "\ufeff"))
+	if secret == "" {
+		return "", fmt.Errorf("%s-file: %s is empty", name, file)
+	}
+	return secret, nil
+}
+
+// checkProtection applies protected mode to a node that listens beyond loopback.
+func (c *Config) checkProtection() error {
+	var missing []string
+	if c.RequirePass == "" {
+		missing = append(missing, "a password (--requirepass)")
+	}
+	if len(c.ClusterKey) == 0 {
+		missing = append(missing, "a cluster key (--cluster-key; `grapevine keygen` makes one)")
+	}
+	if !c.ProtectedMode || len(missing) == 0 {
+		return nil
+	}
+	return fmt.Errorf("protected mode: listening on %s needs %s; on a network that you trust, pass --protected-mode no instead",
+		c.Bind, strings.Join(missing, " and "))
+}

@@ -1,0 +1,65 @@
+package node
+
+import (
+	"iter"
+
+	"github.com/grapevine-pubsub/grapevine/gossip"
+	"github.com/grapevine-pubsub/grapevine/internal/pattern"
+)
+
+// clusterTopics yields, once each, the names of one kind with subscribers on any node.
+func (n *Node) clusterTopics(kind gossip.Kind) iter.Seq[string] {
+	return func(yield func(string) bool) {
+		for topic := range n.broker.Topics(kind) {
+			if !yield(topic.Name) {
+				return
+			}
+		}
+		for name := range n.mesh.TopicsLocked(kind) {
+			if n.broker.Subscribers(kind, []byte(name)) == 0 && !yield(name) {
+				return
+			}
+		}
+	}
+}
+
+func (ns namespace) list(c *client, args [][]byte) {
+	if len(args) > 3 {
+		c.out.Error(errSubcommandSyntax(args))
+		return
+	}
+	var filter *pattern.Pattern
+	if len(args) == 3 {
+		if !c.fits(gossip.Pattern, args[2]) {
+			return
+		}
+		filter = pattern.Compile(string(args[2]))
+	}
+	var names []string
+	for name := range c.node.clusterTopics(ns.kind) {
+		if filter == nil || filter.MatchString(name) {
+			names = append(names, name)
+		}
+	}
+	c.out.Array(len(names))
+	for _, name := range names {
+		c.out.BulkString(name)
+	}
+}
+
+func (ns namespace) numsub(c *client, args [][]byte) {
+	n := c.node
+	c.out.Array(2 * len(args[2:]))
+	for _, name := range args[2:] {
+		c.out.Bulk(name)
+		c.out.Int(int64(n.broker.Subscribers(ns.kind, name) + n.mesh.SubscribersLocked(ns.kind, name)))
+	}
+}
+
+func numpat(c *client, _ [][]byte) {
+	var count int64
+	for range c.node.clusterTopics(gossip.Pattern) {
+		count++
+	}
+	c.out.Int(count)
+}
