@@ -1,0 +1,175 @@
+//go:build linux
+
+package faults
+
+import (
+	"fmt"
+	"testing"
+	"time"
+
+	"github.com/grapevine-pubsub/grapevine/internal/redistest"
+)
+
+func TestResetsLoseNothing(t *testing.T) {
+	t.Parallel()
+	a, b, _ := newLab(t).trio()
+	count := scaled(10_000, 50_000)
+	f := startFlow(a, b, load{count: count})
+	for i := 1; i <= 5; i++ {
+		f.awaitDelivery(i * count / 6)
+		a.awaitMember(b, "path", "direct")
+		opened := a.info("mesh_links_opened")
+		a.resetWith(b.host, func() {})
+		redistest.Eventually(t, "a new link", func() bool { return a.info("mesh_links_opened") > opened })
+	}
+	seen := f.expectWhole()
+	figure(t, "%v", seen)
+	timed(t, "longest pause", seen.pause, time.Second)
+}
+
+func TestCutPathIsRelayed(t *testing.T) {
+	t.Parallel()
+	for name, cut := range map[string]func(a, b *host){
+		"both ways":   func(a, b *host) { a.cutFrom(b) },
+		"data only":   func(a, b *host) { b.ignore(a) },
+		"return only": func(a, b *host) { a.ignore(b) },
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			l := newLab(t)
+			a, b, c := l.trio("--cluster-key", keygen(t))
+			f := startFlow(a, b, load{})
+			cut(a.host, b.host)
+			over := time.After(scaled(4*time.Second, 30*time.Second))
+
+			a.awaitMember(b, "path", "via c")
+			b.awaitMember(a, "path", "via c")
+			equal(t, "state over a relay", a.member(b, "state"), "alive")
+			equal(t, "relayed links", a.info("mesh_links_relayed"), 1)
+			c.awaitInfo("mesh_relaying", 1)
+			f.advance(100)
+			a.expectDelivery("during", b.subscriber("during"))
+			<-over
+
+			l.heal()
+			awaitMesh(a, b, c)
+			c.awaitInfo("mesh_relaying", 0)
+			f.advance(100)
+			seen := f.expectWhole()
+			equal(t, "messages that the relay took for itself", c.info("mesh_messages_received"), 0)
+			figure(t, "%v", seen)
+			timed(t, "longest pause", seen.pause, 5*time.Second)
+		})
+	}
+}
+
+func TestCutOffPublisherResumes(t *testing.T) {
+	t.Parallel()
+	l := newLab(t)
+	a, b, c := l.trio()
+	f := startFlow(a, b, load{})
+	a.cutFrom(b.host, c.host)
+	over := time.After(scaled(4*time.Second, 30*time.Second))
+	a.awaitInfo("mesh_links", 0)
+	<-over
+	equal(t, "path without a link", a.member(b, "path"), "")
+	if lag := a.number(a.member(b, "lag")); lag < steadyRate {
+		t.Errorf("the lag is only %d after seconds without a link", lag)
+	}
+
+	before, healed := f.seen(), time.Now()
+	l.heal()
+	f.awaitDelivery(before.next + 1)
+	timed(t, "resumed after the heal in", time.Since(healed), 5*time.Second)
+	f.awaitDelivery(before.acknowledged)
+	timed(t, "caught up after the heal in", time.Since(healed), 5*time.Second)
+	seen := f.expectWhole()
+	figure(t, "%v", seen)
+
+	a.awaitMember(b, "lag", "0")
+	equal(t, "messages sent", a.info("mesh_messages_sent") >= seen.acknowledged, true)
+	equal(t, "messages received", b.info("mesh_messages_received"), seen.acknowledged)
+	equal(t, "a replay is counted", a.info("mesh_replays") > 0, true)
+	equal(t, "gaps", b.info("mesh_gaps"), 0)
+}
+
+func TestCutOffNodeRejoinsWithNewSubscriptions(t *testing.T) {
+	t.Parallel()
+	l := newLab(t)
+	a, b, c := l.trio()
+	nodes := []*node{a, b, c}
+	events, old := a.subscriber(eventsChannel), c.subscriber("old")
+	c.cutFrom(a.host, b.host)
+	over := time.After(scaled(0, 2*time.Minute))
+
+	events.Expect(event("fail", c))
+	equal(t, "state", a.member(c, "state"), "failed")
+	equal(t, "subscribers on a failed member", a.subscribers("old"), 0)
+	c.awaitMember(a, "state", "failed")
+	// These are confirmed during the cut, so what follows them is owed.
+	onA, onC := a.subscriber("on-a"), c.subscriber("on-c")
+	patterned := c.dial()
+	patterned.Check(`*["psubscribe" "p.*" :1]`, "PSUBSCRIBE", "p.*")
+	equal(t, "PUBLISH across the cut", a.do("PUBLISH", "on-c", "early").String(), ":0")
+	equal(t, "PUBLISH across the cut", c.do("PUBLISH", "on-a", "early").String(), ":0")
+	<-over
+
+	healed := time.Now()
+	l.heal()
+	onA.Expect(message("on-a", "early"))
+	onC.Expect(message("on-c", "early"))
+	timed(t, "delivery both ways after the heal in", time.Since(healed), 5*time.Second)
+	events.Expect(event("join", c))
+	awaitMesh(nodes...)
+	for _, n := range nodes {
+		n.expectDelivery("old", old)
+		n.expectDelivery("on-a", onA)
+		n.expectDelivery("on-c", onC)
+		n.do("PUBLISH", "p.1", n.name)
+		patterned.Expect(fmt.Sprintf(`*["pmessage" "p.*" "p.1" %q]`, n.name))
+		equal(t, "gaps on "+n.name, n.info("mesh_gaps"), 0)
+	}
+}
+
+// B hears neither A nor a relay, so only a bound keeps A from hoarding for it.
+func TestDeafPeerTakesBoundedMemory(t *testing.T) {
+	l := newLab(t)
+	a, b, c := l.trio()
+	count := scaled(40_000, 200_000)
+	f := newFlow(a, c, load{size: 10_000, rate: unpaced, count: count, window: 500})
+	b.subscriber(f.channel)
+	b.ignore(a.host)
+	b.ignore(c.host)
+	f.begin(a)
+	seen := f.expectWhole()
+
+	peak := a.peakMemoryMB()
+	figure(t, "%v on the third node; %d MB published, peak memory %d MB", seen, count/100, peak)
+	timed(t, "publisher held for", seen.held, 2*time.Second)
+	if logBytes := a.info("mesh_log_bytes"); peak > 256 || logBytes > 65<<20 {
+		t.Errorf("with a log of 64 MB, it holds %d bytes and memory peaked at %d MB", logBytes, peak)
+	}
+}
+
+func TestVanishedSubscriberIsEndedByKeepalive(t *testing.T) {
+	t.Parallel()
+	l := newLab(t)
+	nodes := l.mesh(2, "--tcp-keepalive", "1")
+	a, b, laptop := nodes[0], nodes[1], l.addHost()
+	remote := b.dialFrom(laptop)
+	remote.Check(`*["subscribe" "c" :1]`, "SUBSCRIBE", "c")
+
+	// The subscriber is idle for longer than two clients in turn that timeout closes.
+	b.dial().Check("+OK", "CONFIG", "SET", "timeout", "1")
+	b.dial().ExpectClosed()
+	b.dial().ExpectClosed()
+	a.expectDelivery("c", remote)
+	// Data in flight would leave the connection to retransmission, not to keepalive.
+	remote.Check(`*["pong" ""]`, "PING")
+	redistest.Eventually(t, "the reply's acknowledgement", func() bool { return !b.hasUnacknowledged(laptop) })
+
+	laptop.cutFrom(b.host)
+	vanished := time.Now()
+	redistest.Eventually(t, "the subscriber to stop counting", func() bool { return a.subscribers("c") == 0 })
+	timed(t, "interest ended after", time.Since(vanished), 5*time.Second)
+}

@@ -1,0 +1,126 @@
+//go:build linux
+
+package faults
+
+import (
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/grapevine-pubsub/grapevine/internal/redistest"
+)
+
+func TestRollingRestartLosesNothing(t *testing.T) {
+	t.Parallel()
+	roll(t, newLab(t).mesh(3))
+}
+
+func TestKeyRotatesByRollingRestarts(t *testing.T) {
+	t.Parallel()
+	l := newLab(t)
+	old, fresh := keygen(t), keygen(t)
+	nodes := l.mesh(3, "--cluster-key", old)
+	for _, keys := range []string{old + "," + fresh, fresh + "," + old, fresh} {
+		roll(t, nodes, "--cluster-key", keys)
+	}
+	l.addHost().start("late", "--cluster-key", old).AwaitOutput("peer refused: wrong cluster key")
+	for _, n := range nodes {
+		equal(t, "links of "+n.name, n.info("mesh_links"), 2)
+		equal(t, "a key is in the log", strings.Contains(n.Output(), old) || strings.Contains(n.Output(), fresh), false)
+	}
+}
+
+// roll replaces each of three nodes in turn, while it publishes to the other
+// two and they publish to each other and to it.
+func roll(t *testing.T, nodes []*node, flags ...string) {
+	shape := load{rate: scaled(500, steadyRate)}
+	var slowest time.Duration
+	var messages int
+	for i, leaving := range nodes {
+		x, y := nodes[(i+1)%3], nodes[(i+2)%3]
+		events := x.subscriber(eventsChannel)
+		staying := []*flow{startFlow(x, y, shape), startFlow(y, x, shape)}
+		parting := []*flow{startFlow(leaving, x, shape), startFlow(leaving, y, shape)}
+		leaving.subscriber(staying[0].channel)
+		staying[0].advance(shape.rate / 10)
+
+		slowest = max(slowest, leaving.terminate())
+		events.Expect(event("leave", leaving))
+		for _, f := range parting {
+			seen := f.drain()
+			equal(t, "lost of what "+leaving.name+" acknowledged", seen.lost, 0)
+			messages += seen.acknowledged
+		}
+		equal(t, "subscribers after the leave", x.subscribers(staying[0].channel), 1)
+
+		nodes[i] = leaving.start(leaving.name, flags...)
+		events.Expect(event("join", leaving))
+		awaitMesh(nodes...)
+		for _, f := range staying {
+			f.advance(shape.rate / 10)
+			messages += f.expectWhole().acknowledged
+		}
+		for _, n := range nodes {
+			equal(t, "gaps on "+n.name, n.info("mesh_gaps"), 0)
+		}
+	}
+	figure(t, "%d messages checked", messages)
+	timed(t, "slowest exit", slowest, 8*time.Second)
+}
+
+func TestKilledNodeReturnsOnNewAddress(t *testing.T) {
+	t.Parallel()
+	for name, silent := range map[string]bool{"its host resets": false, "its host vanishes": true} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			l := newLab(t)
+			a, b, c := l.trio()
+			elsewhere := l.addHost()
+			c.subscriber("old")
+			onA, events := a.subscriber("on-a"), a.subscriber(eventsChannel)
+			if silent {
+				c.cutFrom(l.hosts[0], l.hosts[1], elsewhere)
+			}
+			c.Crash()
+
+			killed := time.Now()
+			c = elsewhere.start("c")
+			c.expectDelivery("on-a", onA)
+			a.expectDelivery("on-c", c.subscriber("on-c"))
+			timed(t, "delivery both ways after", time.Since(killed), 3*time.Second)
+			redistest.Eventually(t, "the old subscriber to stop counting", func() bool {
+				return a.subscribers("old")+b.subscribers("old")+c.subscribers("old") == 0
+			})
+			timed(t, "old subscribers gone after", time.Since(killed), 3*time.Second)
+
+			// The old boot's end and the new one's start may come in either order.
+			got := []string{events.Next().String(), events.Next().String(), events.Next().String()}
+			slices.Sort(got)
+			if want := []string{event("fail", c), gap(c, "restarted"), event("join", c)}; !slices.Equal(got, want) {
+				t.Errorf("got events %v, want %v", got, want)
+			}
+			equal(t, "address", a.member(c, "mesh-addr"), elsewhere.ip+":7946")
+			equal(t, "members", a.info("mesh_members"), 3)
+		})
+	}
+}
+
+func TestStopIsPromptWithFrozenPeerAndStuckSubscriber(t *testing.T) {
+	t.Parallel()
+	a, b, c := newLab(t).trio()
+	// 20 MB is more than sockets hold, and less than closes a subscriber.
+	f := newFlow(a, b, load{size: 10_000, rate: unpaced, count: 2000})
+	events := b.subscriber(eventsChannel)
+	a.subscriber(f.channel)
+	c.subscriber(f.channel)
+	c.freeze()
+	f.begin(a)
+	<-f.stopped
+
+	took := a.terminate()
+	timed(t, "exit after", took, 8*time.Second)
+	f.expectWhole()
+	events.Expect(event("leave", a))
+	a.AwaitOutput("leaving without a goodbye to some peers")
+}

@@ -1,0 +1,83 @@
+//go:build linux
+
+package faults
+
+import (
+	"testing"
+
+	"github.com/grapevine-pubsub/grapevine/internal/redistest"
+)
+
+func TestOtherClusterOnDeadMembersAddressStaysApart(t *testing.T) {
+	t.Parallel()
+	l := newLab(t)
+	a, b, c := l.trio()
+	c.Crash()
+	// It joins nobody: the old cluster comes to it, looking for its member.
+	stranger := c.launch(nil, "c", "--cluster-name", "other")
+	stranger.awaitReady()
+	ours, theirs := b.subscriber("c"), stranger.subscriber("c")
+	stranger.AwaitOutput("peer refused: different cluster name")
+	a.AwaitOutput("peer refused: different cluster name")
+	a.awaitMember(c, "state", "failed")
+
+	// Each subscriber's next message would be the other cluster's, had one crossed.
+	for range 3 {
+		a.expectDelivery("c", ours)
+		stranger.expectDelivery("c", theirs)
+	}
+	equal(t, "members of the other cluster", stranger.info("mesh_members"), 1)
+	equal(t, "links ever opened to it", stranger.info("mesh_links_opened"), 0)
+	equal(t, "links", a.info("mesh_links"), 1)
+}
+
+func TestRefusalsNameTheirCause(t *testing.T) {
+	t.Parallel()
+	l := newLab(t)
+	key := keygen(t)
+	nodes := l.mesh(2, "--cluster-key", key)
+	a := nodes[0]
+	for cause, flags := range map[string][]string{
+		"wrong cluster key":               {"--cluster-key", keygen(t)},
+		"only one side has a cluster key": nil,
+		"different cluster name":          {"--cluster-key", key, "--cluster-name", "other"},
+	} {
+		stranger := l.addHost().start("stranger", flags...)
+		stranger.AwaitOutput("peer refused: " + cause)
+		a.AwaitOutput("peer refused: " + cause)
+		equal(t, "members of a node with "+cause, stranger.info("mesh_members"), 1)
+	}
+
+	const version = 200
+	future := a.dialMeshPort()
+	future.SendRaw([]byte{'G', version, 1})
+	future.ExpectClosed()
+	a.AwaitOutput("peer refused: different protocol version")
+	equal(t, "members", a.info("mesh_members"), 2)
+}
+
+func TestSilenceAndGarbageOnMeshPortAreDropped(t *testing.T) {
+	t.Parallel()
+	nodes := newLab(t).mesh(2)
+	a, b := nodes[0], nodes[1]
+	f := startFlow(a, b, load{rate: 100})
+	var strays []*redistest.Client
+	for _, opening := range []string{"", "G", "G\x01\x00\xff\xff", "GET / HTTP/1.1\r\n\r\n", "*1\r\n$4\r\nPING\r\n"} {
+		for range 10 {
+			stray := b.dialMeshPort()
+			stray.SendRaw([]byte(opening))
+			strays = append(strays, stray)
+		}
+	}
+	for _, stray := range strays {
+		stray.ExpectClosed()
+	}
+	f.expectWhole()
+	equal(t, "members", b.info("mesh_members"), 2)
+}
+
+func (n *node) dialMeshPort() (c *redistest.Client) {
+	n.t.Helper()
+	n.inside(func() { c = redistest.Dial(n.t, n.ip+":7946") })
+	return c
+}

@@ -1,0 +1,89 @@
+//go:build linux
+
+package faults
+
+import (
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+)
+
+func TestWaitedMessagesOutliveThePublishersNode(t *testing.T) {
+	t.Parallel()
+	l := newLab(t)
+	a, b, c := l.trio()
+	// On slow links, most of the messages are still on A when WAIT is sent.
+	l.throttle()
+	const count = 500
+	onB, onC, publisher := b.subscriber("c"), c.subscriber("c"), a.dial()
+	padding := strings.Repeat("x", 10_000)
+	for i := range count {
+		publisher.Send("PUBLISH", "c", strconv.Itoa(i)+padding)
+	}
+	publisher.Send("WAIT", "2", "0")
+	for range count + 1 {
+		publisher.Expect(":2")
+	}
+	// The cut stops the kernel from sending what the process left behind.
+	a.cutFrom(b.host, c.host)
+	a.Crash()
+	for i := range count {
+		onB.Expect(message("c", strconv.Itoa(i)+padding))
+		onC.Expect(message("c", strconv.Itoa(i)+padding))
+	}
+}
+
+func TestWaitAcrossCut(t *testing.T) {
+	t.Parallel()
+	l := newLab(t)
+	a, b, c := l.trio()
+	subscriber, publisher := b.subscriber("c"), a.dial()
+	b.cutFrom(a.host, c.host)
+	publisher.Check(":1", "PUBLISH", "c", "m")
+	publisher.Check(":1", "WAIT", "1", "0") // C does not want it
+
+	began := time.Now()
+	publisher.Check(":1", "WAIT", "2", "300")
+	if took := time.Since(began); took < 300*time.Millisecond {
+		t.Errorf("a WAIT of 300 ms gave up after %v", took)
+	}
+
+	quitter := a.dial()
+	quitter.Do("PUBLISH", "unwanted", "m")
+	quitter.Send("WAIT", "2", "0")
+	publisher.Send("WAIT", "2", "0")
+	publisher.Send("PING")
+	a.awaitInfo("blocked_clients", 2)
+	clients := a.info("connected_clients")
+	must(t, quitter.Close())
+	a.awaitInfo("blocked_clients", 1)
+	a.awaitInfo("connected_clients", clients-1)
+
+	a.awaitInfo("mesh_links", 1)
+	l.heal()
+	publisher.Expect(":2", "+PONG")
+	subscriber.Expect(message("c", "m"))
+}
+
+func TestWaitDoesNotCountPeerThatMissedMessages(t *testing.T) {
+	t.Parallel()
+	l := newLab(t)
+	nodes := l.mesh(2, "--replay-bytes", "64kb")
+	a, b := nodes[0], nodes[1]
+	b.subscriber("c")
+	publisher := a.dial()
+	a.cutFrom(b.host)
+	a.awaitInfo("mesh_links", 0)
+	for range 100 {
+		publisher.Do("PUBLISH", "c", strings.Repeat("x", 10_000))
+	}
+	l.heal()
+	b.awaitInfo("mesh_gaps", 1)
+	a.awaitMember(b, "lag", "0")
+	publisher.Check(":0", "WAIT", "1", "100")
+
+	// The next WAIT is about later messages only.
+	publisher.Check(":1", "PUBLISH", "c", "m")
+	publisher.Check(":1", "WAIT", "1", "0")
+}
