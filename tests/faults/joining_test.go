@@ -7,6 +7,7 @@ import (
 	"net"
 	"os"
 	"path/filepath"
+	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -102,11 +103,11 @@ func serveDNS(t *testing.T, on *host) *atomic.Pointer[[]*host] {
 	var err error
 	on.inside(func() { server.PacketConn, err = net.ListenPacket("udp", on.ip+":53") })
 	must(t, err)
-	ended := make(chan error)
-	go func() { ended <- server.ActivateAndServe() }()
+	var serving sync.WaitGroup
+	serving.Go(func() { _ = server.ActivateAndServe() }) // it ends with the error of its closed socket
 	t.Cleanup(func() {
 		server.PacketConn.Close()
-		<-ended
+		serving.Wait()
 	})
 	return answer
 }

@@ -94,6 +94,27 @@ func TestSaturatedSlowLinksSuspectNobody(t *testing.T) {
 	saturate(t, nodes, load{size: 10_000, rate: unpaced})
 }
 
+// Publishers run free while the link is down, so some loss is allowed. But a
+// link that stayed behind them would go on losing for as long as the load lasts.
+func TestResetUnderSaturationRestoresPacing(t *testing.T) {
+	t.Parallel()
+	l := newLab(t)
+	nodes := l.mesh(2, "--replay-bytes", "8mb")
+	a, b := nodes[0], nodes[1]
+	l.throttle()
+	// 20 MB/s is three times what the link carries.
+	f := startFlow(a, b, load{size: 10_000})
+	f.awaitDelivery(500)
+	a.resetWith(b.host, func() {})
+	time.Sleep(scaled(5*time.Second, 20*time.Second))
+
+	seen := f.drain()
+	figure(t, "%v", seen)
+	if seen.gaps > 2 {
+		t.Errorf("one reset caused %d gaps", seen.gaps)
+	}
+}
+
 func TestSaturatedProcessorsSuspectNobody(t *testing.T) {
 	saturate(t, newLab(t).mesh(3), load{size: 10_000, rate: unpaced, window: 1000})
 }
