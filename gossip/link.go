@@ -45,11 +45,13 @@ type link struct {
 	out          socket.Buffer // frames of this hold of the lock
 	dirty        bool
 	closed       bool
-	confirmed    uint64        // the interest version that the peer has applied
+	confirmed    uint64        // the interest version up to which nothing waits for the peer
 	awaitedSince time.Duration // since when confirmed has lagged without moving, or 0
+	tableVersion uint64        // the interest version of our opening table
 	established  bool          // each side has applied the other's table
 	ackedBytes   uint64
-	progressAt   time.Duration // when ackedBytes last grew
+	progressAt   time.Duration // when ackedBytes last grew, or bytes arrived that acks are queued behind
+	ackAt        time.Duration // when the last ack arrived
 	heartbeatAt  time.Duration
 	roundTrip    time.Duration
 	nameChecked  bool
@@ -61,7 +63,7 @@ func (m *Mesh) openLinkLocked(p *peer, conn net.Conn, generation uint64, via str
 	now := m.nowLocked()
 	l := &link{
 		mesh: m, peer: p, generation: generation, via: via, greeted: greeted, opened: now,
-		wake: make(chan struct{}, 1), confirmed: m.ConfirmedLocked(), progressAt: now,
+		wake: make(chan struct{}, 1), confirmed: m.version, tableVersion: m.version, progressAt: now, ackAt: now,
 	}
 	l.socket = socket.New(conn, linkReadSize, func() {
 		if l.behind.Load() {
@@ -69,6 +71,9 @@ func (m *Mesh) openLinkLocked(p *peer, conn net.Conn, generation uint64, via str
 		}
 	})
 	if p.link != nil {
+		// Only a change that was already waiting for this peer waits for the table,
+		// so that counts stay exact across a change of path.
+		l.confirmed, l.awaitedSince = p.link.confirmed, p.link.awaitedSince
 		p.link.close(errReplaced)
 	}
 	p.link, p.generation = l, generation
@@ -127,9 +132,14 @@ func (l *link) tick(now time.Duration) {
 	timeout := l.mesh.config.LinkTimeout
 	// The next tick may come a little late and must not pass the timeout.
 	overdue := now - timeout + 2*l.mesh.tickInterval()
-	if l.progressAt <= overdue || l.established && l.awaitedSince != 0 && l.awaitedSince <= overdue {
+	holdsUp := l.awaitedSince != 0 && l.awaitedSince <= overdue
+	if l.progressAt <= overdue || holdsUp && l.established {
 		l.close(errStalled)
 		return
+	}
+	if holdsUp && l.confirmed < l.tableVersion {
+		// The peer sends nothing until it has applied the table, so no publish can miss what is in it.
+		l.confirm(l.tableVersion)
 	}
 	if now-l.heartbeatAt >= timeout/heartbeatsPerTimeout {
 		l.heartbeatAt = now
@@ -138,6 +148,14 @@ func (l *link) tick(now time.Duration) {
 	}
 	if l.owedResumes > 0 || l.behind.Load() {
 		l.markDirty()
+	}
+}
+
+// confirm releases the interest changes up to a version.
+func (l *link) confirm(version uint64) {
+	l.confirmed, l.awaitedSince = max(l.confirmed, version), 0
+	if l.confirmed < l.mesh.version {
+		l.awaitedSince = l.mesh.nowLocked()
 	}
 }
 

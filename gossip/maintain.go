@@ -57,7 +57,7 @@ func (m *Mesh) ageLocked(p *peer, down time.Duration) {
 		delete(m.peers, p.boot)
 		if p.positioned && p.state != left {
 			kept := m.forgotten[max(0, len(m.forgotten)+1-maxForgotten):]
-			m.forgotten = append(kept, forgottenPeer{p.boot, p.received})
+			m.forgotten = append(kept, forgottenPeer{p.boot, p.positions})
 		}
 	}
 }

@@ -49,6 +49,7 @@ type peer struct {
 	link          *link
 	generation    uint64 // of the last link
 	downSince     time.Duration
+	progressAt    time.Duration // of the last link
 	attempted     bool          // a dial has failed
 	brokenLinks   int           // links in a row that were lost young
 	stalledDirect bool          // the last link was direct, and stalled
@@ -56,6 +57,11 @@ type peer struct {
 	gapReported   bool          // since its last link
 	subscriptions int
 
+	positions
+}
+
+// positions is how far a peer and this node have got in each other's logs.
+type positions struct {
 	// Our position in its log, once a link has set one.
 	positioned bool
 	received   uint64
@@ -65,12 +71,12 @@ type peer struct {
 }
 
 // forgottenPeers keeps the last positions of boots that were given up on, so
-// that one which returns after all repeats nothing.
+// that one which returns after all repeats nothing, and its losses still count.
 type forgottenPeers []forgottenPeer
 
 type forgottenPeer struct {
-	boot     bootID
-	received uint64
+	boot bootID
+	positions
 }
 
 // peerLocked returns the peer of a boot, and starts dialling it if it is new.
@@ -80,7 +86,7 @@ func (m *Mesh) peerLocked(boot bootID, name string, addr netip.AddrPort) *peer {
 	}
 	p := &peer{boot: boot, name: name, addr: addr, redial: make(chan struct{}, 1), downSince: m.nowLocked()}
 	if i := slices.IndexFunc(m.forgotten, func(f forgottenPeer) bool { return f.boot == boot }); i >= 0 {
-		p.positioned, p.received = true, m.forgotten[i].received
+		p.positions = m.forgotten[i].positions
 		m.forgotten = slices.Delete(m.forgotten, i, i+1)
 	}
 	m.peers[boot] = p
@@ -88,15 +94,17 @@ func (m *Mesh) peerLocked(boot bootID, name string, addr netip.AddrPort) *peer {
 	return p
 }
 
-func (p *peer) recordLoss(from, through uint64) {
-	if p.lostThrough == 0 {
+// recordLoss widens the span. A loss can start before an earlier one, when a
+// link breaks with records in flight.
+func (p *positions) recordLoss(from, through uint64) {
+	if p.lostThrough == 0 || from < p.lostFrom {
 		p.lostFrom = from
 	}
-	p.lostThrough = through
+	p.lostThrough = max(p.lostThrough, through)
 }
 
 func (p *peer) linkClosed(l *link, cause error, now time.Duration) {
-	p.link, p.downSince = nil, now
+	p.link, p.downSince, p.progressAt = nil, now, l.progressAt
 	timeout := l.mesh.config.LinkTimeout
 	if now-l.opened > timeout/2 {
 		p.brokenLinks = 0
@@ -105,7 +113,8 @@ func (p *peer) linkClosed(l *link, cause error, now time.Duration) {
 	}
 	if l.via == "" {
 		// A path that passes handshakes and then stalls is tried ever more rarely.
-		if p.stalledDirect = errors.Is(cause, errStalled); p.stalledDirect && now-l.opened < 4*timeout {
+		// The cause does not tell: the side that gives up second sees only an end.
+		if p.stalledDirect = now-l.progressAt > timeout/2; p.stalledDirect && now-l.opened < 4*timeout {
 			p.relayFor = min(2*max(p.relayFor, timeout), 30*timeout)
 		} else {
 			p.relayFor = 0
@@ -149,7 +158,14 @@ func (m *Mesh) retireIfReplacedLocked(p *peer) {
 		// Our own last boot, which memberlist has yet to find dead.
 		p.gapReported = true
 		m.stopCountingLocked(p, retired)
-	} else if slices.ContainsFunc(m.links, func(l *link) bool { return l.started && l.peer.name == p.name }) {
+		return
+	}
+	if p.state == heardOf && m.nowLocked()-p.downSince <= m.config.LinkTimeout {
+		return // it may be the newer boot, with its first link on the way
+	}
+	// The link to a boot that crashed looks open for a while, and replaces nobody.
+	replaces := func(l *link) bool { return l.started && l.peer.name == p.name && l.progressAt >= p.progressAt }
+	if slices.ContainsFunc(m.links, replaces) {
 		m.stopCountingLocked(p, retired)
 		m.giveUpLocked(p, ReasonRestarted)
 	}

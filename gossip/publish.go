@@ -102,7 +102,7 @@ func (m *Mesh) DeliveredLocked(first, last uint64) (peers int) {
 func (m *Mesh) trimLocked() {
 	keepAfter := uint64(math.MaxUint64)
 	for _, l := range m.links {
-		if l.caughtUp {
+		if l.pacesPublishers() {
 			keepAfter = min(keepAfter, l.settled)
 		}
 	}

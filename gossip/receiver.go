@@ -35,6 +35,11 @@ func (l *link) receive(data []byte) (consumed int, err error) {
 		err = l.apply(&frame)
 	}
 	l.consumed += uint64(consumed)
+	// The peer acks with every heartbeat. Bytes that bring no ack mean that its
+	// acks are queued behind them on a slow path, not that ours are being lost.
+	if now := l.mesh.nowLocked(); now-l.ackAt > l.mesh.config.LinkTimeout/2 {
+		l.progressAt = now
+	}
 	return consumed, err
 }
 

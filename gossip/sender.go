@@ -24,13 +24,14 @@ type sender struct {
 	started bool // the peer's table is applied, so data may move
 	// live means that the cursor is at the head. It is then not kept up to date:
 	// publishers offer each record that the peer wants.
-	live     bool
-	caughtUp bool // the link has been live, and so paces publishers
-	cursor   replay.Cursor
-	sent     uint64 // the last record sent whole or, unless live, passed over
-	settled  uint64 // the last record that the log need not keep for this link
-	rest     []byte // what is left to send of the record before the cursor
-	scratch  []byte // holds rest where the log cannot
+	live      bool
+	caughtUp  bool   // the link has been live, so its replay is over
+	replayEnd uint64 // the head at that time
+	cursor    replay.Cursor
+	sent      uint64 // the last record sent whole or, unless live, passed over
+	settled   uint64 // the last record that the log need not keep for this link
+	rest      []byte // what is left to send of the record before the cursor
+	scratch   []byte // holds rest where the log cannot
 
 	unansweredPaces uint64
 	backlogLimit    int64 // above it a replay ignores pacing
@@ -96,6 +97,11 @@ func (l *link) fallBehind() {
 	l.markDirty()
 }
 
+// pacesPublishers reports whether the log keeps what the peer has yet to
+// acknowledge. Queuing a replay is not enough for that, or a path that stalls
+// after each handshake would hold up publishers again and again.
+func (l *link) pacesPublishers() bool { return l.caughtUp && l.settled >= l.replayEnd }
+
 func (l *link) room() int { return sendWindow - int(l.socket.Pending()) - l.out.Len() }
 
 func (l *link) requestMark() {
@@ -143,7 +149,10 @@ func (l *link) advance() {
 			l.cursor, _ = log.After(l.sent)
 			l.skipToCursor(true)
 		case l.cursor.Seq > log.Head():
-			l.wantsMark = l.wantsMark || l.wantsAck || !l.caughtUp
+			if !l.caughtUp {
+				l.replayEnd, l.wantsMark = log.Head(), true
+			}
+			l.wantsMark = l.wantsMark || l.wantsAck
 			l.live, l.caughtUp = true, true
 			return
 		case scanned >= scanLimit:
@@ -201,6 +210,7 @@ func (l *link) acknowledged(seq, version, bytes uint64, markedAt time.Duration) 
 	if seq > m.log.Head() || version > m.version {
 		return fmt.Errorf("%w: an ack of what was never sent", wire.ErrMalformed)
 	}
+	l.ackAt = now
 	if bytes > l.ackedBytes {
 		l.ackedBytes, l.progressAt = bytes, now
 	}
@@ -209,10 +219,8 @@ func (l *link) acknowledged(seq, version, bytes uint64, markedAt time.Duration) 
 	}
 	// The peer's table precedes its acks, so its first of a version completes the exchange.
 	if version > l.confirmed || version > 0 && !l.established {
-		l.confirmed, l.established, l.awaitedSince = max(l.confirmed, version), true, 0
-		if l.confirmed < m.version {
-			l.awaitedSince = now
-		}
+		l.established = true
+		l.confirm(version)
 	}
 	l.peer.acked = max(l.peer.acked, seq)
 	if l.settled = max(l.settled, seq); m.full {

@@ -1,0 +1,124 @@
+package gossip
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+)
+
+// check watches a cluster for breaches of a promise. Its methods run under the
+// cluster's lock and that of the node concerned, and call violateLocked.
+type check interface {
+	published(*simMessage)
+	delivered(*simNode, *simMessage)
+	reported(*simNode, Event)
+	// settled ends each hold of a node's lock.
+	settled(*simNode)
+	// outstanding says what a node has yet to do, after the last fault is healed.
+	outstanding(*simNode) []string
+}
+
+// allChecks watch every seed and scenario. To add one, embed noCheck and list it here.
+var allChecks = []func(*cluster) check{newDeliveryCheck, newHoldCheck, newCountCheck}
+
+type noCheck struct{}
+
+func (noCheck) published(*simMessage)           {}
+func (noCheck) delivered(*simNode, *simMessage) {}
+func (noCheck) reported(*simNode, Event)        {}
+func (noCheck) settled(*simNode)                {}
+func (noCheck) outstanding(*simNode) []string   { return nil }
+
+// gapCheck refuses gaps for which a run gives no cause.
+type gapCheck struct {
+	noCheck
+	cluster *cluster
+	caused  func(Event) bool
+}
+
+func (k gapCheck) reported(n *simNode, e Event) {
+	if e.Type == EventGap && !k.caused(e) {
+		k.cluster.violateLocked("needless gap: %v reported %+v", n, e)
+	}
+}
+
+func (c *cluster) allowGapsOnly(caused func(Event) bool) {
+	c.checks = append(c.checks, gapCheck{cluster: c, caused: caused})
+}
+
+func (c *cluster) forbidGaps() { c.allowGapsOnly(func(Event) bool { return false }) }
+
+// holdCheck times the waits of confirmations and of publishers.
+type holdCheck struct {
+	noCheck
+	cluster   *cluster
+	fullSince map[*simNode]time.Duration
+	flagged   map[*simNode]bool
+}
+
+func newHoldCheck(c *cluster) check {
+	return &holdCheck{cluster: c, fullSince: map[*simNode]time.Duration{}, flagged: map[*simNode]bool{}}
+}
+
+func (k *holdCheck) settled(n *simNode) {
+	m := n.mesh
+	if i := slices.IndexFunc(n.unconfirmed, func(c *change) bool { return c.version > m.ConfirmedLocked() }); i >= 0 {
+		oldest := n.unconfirmed[i]
+		k.limit(n, "a confirmation", oldest.made, func(l *link) bool { return l.confirmed < oldest.version })
+	}
+	if !m.FullLocked() {
+		delete(k.fullSince, n)
+	} else if since, held := k.fullSince[n]; held {
+		k.limit(n, "publishers", since, func(l *link) bool { return l.pacesPublishers() && l.settled < m.HeadLocked() })
+	} else {
+		k.fullSince[n] = m.nowLocked()
+	}
+}
+
+// limit allows a wait to pass the link timeout only for a slow but live peer:
+// one whose link was open when the wait began, and has moved within the timeout.
+func (k *holdCheck) limit(n *simNode, whom string, since time.Duration, holds func(*link) bool) {
+	now := n.mesh.nowLocked()
+	if now-since <= simTimeout || k.flagged[n] {
+		return
+	}
+	holdsUnduly := func(l *link) bool { return holds(l) && (l.opened > since || now-l.progressAt > simTimeout) }
+	if !slices.ContainsFunc(n.mesh.links, holds) || slices.ContainsFunc(n.mesh.links, holdsUnduly) {
+		k.flagged[n] = true
+		k.cluster.violateLocked("held: %v kept %s waiting for %v", n, whom, now-since)
+	}
+}
+
+// countCheck wants each node to end up with the true counts of its peers.
+type countCheck struct {
+	noCheck
+	cluster *cluster
+}
+
+func newCountCheck(c *cluster) check { return countCheck{cluster: c} }
+
+func (k countCheck) outstanding(n *simNode) []string {
+	want, got := map[Topic]int{}, map[Topic]int{}
+	for _, other := range k.cluster.peersOfLocked(n) {
+		for topic, s := range other.subscriptions {
+			want[topic] += s.subscribers
+		}
+	}
+	for kind := Channel; kind <= Pattern; kind++ {
+		for name := range n.mesh.TopicsLocked(kind) {
+			got[Topic{kind, name}] = n.mesh.SubscribersLocked(kind, []byte(name))
+		}
+	}
+	if !maps.Equal(got, want) {
+		return []string{fmt.Sprintf("counts: %v has %v, want %v", n, got, want)}
+	}
+	return nil
+}
+
+// peersOfLocked returns the other running nodes of a node's cluster.
+func (c *cluster) peersOfLocked(n *simNode) []*simNode {
+	return slices.DeleteFunc(slices.Clone(c.nodes), func(other *simNode) bool {
+		return other == n || other.phase != serving || other.mesh.config.ClusterName != n.mesh.config.ClusterName
+	})
+}
