@@ -10,8 +10,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/grapevine-pubsub/grapevine/internal/keytest"
 	"github.com/grapevine-pubsub/grapevine/internal/redistest"
-	"github.com/grapevine-pubsub/grapevine/node/internal/keycmd/keytest"
 	"github.com/grapevine-pubsub/grapevine/node/internal/keyspace"
 	"github.com/grapevine-pubsub/grapevine/resp"
 )

@@ -6,8 +6,8 @@ import (
 	"strconv"
 	"testing"
 
+	"github.com/grapevine-pubsub/grapevine/internal/keytest"
 	"github.com/grapevine-pubsub/grapevine/internal/redistest"
-	"github.com/grapevine-pubsub/grapevine/node/internal/keycmd/keytest"
 	"github.com/grapevine-pubsub/grapevine/node/internal/keyspace"
 )
 
