@@ -15,13 +15,13 @@ type Entry[V any] struct {
 // time. Entries join at the end and only ever move towards position 0, which
 // is what Page relies on. The zero Table is empty.
 type Table[V any] struct {
-	entries   Vector[Entry[V]]
-	positions map[string]int // nil in a small table
+	entries Vector[Entry[V]]
+	index   *index // nil in a small table
 }
 
 // Fork is Vector.Fork for tables. The index by name passes to the successor,
 // so the receiver can be read by position only.
-func (t *Table[V]) Fork() Table[V] { return Table[V]{t.entries.Fork(), t.positions} }
+func (t *Table[V]) Fork() Table[V] { return Table[V]{t.entries.Fork(), t.index} }
 
 // Len counts the entries.
 func (t *Table[V]) Len() int { return t.entries.Len() }
@@ -37,9 +37,8 @@ func (t *Table[V]) All() iter.Seq[*Entry[V]] { return t.entries.All() }
 
 // Find returns the position of a name.
 func (t *Table[V]) Find(name []byte) (int, bool) {
-	if t.positions != nil {
-		i, found := t.positions[string(name)]
-		return i, found
+	if t.index != nil {
+		return t.index.find(name)
 	}
 	for i := range t.Len() {
 		if t.At(i).Name == string(name) {
@@ -53,12 +52,13 @@ func (t *Table[V]) Find(name []byte) (int, bool) {
 func (t *Table[V]) Add(name string, value V) int {
 	last := t.Len()
 	t.entries.Push(Entry[V]{value, name})
-	if t.positions != nil {
-		t.positions[name] = last
+	if t.index != nil {
+		t.index.positions[name] = last
+		t.refit()
 	} else if t.Len() > unindexed {
-		t.positions = make(map[string]int, t.Len())
+		t.index = &index{positions: make(map[string]int, t.Len()), peak: t.Len()}
 		for i := range t.Len() {
-			t.positions[t.At(i).Name] = i
+			t.index.positions[t.At(i).Name] = i
 		}
 	}
 	return last
@@ -66,7 +66,7 @@ func (t *Table[V]) Add(name string, value V) int {
 
 // Remove drops an entry and moves the last one into its place.
 func (t *Table[V]) Remove(i int) {
-	delete(t.positions, t.At(i).Name)
+	t.index.forget(t.At(i).Name)
 	if last := t.Len() - 1; i != last {
 		t.move(last, i)
 	}
@@ -75,7 +75,7 @@ func (t *Table[V]) Remove(i int) {
 
 // RemoveInOrder drops an entry and moves every later one up.
 func (t *Table[V]) RemoveInOrder(i int) {
-	delete(t.positions, t.At(i).Name)
+	t.index.forget(t.At(i).Name)
 	for ; i+1 < t.Len(); i++ {
 		t.move(i+1, i)
 	}
@@ -85,15 +85,17 @@ func (t *Table[V]) RemoveInOrder(i int) {
 func (t *Table[V]) move(from, to int) {
 	entry := *t.At(from)
 	*t.entries.Edit(to) = entry
-	if t.positions != nil {
-		t.positions[entry.Name] = to
+	if t.index != nil {
+		t.index.positions[entry.Name] = to
 	}
 }
 
 func (t *Table[V]) shrink() {
 	t.entries.Pop()
 	if t.Len() <= unindexed/2 {
-		t.positions = nil
+		t.index = nil
+	} else if t.index != nil {
+		t.refit()
 	}
 }
 
