@@ -26,6 +26,9 @@ type Encoder struct {
 // Restart makes the next unit fit to be the first of a file.
 func (e *Encoder) Restart() { e.selected = false }
 
+// InUnit reports whether a write has been added since the last End.
+func (e *Encoder) InUnit() bool { return e.writes > 0 }
+
 // Append adds a write to the open unit.
 func (e *Encoder) Append(buffer []byte, db int, args [][]byte) []byte {
 	switch e.writes++; e.writes {

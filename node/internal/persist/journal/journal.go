@@ -101,9 +101,10 @@ func (j *Journal) SetPolicyLocked(policy Policy) {
 	}
 }
 
-// AppendLocked copies a write into the open unit.
+// AppendLocked copies a write into the open unit. A unit in which logging stops
+// is logged to its end, or a start would load half of a transaction.
 func (j *Journal) AppendLocked(db int, args [][]byte) {
-	if j.logging {
+	if j.logging || j.encoder.InUnit() {
 		j.pending = j.encoder.Append(j.pending, db, args)
 	}
 }
