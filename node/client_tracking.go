@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/grapevine-pubsub/grapevine/node/internal/command"
+	"github.com/grapevine-pubsub/grapevine/node/internal/outbox"
 	"github.com/grapevine-pubsub/grapevine/resp"
 )
 
@@ -56,7 +57,7 @@ func clientTracking(c *client, args [][]byte) {
 	case !is(args[2], "on"):
 		c.out.Error(errSyntax)
 	case optIn && optOut:
-		c.out.Error("ERR You can't use both OPTIN and OPTOUT")
+		c.out.Error("ERR You can't specify both OPTIN mode and OPTOUT mode")
 	case optIn && now == trackingOptOut, optOut && now == trackingOptIn:
 		c.out.Error("ERR You can't switch OPTIN/OPTOUT mode before disabling tracking for this client, and then re-enabling it with a different mode.")
 	default:
@@ -129,10 +130,10 @@ func (c *client) invalidateAll() {
 }
 
 // pushInvalidation sends a frame that was built in the node's scratch space.
-// RESP2 has no way to carry it.
+// RESP2 has no way to carry it. It counts in full against the limit for messages.
 func (c *client) pushInvalidation(frame []byte) {
 	if c.node.keepScratch(frame); c.out.Version() == resp.RESP3 {
 		c.node.broker.Settle()
-		c.out.Messages(len(frame), len(frame)).Append(frame)
+		c.out.Messages(outbox.Delivery{Size: len(frame)}).Append(frame)
 	}
 }
