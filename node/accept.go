@@ -1,8 +1,10 @@
 package node
 
 import (
+	"crypto/tls"
 	"errors"
 	"fmt"
+	"io"
 	"net"
 	"time"
 
@@ -13,16 +15,21 @@ import (
 
 const (
 	clientReadSize = 64 << 10
+	// tlsReadSize is the most that one TLS record holds.
+	tlsReadSize = 16 << 10
+	maxRefusals = 64
+	refusalTime = time.Second
 	// acceptPause is the wait after a failed accept, as for want of file descriptors.
 	acceptPause = 50 * time.Millisecond
 	// reservedFiles are kept from clients, for links and files.
 	reservedFiles = 512
 )
 
-// acceptClients is the goroutine that takes connections until the listener closes.
-func (n *Node) acceptClients() {
+// acceptClients is the goroutine that takes connections until the listener
+// closes. It wraps them in TLS if it is given a configuration.
+func (n *Node) acceptClients(listener net.Listener, secure *tls.Config) {
 	for {
-		conn, err := n.listener.Accept()
+		conn, err := listener.Accept()
 		if errors.Is(err, net.ErrClosed) {
 			return
 		}
@@ -34,13 +41,16 @@ func (n *Node) acceptClients() {
 			}
 			continue
 		}
-		n.admit(conn)
+		n.admit(conn, secure)
 	}
 }
 
 // admit takes the lock itself.
-func (n *Node) admit(conn net.Conn) {
+func (n *Node) admit(conn net.Conn, secure *tls.Config) {
 	sock := socket.New(conn, clientReadSize, nil)
+	if secure != nil {
+		sock = socket.New(tls.Server(conn, secure), tlsReadSize, nil)
+	}
 	n.mesh.Lock()
 	keepalive := time.Duration(n.config.TCPKeepalive) * time.Second
 	var c *client
@@ -52,9 +62,7 @@ func (n *Node) admit(conn net.Conn) {
 	n.mesh.Unlock()
 
 	if c == nil {
-		// An empty socket takes this at once.
-		_, _ = conn.Write([]byte("-ERR max number of clients reached\r\n"))
-		conn.Close()
+		n.refuseConnection(conn, secure)
 		return
 	}
 	if tcp, ok := conn.(*net.TCPConn); ok && keepalive > 0 {
@@ -63,6 +71,28 @@ func (n *Node) admit(conn net.Conn) {
 	}
 	n.serving.Add(1)
 	go c.serve()
+}
+
+// refuseConnection tells a client that the node is full. Over TLS that takes a
+// handshake, so it is done for a few at a time, and the rest are just closed.
+// It runs without the lock.
+func (n *Node) refuseConnection(conn net.Conn, secure *tls.Config) {
+	select {
+	case n.refusals <- struct{}{}:
+	default:
+		conn.Close()
+		return
+	}
+	n.serving.Go(func() {
+		defer func() { <-n.refusals }()
+		defer conn.Close()
+		_ = conn.SetDeadline(time.Now().Add(refusalTime))
+		stream := conn
+		if secure != nil {
+			stream = tls.Server(conn, secure)
+		}
+		_, _ = io.WriteString(stream, "-ERR max number of clients reached\r\n")
+	})
 }
 
 // clientCapacity returns how many clients the limit on open files has room for.

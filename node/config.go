@@ -3,13 +3,13 @@ package node
 import (
 	"errors"
 	"fmt"
-	"os"
 	"slices"
 	"strings"
 	"time"
 
 	"go.uber.org/zap"
 
+	"github.com/grapevine-pubsub/grapevine/internal/secret"
 	"github.com/grapevine-pubsub/grapevine/internal/setting"
 )
 
@@ -20,10 +20,12 @@ type Config struct {
 	Logger *zap.Logger
 
 	Bind         string   `setting:"bind" group:"Network" default:"127.0.0.1" placeholder:"ADDR" help:"Address that every port listens on; 0.0.0.0 for all."`
-	Port         int      `setting:"port" group:"Network" default:"6379" max:"65535" placeholder:"PORT" help:"Port for Redis clients; 0 picks a free one."`
+	Port         int      `setting:"port" group:"Network" default:"6379" max:"65535" placeholder:"PORT" help:"Port for Redis clients; 0 picks a free one or, beside tls-port, turns it off."`
 	GossipPort   int      `setting:"gossip-port" group:"Network" default:"7946" max:"65535" placeholder:"PORT" help:"Port of the mesh, TCP and UDP; 0 picks a free one."`
+	HTTPPort     int      `setting:"http-port" group:"Network" default:"8379" max:"65535" placeholder:"PORT" help:"Port of the health checks, metrics and status page; 0 picks a free one."`
 	Timeout      int      `setting:"timeout" group:"Network" default:"0" max:"2147483647" live:"yes" placeholder:"SECONDS" help:"Close a client that is idle for this long, unless it is subscribed or blocked; 0 never does."`
 	TCPKeepalive int      `setting:"tcp-keepalive" group:"Network" default:"300" max:"32767" live:"yes" placeholder:"SECONDS" help:"Probe a silent client after this long, and close it after twice that; 0 never does. Applies to new connections."`
+	Pprof        bool     `setting:"pprof" group:"Network" default:"no" placeholder:"yes|no" help:"Serve Go's profiles under /debug/pprof/ on the HTTP port."`
 	LogLevel     LogLevel `setting:"loglevel" group:"Network" default:"notice" live:"yes" placeholder:"LEVEL" help:"How much to log: debug, verbose, notice or warning."`
 
 	Name        string        `setting:"name" group:"Mesh" placeholder:"NAME" help:"This node's name, unique in the cluster. By default the host name and the client port."`
@@ -40,6 +42,12 @@ type Config struct {
 	ClusterKey      []string `setting:"cluster-key" group:"Access" secret:"yes" placeholder:"KEY,..." help:"Encrypts and authenticates the mesh. The first key is used and all are accepted."`
 	ClusterKeyFile  string   `setting:"cluster-key-file" group:"Access" placeholder:"FILE" help:"File that holds the cluster keys, one to a line."`
 	ProtectedMode   bool     `setting:"protected-mode" group:"Access" default:"yes" live:"yes" placeholder:"yes|no" help:"Refuse to listen beyond loopback without a password and a cluster key."`
+
+	TLSPort        int        `setting:"tls-port" group:"TLS" default:"0" max:"65535" placeholder:"PORT" help:"Port for Redis clients over TLS; 0 is none. With one, the HTTP port serves HTTPS."`
+	TLSCertFile    string     `setting:"tls-cert-file" group:"TLS" placeholder:"FILE" help:"The node's certificate chain in PEM. Renewed files are loaded without a restart."`
+	TLSKeyFile     string     `setting:"tls-key-file" group:"TLS" placeholder:"FILE" help:"Its private key in PEM."`
+	TLSCACertFile  string     `setting:"tls-ca-cert-file" group:"TLS" placeholder:"FILE" help:"The authorities that sign clients' certificates, in PEM."`
+	TLSAuthClients ClientAuth `setting:"tls-auth-clients" group:"TLS" default:"yes" placeholder:"WHEN" help:"Whether TLS clients must show a certificate: yes, optional or no."`
 
 	MaxMemory            Size           `setting:"maxmemory" group:"Keys" default:"0" live:"yes" placeholder:"SIZE" help:"Refuse writes while keys and values take more than this; 0 is no limit. Nothing is evicted."`
 	MaxMemoryPolicy      EvictionPolicy `setting:"maxmemory-policy" group:"Keys" default:"noeviction" live:"yes" placeholder:"POLICY" help:"Only noeviction is supported."`
@@ -104,34 +112,14 @@ func (c *Config) setting(name string) (setting.Setting, bool) {
 // prepare checks the settings as a Go program may have left them, and reads the secrets.
 func (c *Config) prepare() error {
 	for _, s := range setting.Of(c) {
-		if err := s.Set(s.String()); err != nil {
+		if err := s.Normalize(); err != nil {
 			return fmt.Errorf("%s: %w", s.Name, err)
 		}
 	}
-	password, err := readSecret("requirepass", c.RequirePass, c.RequirePassFile)
-	keys, keyErr := readSecret("cluster-key", strings.Join(c.ClusterKey, ","), c.ClusterKeyFile)
+	password, err := secret.Read("requirepass", c.RequirePass, c.RequirePassFile)
+	keys, keyErr := secret.Read("cluster-key", strings.Join(c.ClusterKey, ","), c.ClusterKeyFile)
 	c.RequirePass, c.ClusterKey = password, setting.List(keys)
 	return errors.Join(err, keyErr)
-}
-
-// readSecret returns a secret that is given directly or in a file, without the
-// line ending that editors and shells add.
-func readSecret(name, direct, file string) (string, error) {
-	if file == "" {
-		return strings.TrimRight(direct, "\r\n"), nil
-	}
-	if direct != "" {
-		return "", fmt.Errorf("give %s or %s-file, not both", name, name)
-	}
-	content, err := os.ReadFile(file)
-	if err != nil {
-		return "", fmt.Errorf("%s-file: %w", name, err)
-	}
-	secret := strings.TrimSpace(strings.TrimPrefix(string(content), "\ufeff"))
-	if secret == "" {
-		return "", fmt.Errorf("%s-file: %s is empty", name, file)
-	}
-	return secret, nil
 }
 
 // checkProtection applies protected mode to a node that listens beyond loopback.

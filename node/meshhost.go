@@ -18,6 +18,7 @@ type meshHost struct{ *Node }
 func (h meshHost) Deliver(msg gossip.Message) { h.deliver(msg) }
 
 func (h meshHost) Report(event gossip.Event) {
+	h.overview.record(event)
 	payload, _ := json.Marshal(event) // it holds only strings
 	h.broker.PublishExact(gossip.Message{Channel: []byte(eventsChannel), Payload: payload})
 	if event.Type != gossip.EventGap || h.config.OnGap != GapDisconnect {

@@ -13,11 +13,10 @@ import (
 	"crypto/rand"
 	"encoding/hex"
 	"fmt"
-	"net"
 	"net/netip"
 	"os"
-	"strconv"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"go.uber.org/zap"
@@ -32,6 +31,7 @@ import (
 	"github.com/grapevine-pubsub/grapevine/node/internal/persist"
 	"github.com/grapevine-pubsub/grapevine/node/internal/tracking"
 	"github.com/grapevine-pubsub/grapevine/node/internal/watch"
+	"github.com/grapevine-pubsub/grapevine/node/internal/web"
 	"github.com/grapevine-pubsub/grapevine/resp"
 )
 
@@ -41,18 +41,21 @@ type Node struct {
 	logger   *zap.Logger
 	seldom   *zap.Logger // for what clients can cause without end
 	logLevel zap.AtomicLevel
-	listener net.Listener
-	addr     netip.AddrPort
+	ports
+	web      *web.Server
 	mesh     *gossip.Mesh
 	disk     *persist.Manager
 	commands *commandTable
 	runID    string
 	started  time.Time
-	done     chan struct{}  // closed to end the accept loop's and the janitor's waits
-	workers  sync.WaitGroup // those two
+	done     chan struct{}  // closed to end the accept loops' and the janitor's waits
+	workers  sync.WaitGroup // those
 	serving  sync.WaitGroup // a goroutine for each client
+	refusals chan struct{}  // a slot for each connection being refused
 	closing  sync.Once
 	closeErr error
+
+	ready atomic.Bool // serving clients
 
 	// Guarded by the mesh's lock.
 	config       Config
@@ -71,6 +74,7 @@ type Node struct {
 	safe         persist.Position // replies and messages up to it may leave
 	stopping     bool
 	stats        stats
+	overview     overview
 
 	// Scratch space for the command that is running, guarded by the same lock.
 	current *client
@@ -92,15 +96,26 @@ func Start(ctx context.Context, config Config) (*Node, error) {
 		n.abandon()
 		return nil, err
 	}
-	n.workers.Go(n.acceptClients)
+	name := n.config.Name // once it is ready, a client may be replacing the settings
+	n.ready.Store(true)
+	n.logger.Info("ready for clients", zap.String("name", name), zap.Stringer("address", n.addr),
+		zap.Stringer("mesh", n.mesh.Addr()), zap.Stringer("http", n.httpAddr), zap.String("version", version.String()))
+	if n.plain != nil {
+		n.workers.Go(func() { n.acceptClients(n.plain, nil) })
+	}
+	if n.secure != nil {
+		n.workers.Go(func() { n.acceptClients(n.secure, n.clientTLS) })
+	}
 	n.workers.Go(n.tidy)
-	n.logger.Info("ready for clients", zap.String("name", n.config.Name), zap.Stringer("address", n.addr),
-		zap.Stringer("mesh", n.mesh.Addr()), zap.String("version", version.String()))
 	return n, nil
 }
 
-// Addr returns the address on which the node listens for clients.
+// Addr returns the address on which the node listens for clients: that of
+// Config.Port or, if it listens only for TLS, of Config.TLSPort.
 func (n *Node) Addr() string { return n.addr.String() }
+
+// HTTPAddr returns the address of the health checks, the metrics and the status page.
+func (n *Node) HTTPAddr() string { return n.httpAddr.String() }
 
 // MeshAddr returns the address that other nodes put in Config.Join.
 func (n *Node) MeshAddr() string { return n.mesh.Addr().String() }
@@ -110,7 +125,8 @@ func newNode(config Config) *Node {
 	_, _ = rand.Read(id) // never fails
 	n := &Node{
 		config: config, commands: newCommandTable(), runID: hex.EncodeToString(id), started: time.Now(),
-		done: make(chan struct{}), clients: map[int64]*client{}, waiting: map[*client]struct{}{},
+		done: make(chan struct{}), refusals: make(chan struct{}, maxRefusals),
+		clients: map[int64]*client{}, waiting: map[*client]struct{}{},
 		office: outbox.NewOffice(), tracking: tracking.New((*client).invalidate),
 		// The level starts at its highest, since zap checks that it only raises the logger's.
 		logLevel: zap.NewAtomicLevelAt(zap.FatalLevel + 1),
@@ -131,37 +147,25 @@ func newNode(config Config) *Node {
 // open takes the ports, loads the keys and joins the mesh, without the lock.
 func (n *Node) open(ctx context.Context) (err error) {
 	c := &n.config
-	bind, err := net.ResolveTCPAddr("tcp", net.JoinHostPort(cmp.Or(c.Bind, "127.0.0.1"), strconv.Itoa(c.Port)))
-	if err != nil {
-		return fmt.Errorf("bind: %w", err)
+	if err := n.listen(ctx); err != nil {
+		return err
 	}
-	ip := bind.AddrPort().Addr().Unmap()
-	if !ip.IsLoopback() {
-		if err := c.checkProtection(); err != nil {
-			return err
-		}
-	}
-	// Keepalive is set for each client, since it can change.
-	if n.listener, err = (&net.ListenConfig{KeepAlive: -1}).Listen(ctx, "tcp", bind.String()); err != nil {
-		return fmt.Errorf("port: %w", err)
-	}
-	c.Port = n.listener.Addr().(*net.TCPAddr).Port
-	n.addr = netip.AddrPortFrom(ip, uint16(c.Port))
 	if c.Name == "" {
 		host, err := os.Hostname()
 		if err != nil {
 			return fmt.Errorf("name: %w", err)
 		}
-		c.Name = fmt.Sprintf("%s:%d", host, c.Port)
+		c.Name = fmt.Sprintf("%s:%d", host, n.addr.Port())
 	}
 	n.mesh, err = gossip.New(gossip.Config{
-		Name: c.Name, ClusterName: c.ClusterName, Bind: netip.AddrPortFrom(ip, uint16(c.GossipPort)),
+		Name: c.Name, ClusterName: c.ClusterName, Bind: netip.AddrPortFrom(n.addr.Addr(), uint16(c.GossipPort)),
 		Advertise: c.Advertise, ClientPort: n.addr.Port(), Join: c.Join, Keys: c.ClusterKey,
 		LinkTimeout: c.LinkTimeout, ReplayBytes: int(c.ReplayBytes), ReplayAge: c.ReplayAge, Logger: n.logger,
 	}, meshHost{n})
 	if err != nil {
 		return err
 	}
+	n.serveHTTP() // so that /healthz answers during a long load
 	if err := n.load(ctx); err != nil {
 		return err
 	}
@@ -173,8 +177,11 @@ func (n *Node) open(ctx context.Context) (err error) {
 
 // abandon undoes a failed open, without the lock.
 func (n *Node) abandon() {
-	if n.listener != nil {
-		n.listener.Close()
+	n.closeClientPorts()
+	if n.web != nil {
+		n.web.Close()
+	} else if n.http != nil {
+		n.http.Close()
 	}
 	if n.disk != nil {
 		_ = n.disk.Close() // nothing was written that could be lost

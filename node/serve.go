@@ -101,6 +101,8 @@ func (c *client) runBatch(input []byte, now time.Time) (consumed int, then next)
 			}
 			c.dispatch(args)
 			clear(args) // or they would pin the read buffer
+		} else if c.replies == skipNextReply {
+			c.replies = repliesOn // as in Redis, an empty command is the one skipped
 		}
 	}
 

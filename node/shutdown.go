@@ -11,8 +11,8 @@ import (
 const drainTime = 5 * time.Second
 
 // Close stops taking commands, sends peers and clients what they are owed,
-// leaves the cluster, syncs the files and stops every goroutine. It waits 6
-// seconds at most for others. An error means that some keys may not be on disk.
+// leaves the cluster, syncs the files and stops every goroutine. It waits under
+// 7 seconds for others. An error means that some keys may not be on disk.
 // Further calls return the same result.
 func (n *Node) Close() error {
 	n.closing.Do(n.shutDown)
@@ -24,7 +24,8 @@ func (n *Node) shutDown() {
 	ctx, cancel := context.WithTimeout(context.Background(), drainTime)
 	defer cancel()
 
-	n.listener.Close()
+	n.ready.Store(false)
+	n.closeClientPorts()
 	close(n.done)
 	n.workers.Wait()
 	n.mesh.Lock()
@@ -44,6 +45,7 @@ func (n *Node) shutDown() {
 	n.serving.Wait()
 	cancel()
 	<-aborted
+	n.web.Close()
 	n.mesh.Close()
 	saving.Wait()
 	n.logger.Info("stopped")

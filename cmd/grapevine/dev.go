@@ -21,6 +21,8 @@ To see the cluster:
 
     redis-cli -p %[2]s mesh nodes
 
+or open %[4]s
+
 Ctrl-C stops them.
 
 `
@@ -41,8 +43,10 @@ func (devCommand) Run(ctx context.Context, base node.Config) (err error) {
 	for i, name := range []string{"a", "b", "c"} {
 		config := base
 		config.Name, config.Logger = name, base.Logger.Named(name)
-		if base.Port != 0 {
-			config.Port += i
+		for _, port := range []*int{&config.Port, &config.HTTPPort, &config.TLSPort} {
+			if *port != 0 {
+				*port += i
+			}
 		}
 		if i > 0 {
 			config.GossipPort, config.Join = 0, []string{nodes[0].MeshAddr()}
@@ -54,7 +58,7 @@ func (devCommand) Run(ctx context.Context, base node.Config) (err error) {
 		nodes = append(nodes, n)
 		_, ports[i], _ = net.SplitHostPort(n.Addr())
 	}
-	fmt.Printf(devAdvice, ports[0], ports[1], ports[2])
+	fmt.Printf(devAdvice, ports[0], ports[1], ports[2], httpURL(base, nodes[0].HTTPAddr(), "/"))
 	<-ctx.Done()
 	return nil
 }

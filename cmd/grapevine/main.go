@@ -3,14 +3,12 @@ package main
 
 import (
 	"context"
-	"fmt"
 	"os"
 	"os/signal"
 	"syscall"
 
 	"github.com/alecthomas/kong"
 
-	"github.com/grapevine-pubsub/grapevine/gossip"
 	"github.com/grapevine-pubsub/grapevine/internal/version"
 	"github.com/grapevine-pubsub/grapevine/node"
 )
@@ -24,7 +22,7 @@ Try three nodes in one process, or start them one by one:
     grapevine dev
 
     grapevine
-    grapevine --port 6380 --gossip-port 7947 --join 127.0.0.1:7946
+    grapevine --port 6380 --gossip-port 7947 --http-port 8380 --join 127.0.0.1:7946
 
 Every flag can also be set in the environment: --gossip-port as GRAPEVINE_GOSSIP_PORT.
 Sizes take Redis's units (64kb, 32mb), and times a unit (500ms, 2s, 5m).`
@@ -34,6 +32,8 @@ type commandLine struct {
 
 	Run    runCommand    `cmd:"" default:"1" help:"Run a node. This is the default."`
 	Dev    devCommand    `cmd:"" help:"Run three meshed nodes in one process, on --port and the next two."`
+	Status statusCommand `cmd:"" help:"Print the members as a running node sees them. Give it that node's settings."`
+	Health healthCommand `cmd:"" help:"Exit with 0 if the node with these settings is ready for clients."`
 	Keygen keygenCommand `cmd:"" help:"Print a new key for --cluster-key."`
 }
 
@@ -63,11 +63,4 @@ func (runCommand) Run(ctx context.Context, config node.Config) error {
 	}
 	<-ctx.Done()
 	return n.Close()
-}
-
-type keygenCommand struct{}
-
-func (keygenCommand) Run() error {
-	_, err := fmt.Println(gossip.GenerateKey())
-	return err
 }

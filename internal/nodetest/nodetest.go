@@ -27,7 +27,7 @@ type Node struct {
 func Config(t testing.TB, settings ...string) node.Config {
 	t.Helper()
 	config := node.DefaultConfig()
-	config.Port, config.GossipPort, config.Dir = 0, 0, t.TempDir()
+	config.Port, config.GossipPort, config.HTTPPort, config.Dir = 0, 0, 0, t.TempDir()
 	for pair := range slices.Chunk(settings, 2) {
 		if err := config.Set(pair[0], pair[1]); err != nil {
 			t.Fatal(err)

@@ -8,6 +8,7 @@
 package socket
 
 import (
+	"crypto/tls"
 	"errors"
 	"io"
 	"net"
@@ -42,8 +43,9 @@ type Conn struct {
 	// Owned by the reading goroutine.
 	input input
 
-	pending atomic.Int64 // queued or being written
-	written atomic.Int64
+	pending  atomic.Int64 // queued or being written
+	written  atomic.Int64
+	writeErr atomic.Pointer[error] // why a writer closed the connection
 
 	// Owned by the goroutine that set writing.
 	flight []segment
@@ -92,7 +94,11 @@ func (c *Conn) Close() {
 	c.dropQueueLocked()
 	c.endLocked()
 	c.mu.Unlock()
-	_ = c.net.Close()
+	carrier := c.net
+	if secure, ok := carrier.(*tls.Conn); ok {
+		carrier = secure.NetConn() // closing TLS itself sends an alert, which can block
+	}
+	_ = carrier.Close()
 }
 
 // Linger is the reader's last call. It discards input until the output has
@@ -118,7 +124,7 @@ func (c *Conn) Linger() {
 		_ = c.net.SetReadDeadline(time.Now().Add(lingerTime))
 		_, _ = io.Copy(io.Discard, c.net)
 	}
-	_ = c.net.Close()
+	c.Close()
 }
 
 func (c *Conn) hasEnded() bool {

@@ -25,6 +25,9 @@ func (c *Conn) Read() ([]byte, error) {
 		_ = c.net.SetReadDeadline(time.Time{})
 		err = ErrInterrupted
 	}
+	if cause := c.writeErr.Load(); err != nil && cause != nil {
+		err = *cause // or the reader would know only that the connection was closed
+	}
 	return c.input.unread(), err
 }
 

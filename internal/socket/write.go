@@ -44,7 +44,7 @@ func (c *Conn) Flush() {
 	}
 	for round := 0; round < flushRounds && c.direct != nil; round++ {
 		if err := c.direct.write(false); err != nil {
-			c.fail()
+			c.fail(err)
 			return
 		}
 		if c.flown < len(c.flight) {
@@ -61,7 +61,7 @@ func (c *Conn) Flush() {
 func (c *Conn) drain() {
 	for more := true; more; more = c.reload() {
 		if err := c.writeFlight(); err != nil {
-			c.fail()
+			c.fail(err)
 			return
 		}
 	}
@@ -122,7 +122,8 @@ func (c *Conn) loadLocked() bool {
 }
 
 // fail ends the caller's turn as writer after an error.
-func (c *Conn) fail() {
+func (c *Conn) fail(cause error) {
+	c.writeErr.Store(&cause)
 	for _, s := range c.flight[c.flown:] {
 		c.pending.Add(-int64(len(s.data)))
 		s.chunk.Release()

@@ -1,0 +1,125 @@
+package main
+
+import (
+	"bytes"
+	"context"
+	"crypto/tls"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"net/url"
+	"os"
+	"strconv"
+	"strings"
+	"text/tabwriter"
+	"time"
+
+	"github.com/grapevine-pubsub/grapevine/internal/secret"
+	"github.com/grapevine-pubsub/grapevine/node"
+)
+
+const (
+	askTimeout   = 5 * time.Second
+	maxHTTPReply = 16 << 20
+)
+
+type healthCommand struct{}
+
+func (healthCommand) Run(ctx context.Context, config node.Config) error {
+	_, err := ask(ctx, config, "/readyz", "")
+	return err
+}
+
+type statusCommand struct{}
+
+func (statusCommand) Run(ctx context.Context, config node.Config) error {
+	password, err := secret.Read("requirepass", config.RequirePass, config.RequirePassFile)
+	if err != nil {
+		return err
+	}
+	body, err := ask(ctx, config, "/status.json", password)
+	if err != nil {
+		return err
+	}
+	var status struct {
+		Members []struct {
+			Name, State, Path  string
+			MeshAddr           string `json:"mesh_addr"`
+			ClientAddr         string `json:"client_addr"`
+			RoundTripUS        int64  `json:"rtt_us"`
+			Lag, Subscriptions int64
+		}
+	}
+	if err := json.Unmarshal(body, &status); err != nil {
+		return fmt.Errorf("port %d is not a node's HTTP port: %w", config.HTTPPort, err)
+	}
+	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
+	fmt.Fprintln(table, "NAME\tCLIENTS AT\tMESH AT\tSTATE\tPATH\tROUND TRIP\tLAG\tSUBSCRIPTIONS")
+	for _, m := range status.Members {
+		path, roundTrip := "-", "-"
+		if m.Path != "" {
+			path, roundTrip = m.Path, (time.Duration(m.RoundTripUS) * time.Microsecond).String()
+		}
+		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\t%s\t%d\t%d\n", m.Name, m.ClientAddr, m.MeshAddr, m.State, path, roundTrip, m.Lag, m.Subscriptions)
+	}
+	return table.Flush()
+}
+
+func httpURL(config node.Config, address, path string) string {
+	u := url.URL{Scheme: "http", Host: address, Path: path}
+	if config.TLSPort != 0 {
+		u.Scheme = "https"
+	}
+	return u.String()
+}
+
+// ask gets a path from the HTTP port of the node that runs with these settings.
+func ask(ctx context.Context, config node.Config, path, password string) ([]byte, error) {
+	host := strings.Trim(config.Bind, "[]")
+	if ip := net.ParseIP(host); host == "" || ip.IsUnspecified() {
+		host = "127.0.0.1"
+	}
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, httpURL(config, net.JoinHostPort(host, strconv.Itoa(config.HTTPPort)), path), nil)
+	if err != nil {
+		return nil, err
+	}
+	request.SetBasicAuth("default", password)
+	transport := &http.Transport{DisableKeepAlives: true}
+	if config.TLSPort != 0 {
+		if transport.TLSClientConfig, err = pinnedTLS(config, path != "/readyz"); err != nil {
+			return nil, err
+		}
+	}
+	response, err := (&http.Client{Transport: transport, Timeout: askTimeout}).Do(request)
+	if err != nil {
+		return nil, fmt.Errorf("no node answers; check --bind and --http-port: %w", err)
+	}
+	defer response.Body.Close()
+	body, err := io.ReadAll(io.LimitReader(response.Body, maxHTTPReply))
+	if err == nil && response.StatusCode != http.StatusOK {
+		err = fmt.Errorf("%s answered %s: %.200q", request.URL, response.Status, bytes.TrimSpace(body))
+	}
+	return body, err
+}
+
+// pinnedTLS trusts exactly the certificate in the node's own files, whose names
+// seldom include loopback. It shows that certificate too if it has to.
+func pinnedTLS(config node.Config, identify bool) (*tls.Config, error) {
+	own, err := tls.LoadX509KeyPair(config.TLSCertFile, config.TLSKeyFile)
+	if err != nil {
+		return nil, fmt.Errorf("tls-cert-file and tls-key-file: %w", err)
+	}
+	pinned := &tls.Config{InsecureSkipVerify: true, VerifyConnection: func(state tls.ConnectionState) error {
+		if !state.PeerCertificates[0].Equal(own.Leaf) {
+			return errors.New("the server's certificate is not the one in tls-cert-file")
+		}
+		return nil
+	}}
+	if identify && config.TLSAuthClients == "yes" {
+		pinned.Certificates = []tls.Certificate{own}
+	}
+	return pinned, nil
+}

@@ -1,0 +1,33 @@
+package web
+
+import (
+	"net/http"
+	"strings"
+)
+
+// guard lets through only requests with the password and, where one is needed,
+// a client certificate.
+func (s *Server) guard(next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if s.options.NeedClientCertificate && (r.TLS == nil || len(r.TLS.VerifiedChains) == 0) {
+			http.Error(w, "a client certificate is required (tls-auth-clients)", http.StatusForbidden)
+			return
+		}
+		if admitted, _ := s.node.Admits(password(r)); !admitted {
+			w.Header().Set("WWW-Authenticate", `Basic realm="Grapevine", charset="UTF-8"`)
+			http.Error(w, "the password is required: as Basic authentication with any user name, or as a Bearer token", http.StatusUnauthorized)
+			return
+		}
+		next.ServeHTTP(w, r)
+	})
+}
+
+func password(r *http.Request) string {
+	if _, password, ok := r.BasicAuth(); ok {
+		return password
+	}
+	if scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " "); strings.EqualFold(scheme, "Bearer") {
+		return token
+	}
+	return ""
+}

@@ -1,0 +1,76 @@
+import { drawMesh } from "./mesh.js";
+import { cell, fill } from "./table.js";
+
+const POLL_MS = 1000;
+const POLL_TIMEOUT_MS = 5000;
+const SAMPLES = 60;
+
+const compact = new Intl.NumberFormat("en", { notation: "compact", maximumSignificantDigits: 3 });
+const count = (n) => cell(n.toLocaleString("en"), "number");
+const bytes = (n) => (n < 1 << 20 ? `${Math.ceil(n / 1024)} KiB` : `${(n / (1 << 20)).toFixed(1)} MiB`);
+const micros = (n) => (n < 1000 ? `${n} µs` : `${(n / 1000).toFixed(1)} ms`);
+
+function duration(seconds) {
+  const [size, unit] = [[86400, "d"], [3600, "h"], [60, "min"]].find(([size]) => seconds >= 2 * size) ?? [1, "s"];
+  return `${Math.floor(seconds / size)} ${unit}`;
+}
+
+let previous; // the last status, and when it came
+const rates = {}; // recent rates, by counter
+
+function showRates(status, now) {
+  const sameRun = previous?.status.members[0].boot === status.members[0].boot;
+  for (const tile of document.querySelectorAll("[data-counter]")) {
+    const name = tile.dataset.counter;
+    if (!sameRun) {
+      rates[name] = [];
+      continue;
+    }
+    const rate = Math.max(0, (1000 * (status[name] - previous.status[name])) / (now - previous.now));
+    const samples = (rates[name] = [...rates[name].slice(1 - SAMPLES), rate]);
+    const top = Math.max(1, ...samples);
+    const points = samples.map((value, i) => `${SAMPLES - samples.length + i},${20 - (20 * value) / top}`);
+    tile.querySelector("b").textContent = `${compact.format(rate)}/s`;
+    tile.querySelector("polyline").setAttribute("points", points.join(" "));
+  }
+  for (const tile of document.querySelectorAll("[data-figure]")) {
+    tile.querySelector("b").textContent = status[tile.dataset.figure].toLocaleString("en");
+  }
+  previous = { status, now };
+}
+
+function show(status) {
+  document.title = `${status.name} · Grapevine`;
+  document.getElementById("identity").textContent =
+    `node ${status.name} of cluster ${status.cluster} · version ${status.version} · up ${duration(status.uptime_seconds)}`;
+  showRates(status, performance.now());
+  drawMesh(document.getElementById("mesh"), status.members);
+  fill("members", status.members.map((m) => [
+    cell(m.name, "text"), m.client_addr, cell(m.state, m.state), m.path || "–",
+    cell(m.path ? micros(m.rtt_us) : "–", "number"), count(m.lag), count(m.subscriptions),
+  ]));
+  fill("channels", (status.channels ?? []).map((c) => [cell(c.name, "text"), c.kind, count(c.subscribers)]), "No subscriptions.");
+  fill("slowest", (status.slowest ?? []).map((c) => [cell(c.name || `id ${c.id}`, "text"), c.addr, cell(bytes(c.pending_bytes), "number")]),
+    "Every subscriber is keeping up.");
+  fill("events", (status.events ?? []).map((e) => [
+    new Date(e.time).toLocaleTimeString(), cell(e.reason ? `${e.event} (${e.reason})` : e.event, e.event), cell(e.node, "text"),
+  ]), "None so far.");
+  if (status.writes_refused) return "The disk is failing: writes are refused.";
+  return status.publishers_held ? "Publishers are waiting for a slow peer or disk." : "";
+}
+
+async function poll() {
+  let trouble;
+  try {
+    // Not a relative URL: fetch refuses one that inherits a password from the address bar.
+    const url = new URL("status.json", location.origin + location.pathname);
+    const response = await fetch(url, { signal: AbortSignal.timeout(POLL_TIMEOUT_MS) });
+    trouble = response.ok ? show(await response.json()) : `These figures are old: ${await response.text()}`;
+  } catch (error) {
+    trouble = `These figures are old: the node does not answer (${error.message}).`;
+  }
+  document.getElementById("trouble").textContent = trouble;
+  setTimeout(poll, POLL_MS);
+}
+
+poll();

@@ -1,0 +1,147 @@
+// Package web is a node's HTTP port: health checks, metrics and the status page.
+package web
+
+import (
+	"context"
+	"embed"
+	"encoding/json"
+	"io"
+	"io/fs"
+	"net"
+	"net/http"
+	"net/http/pprof"
+	"sync"
+	"time"
+
+	"go.uber.org/zap"
+)
+
+const (
+	headerTimeout = 10 * time.Second
+	idleTimeout   = 2 * time.Minute
+	// ioTimeout bounds reading a body, and each write of a response.
+	ioTimeout      = time.Minute
+	maxHeaderBytes = 64 << 10
+	// closeGrace is how long responses under way may take once the server closes.
+	closeGrace = 500 * time.Millisecond
+)
+
+//go:embed page
+var page embed.FS
+
+// Options are the settings of a Server.
+type Options struct {
+	// NeedClientCertificate refuses, except for the health checks, requests
+	// without a certificate that the listener's TLS has verified.
+	NeedClientCertificate bool
+	Profiling             bool
+	// MaxConnections bounds the open connections; more are closed at once.
+	MaxConnections int
+	Logger         *zap.Logger
+}
+
+// Server serves HTTP until Close.
+type Server struct {
+	node    Node
+	options Options
+	http    *http.Server
+	slots   chan struct{}  // one for each open connection
+	running sync.WaitGroup // the accept loop and the connections
+}
+
+// Serve starts a server on a listener, which it then owns.
+func Serve(listener net.Listener, node Node, options Options) *Server {
+	s := &Server{node: node, options: options, slots: make(chan struct{}, options.MaxConnections)}
+	errorLog, _ := zap.NewStdLogAt(options.Logger, zap.DebugLevel) // the level is valid
+	s.http = &http.Server{
+		Handler: s.routes(), ErrorLog: errorLog, MaxHeaderBytes: maxHeaderBytes, ConnState: s.track,
+		ReadHeaderTimeout: headerTimeout, ReadTimeout: ioTimeout, WriteTimeout: ioTimeout, IdleTimeout: idleTimeout,
+	}
+	s.running.Go(func() { _ = s.http.Serve(boundedListener{listener, s.slots}) }) // it ends with Close
+	return s
+}
+
+// Close stops the server and waits for its connections.
+func (s *Server) Close() {
+	ctx, cancel := context.WithTimeout(context.Background(), closeGrace)
+	defer cancel()
+	if s.http.Shutdown(ctx) != nil {
+		_ = s.http.Close() // the listener is closed already
+	}
+	s.running.Wait()
+}
+
+func (s *Server) track(_ net.Conn, state http.ConnState) {
+	switch state {
+	case http.StateNew:
+		s.running.Add(1)
+	case http.StateClosed:
+		<-s.slots
+		s.running.Done()
+	}
+}
+
+// boundedListener takes a slot for each connection, and closes those that find none.
+type boundedListener struct {
+	net.Listener
+	slots chan<- struct{}
+}
+
+func (l boundedListener) Accept() (net.Conn, error) {
+	for {
+		conn, err := l.Listener.Accept()
+		if err != nil {
+			return nil, err
+		}
+		select {
+		case l.slots <- struct{}{}:
+			return conn, nil
+		default:
+			conn.Close()
+		}
+	}
+}
+
+func (s *Server) routes() http.Handler {
+	private := http.NewServeMux()
+	files, _ := fs.Sub(page, "page") // the folder is embedded
+	private.Handle("GET /", http.FileServerFS(files))
+	private.Handle("GET /status.json", s.whenReady(http.HandlerFunc(s.status)))
+	private.Handle("GET /metrics", s.whenReady(metricsHandler(s.node)))
+	if s.options.Profiling {
+		// Not pprof.Cmdline: the command line may hold secrets.
+		private.HandleFunc("GET /debug/pprof/", pprof.Index)
+		private.HandleFunc("GET /debug/pprof/profile", pprof.Profile)
+		private.HandleFunc("GET /debug/pprof/trace", pprof.Trace)
+	}
+
+	ok := http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "ok\n") })
+	all := http.NewServeMux()
+	all.Handle("GET /healthz", ok)
+	all.Handle("GET /readyz", s.whenReady(ok))
+	all.Handle("/", s.guard(private))
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set("Content-Security-Policy", "default-src 'self'; frame-ancestors 'none'")
+		w.Header().Set("X-Content-Type-Options", "nosniff")
+		w.Header().Set("Cache-Control", "no-store")
+		all.ServeHTTP(w, r)
+	})
+}
+
+func (s *Server) whenReady(next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if s.node.Ready() {
+			next.ServeHTTP(w, r)
+		} else {
+			http.Error(w, "the node is starting or stopping", http.StatusServiceUnavailable)
+		}
+	})
+}
+
+func (s *Server) status(w http.ResponseWriter, _ *http.Request) {
+	w.Header().Set("Content-Type", "application/json")
+	_ = json.NewEncoder(w).Encode(struct { // it fails only if the client has gone
+		Figures
+		Details
+	}{s.node.Figures(), s.node.Details()})
+}

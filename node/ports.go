@@ -1,0 +1,124 @@
+package node
+
+import (
+	"cmp"
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"net"
+	"net/netip"
+	"strings"
+
+	"github.com/grapevine-pubsub/grapevine/internal/setting"
+	"github.com/grapevine-pubsub/grapevine/node/internal/certs"
+	"github.com/grapevine-pubsub/grapevine/node/internal/web"
+)
+
+// ClientAuth is the setting tls-auth-clients: yes, optional or no.
+type ClientAuth string
+
+// UnmarshalText reads a value in any letter case.
+func (a *ClientAuth) UnmarshalText(text []byte) error {
+	return setting.OneOf(a, text, "no", "yes", "optional")
+}
+
+// ports is where a node listens, apart from the mesh. It is fixed by Start.
+type ports struct {
+	plain, secure, http net.Listener // nil where not open
+	addr, httpAddr      netip.AddrPort
+	certificates        *certs.Source // nil without TLS
+	clientTLS           *tls.Config
+}
+
+// listen opens the ports, and puts the numbers of those that the system picked
+// in the settings. It runs without the lock.
+func (n *Node) listen(ctx context.Context) error {
+	c := &n.config
+	resolved, err := net.ResolveIPAddr("ip", strings.Trim(cmp.Or(c.Bind, "127.0.0.1"), "[]"))
+	if err != nil {
+		return fmt.Errorf("bind takes one address of this machine: %w", err)
+	}
+	ip := (&net.TCPAddr{IP: resolved.IP, Zone: resolved.Zone}).AddrPort().Addr().Unmap()
+	if !ip.IsLoopback() {
+		if err := c.checkProtection(); err != nil {
+			return err
+		}
+	}
+	if err := n.loadTLS(); err != nil {
+		return err
+	}
+
+	open := func(name string, port *int, options net.ListenConfig) (listener net.Listener) {
+		if err != nil {
+			return nil
+		}
+		if listener, err = options.Listen(ctx, "tcp", netip.AddrPortFrom(ip, uint16(*port)).String()); err != nil {
+			err = fmt.Errorf("%s: %w", name, err)
+			return nil
+		}
+		*port = listener.Addr().(*net.TCPAddr).Port
+		return listener
+	}
+	forClients := net.ListenConfig{KeepAlive: -1} // set for each client, since it can change
+	// As in Redis, port 0 beside a TLS port means that there is no plain one.
+	if c.Port != 0 || c.TLSPort == 0 {
+		n.plain = open("port", &c.Port, forClients)
+	}
+	if c.TLSPort != 0 {
+		n.secure = open("tls-port", &c.TLSPort, forClients)
+	}
+	n.http = open("http-port", &c.HTTPPort, net.ListenConfig{})
+	n.addr, n.httpAddr = netip.AddrPortFrom(ip, uint16(cmp.Or(c.Port, c.TLSPort))), netip.AddrPortFrom(ip, uint16(c.HTTPPort))
+	return err
+}
+
+func (n *Node) loadTLS() (err error) {
+	c := &n.config
+	files := certs.Files{Cert: c.TLSCertFile, Key: c.TLSKeyFile, CA: c.TLSCACertFile}
+	switch {
+	case c.TLSPort == 0 && files == certs.Files{}:
+		return nil
+	case c.TLSPort == 0:
+		return errors.New("the TLS files have no effect without tls-port")
+	case files.Cert == "" || files.Key == "":
+		return errors.New("tls-port needs tls-cert-file and tls-key-file")
+	case files.CA == "" && c.TLSAuthClients != "no":
+		return errors.New("tls-auth-clients needs tls-ca-cert-file to check clients against; to accept any client, pass --tls-auth-clients no")
+	}
+	if n.certificates, err = certs.Open(files, n.logger); err == nil {
+		n.clientTLS = n.certificates.Config(map[ClientAuth]tls.ClientAuthType{
+			"yes": tls.RequireAndVerifyClientCert, "optional": tls.VerifyClientCertIfGiven, "no": tls.NoClientCert,
+		}[c.TLSAuthClients])
+	}
+	return err
+}
+
+// serveHTTP runs without the lock.
+func (n *Node) serveHTTP() {
+	c, listener := &n.config, n.http
+	if n.certificates != nil {
+		// Health checks come without a certificate, so the handlers enforce it.
+		clients := tls.VerifyClientCertIfGiven
+		if c.TLSAuthClients == "no" {
+			clients = tls.NoClientCert
+		}
+		listener = tls.NewListener(listener, n.certificates.Config(clients))
+	}
+	n.web = web.Serve(listener, webHost{n}, web.Options{
+		NeedClientCertificate: n.certificates != nil && c.TLSAuthClients == "yes",
+		Profiling:             c.Pprof, MaxConnections: c.MaxClients + spareHTTPConnections, Logger: n.seldom,
+	})
+}
+
+// spareHTTPConnections leave room for probes and scrapes on a node that is full.
+const spareHTTPConnections = 64
+
+// closeClientPorts runs without the lock.
+func (p *ports) closeClientPorts() {
+	for _, listener := range []net.Listener{p.plain, p.secure} {
+		if listener != nil {
+			listener.Close()
+		}
+	}
+}
