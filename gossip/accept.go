@@ -16,6 +16,7 @@ var errSuperseded = errors.New("another link to the peer opened meanwhile")
 // handshake no longer depends on a stranger.
 func (m *Mesh) accept(conn net.Conn, greeted func()) {
 	began := m.uptime()
+	limitUnsent(conn)
 	stream, request, err := m.listen(conn)
 	greeted()
 	if err == nil {

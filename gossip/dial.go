@@ -154,6 +154,7 @@ func (m *Mesh) dial(addr netip.AddrPort, handshake func(net.Conn) error) error {
 	if err != nil {
 		return err
 	}
+	limitUnsent(conn)
 	stop := context.AfterFunc(m.ctx, func() { conn.Close() })
 	defer stop()
 	_ = conn.SetDeadline(time.Now().Add(timeout))

@@ -39,6 +39,8 @@ func (m *Mesh) startMembership(ctx context.Context) error {
 	config.Transport, config.Logger, config.Events = t, logger, &m.news
 	config.AdvertiseAddr, config.AdvertisePort = m.addr.Addr().WithZone("").String(), int(m.addr.Port())
 	config.TCPTimeout = 2 * m.config.LinkTimeout
+	// Compression allocates 64 kB for each packet, and most are too short to shrink.
+	config.EnableCompression = false
 	if m.keys != nil {
 		config.Keyring = m.keys.gossip
 	}

@@ -11,7 +11,7 @@ import (
 const (
 	// sendWindow bounds the data queued for a socket, and so how much of it an
 	// interest change or an ack can be stuck behind. The rest waits in the log.
-	sendWindow = 1 << 20
+	sendWindow = 512 << 10
 	// scanLimit bounds the log that a cursor passes in one hold of the lock.
 	scanLimit = 1 << 20
 	// A replay goes in steps of paceBytes, at most paceAhead ahead of the receiver.
@@ -146,7 +146,9 @@ func (l *link) advance() {
 		case len(l.rest) > 0:
 			l.sendPiece()
 		case l.cursor.Seq < log.First():
-			l.cursor, _ = log.After(l.sent)
+			// Publishers outrun this replay, and would overrun it again and again
+			// from the oldest record. From the head, the link gets to pace them.
+			l.cursor, _ = log.After(log.Head())
 			l.skipToCursor(true)
 		case l.cursor.Seq > log.Head():
 			if !l.caughtUp {

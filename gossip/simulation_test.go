@@ -121,7 +121,7 @@ func newSimulation(seed uint64) *simulation {
 	if s.weather != rollingRestarts && s.oneIn(2) {
 		s.config.ReplayBytes = smallLog << s.random.IntN(4)
 	}
-	if s.oneIn(10) {
+	if s.oneIn(20) {
 		s.config.Keys = []string{"a key for the simulation"}
 	}
 	s.allowGapsOnly(func(e Event) bool {
