@@ -62,7 +62,6 @@ func TestReplayIsPacedToDrainingSubscribers(t *testing.T) {
 }
 
 func TestLargeMessageCrossesSlowLink(t *testing.T) {
-	t.Parallel()
 	l := newLab(t)
 	a, b, _ := l.trio("--cluster-key", keygen(t))
 	l.throttle()

@@ -111,16 +111,18 @@ func TestStopIsPromptWithFrozenPeerAndStuckSubscriber(t *testing.T) {
 	a, b, c := newLab(t).trio()
 	// 20 MB is more than sockets hold, and less than closes a subscriber.
 	f := newFlow(a, b, load{size: 10_000, rate: unpaced, count: 2000})
-	events := b.subscriber(eventsChannel)
 	a.subscriber(f.channel)
-	c.subscriber(f.channel)
-	c.freeze()
+	c.subscriber("c")
 	f.begin(a)
-	<-f.stopped
-
-	took := a.terminate()
-	timed(t, "exit after", took, 8*time.Second)
 	f.expectWhole()
-	events.Expect(event("leave", a))
-	a.AwaitOutput("leaving without a goodbye to some peers")
+	onB := b.subscriber("c", eventsChannel)
+	c.freeze()
+	equal(t, "PUBLISH", a.do("PUBLISH", "c", "last").String(), ":2")
+
+	timed(t, "exit after", a.terminate(), 8*time.Second)
+	onB.Expect(message("c", "last"), event("leave", a))
+	// The wait for C ends at the deadline, or when C is found dead.
+	if log := a.Output(); !strings.Contains(log, "leaving without a goodbye") && !strings.Contains(log, `"event":"fail","peer":"c"`) {
+		t.Error("the log does not mention the frozen peer")
+	}
 }
