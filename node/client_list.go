@@ -98,8 +98,12 @@ func clientList(c *client, args [][]byte) {
 		return
 	}
 	var lines strings.Builder
+	limit := int(n.config.ClientOutputBufferLimit.Normal.Hard)
 	for _, other := range listed {
-		lines.WriteString(other.describe())
+		// Repeated ids can ask for any amount. A reply past the limit closes the client unsent.
+		if lines.WriteString(other.describe()); limit > 0 && lines.Len() > limit {
+			break
+		}
 	}
 	c.out.Verbatim(lines.String())
 }

@@ -51,7 +51,9 @@ func quit(c *client, _ [][]byte) {
 func reset(c *client, _ [][]byte) {
 	c.letGo()
 	c.out.SetVersion(resp.RESP2)
-	c.out.SetMuted(false)
+	if c.replies == repliesOff { // after CLIENT REPLY SKIP, this is still the reply to skip
+		c.out.SetMuted(false)
+	}
 	c.db, c.name, c.replies, c.authenticated = 0, "", repliesOn, c.node.config.RequirePass == ""
 	c.out.Status("RESET")
 }

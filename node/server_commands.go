@@ -10,7 +10,7 @@ import (
 func serverCommands() []*commandEntry {
 	return inGroup(command.Server,
 		define("info", -1, 0, info, "[section ...]", "Reports on this node."),
-		define("role", 1, command.Admin|command.Fast, role, "", "Answers that this node is a master without replicas."),
+		define("role", 1, command.Fast, role, "", "Answers that this node is a master without replicas."),
 		define("time", 1, command.Fast, serverTime, "", "Returns this node's clock in seconds and microseconds."),
 		// Clients in cluster mode would add up counts that already cover every node.
 		define("cluster", -2, 0, func(c *client, _ [][]byte) { c.out.Error("ERR This instance has cluster support disabled") },

@@ -26,6 +26,12 @@ func define(name string, arity int, flags command.Flags, run handler, syntax, su
 	return &commandEntry{Spec: command.Spec{Name: name, Arity: arity, Flags: flags, Syntax: syntax, Summary: summary}, run: run}
 }
 
+// withKeys marks the arguments from the first to the last as keys, for COMMAND.
+func (e *commandEntry) withKeys(last int) *commandEntry {
+	e.Keys = command.Keys{First: 1, Last: last, Step: 1}
+	return e
+}
+
 func inGroup(group command.Group, entries ...*commandEntry) []*commandEntry {
 	for _, e := range entries {
 		e.Group = group

@@ -46,25 +46,31 @@ func Of[T any](target *T) []Setting {
 	return settings
 }
 
-// Set parses text into the field and checks its bounds. Errors are worded as
-// Redis words them, and never repeat the text, which may be a secret.
+// Set parses text into the field, or leaves the field as it was. Errors are
+// worded as Redis words them, and never repeat the text, which may be a secret.
 func (s Setting) Set(text string) error {
 	if !s.verbatim {
 		text = strings.TrimSpace(text)
 	}
-	if err := parse(s.value, text); err != nil {
+	// Some types change only the part that the text names, so it starts as a copy.
+	parsed := reflect.New(s.value.Type()).Elem()
+	parsed.Set(s.value)
+	if err := parse(parsed, text); err != nil {
 		return err
 	}
-	return s.Check()
+	if err := s.checkBounds(parsed); err != nil {
+		return err
+	}
+	s.value.Set(parsed)
+	return nil
 }
 
-// Check reports whether the field is within its bounds.
-func (s Setting) Check() error {
-	if !s.value.CanInt() {
+func (s Setting) checkBounds(value reflect.Value) error {
+	if !value.CanInt() {
 		return nil
 	}
 	low, high := s.bound(s.Min, 0), s.bound(s.Max, math.MaxInt64)
-	if n := s.value.Int(); n < low.Int() || n > high.Int() {
+	if n := value.Int(); n < low.Int() || n > high.Int() {
 		return fmt.Errorf("argument must be between %s and %s inclusive", format(low), format(high))
 	}
 	return nil

@@ -60,6 +60,7 @@ type Broker struct {
 	channels      [gossip.Pattern]map[string]*topic
 	patterns      pattern.Index[*topic]
 	subscriptions int
+	serial        uint64 // of the latest message
 
 	matches []*topic // scratch
 	run     run

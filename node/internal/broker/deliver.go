@@ -3,6 +3,7 @@ package broker
 import (
 	"github.com/grapevine-pubsub/grapevine/gossip"
 	"github.com/grapevine-pubsub/grapevine/internal/socket"
+	"github.com/grapevine-pubsub/grapevine/node/internal/outbox"
 	"github.com/grapevine-pubsub/grapevine/resp"
 )
 
@@ -22,10 +23,12 @@ type run struct {
 	bytes   []byte
 	starts  []int // of each delivery, whose first byte is all that RESP3 changes
 	largest int
+	serial  uint64 // of the last
 }
 
 // Publish delivers a message to each matching subscription and returns their number.
 func (b *Broker) Publish(msg gossip.Message) (deliveries int) {
+	b.serial++
 	for _, t := range b.match(msg) {
 		b.deliver(t, msg)
 		deliveries += len(t.subscribers)
@@ -35,6 +38,7 @@ func (b *Broker) Publish(msg gossip.Message) (deliveries int) {
 
 // PublishExact is Publish without patterns.
 func (b *Broker) PublishExact(msg gossip.Message) {
+	b.serial++
 	if t := b.find(msg.Kind, msg.Channel); t != nil {
 		b.deliver(t, msg)
 	}
@@ -70,7 +74,7 @@ func (b *Broker) deliver(t *topic, msg gossip.Message) {
 	}
 	start := len(r.bytes)
 	r.topic, r.starts, r.bytes = t, append(r.starts, start), t.encode(r.bytes, msg)
-	r.largest = max(r.largest, len(r.bytes)-start)
+	r.largest, r.serial = max(r.largest, len(r.bytes)-start), b.serial
 }
 
 // deliverAlone encodes straight into the output of a topic's only subscriber.
@@ -85,7 +89,7 @@ func (b *Broker) deliverAlone(t *topic, msg gossip.Message) {
 	if t.Kind == gossip.Pattern {
 		size += bulkSize(len(msg.Channel))
 	}
-	out := s.Out.Messages(size, size)
+	out := s.Out.Messages(outbox.Delivery{Size: size, Largest: size, Serial: b.serial})
 	room := out.Room(size)
 	encoded := t.encode(room, msg)
 	if s.Out.Version() == resp.RESP3 {
@@ -140,7 +144,7 @@ func (r *run) handOut(version resp.Version) (others bool) {
 			others = true
 			continue
 		}
-		out := s.Out.Messages(len(r.bytes), r.largest)
+		out := s.Out.Messages(outbox.Delivery{Size: len(r.bytes), Largest: r.largest, Serial: r.serial})
 		if len(r.bytes) < shareAbove {
 			out.Append(r.bytes)
 			continue

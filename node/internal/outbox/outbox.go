@@ -41,14 +41,16 @@ type Outbox struct {
 	stage          socket.Buffer
 	stagedMessages int64 // the part of stage, or of office.afterReply, that is messages
 	stagedLargest  int64
-	gate           Gate // for the stage
+	lastSerial     uint64 // of the latest message
+	lastCopies     int64  // its bytes over all of this client's subscriptions
+	gate           Gate   // for the stage
 	held           []heldOutput
 	heldBytes      int64
 
 	// The parts of the socket's queue that the limit for messages excuses. They
 	// are upper bounds, since the queue does not say which bytes it has written.
 	queuedReplies int64 // replies, and output that the node itself held back
-	queuedLargest int64 // the largest message, so that one of legal size always passes
+	queuedLargest int64 // the largest message with its copies, so that one of legal size always passes
 
 	repliesSoft, messagesSoft softClock
 	drainedTo                 int64 // socket.Written() at drainedAt

@@ -46,16 +46,28 @@ func (f *Office) emptyTrash() *socket.Buffer {
 	return &f.trash
 }
 
-// Messages returns the buffer to which the caller adds size bytes of messages,
-// the largest of them of the given size.
-func (o *Outbox) Messages(size, largest int) *socket.Buffer {
+// Delivery describes consecutive messages for one subscription.
+type Delivery struct {
+	// Size is their bytes, and Largest those of the largest.
+	Size, Largest int
+	// Serial tells the last of them from every other message. It is the same for
+	// each subscription that the message matches. Other pushes leave it 0.
+	Serial uint64
+}
+
+// Messages returns the buffer to which the caller adds a delivery.
+func (o *Outbox) Messages(d Delivery) *socket.Buffer {
 	f := o.office
 	o.touch()
 	if o.Overflowed() {
 		return f.emptyTrash()
 	}
-	o.stagedMessages += int64(size)
-	o.stagedLargest = max(o.stagedLargest, int64(largest))
+	if d.Serial != o.lastSerial {
+		o.lastSerial, o.lastCopies = d.Serial, 0
+	}
+	o.lastCopies += int64(d.Largest)
+	o.stagedMessages += int64(d.Size)
+	o.stagedLargest = max(o.stagedLargest, o.lastCopies)
 	if o != f.replying {
 		return &o.stage
 	}
