@@ -1,0 +1,92 @@
+//go:build unix
+
+package main
+
+import (
+	"os"
+	"regexp"
+	"slices"
+	"strings"
+	"syscall"
+	"testing"
+
+	"github.com/grapevine-pubsub/grapevine/internal/proctest"
+	"github.com/grapevine-pubsub/grapevine/internal/redistest"
+)
+
+// checkNews subscribes on one port and publishes on another, with the real redis-cli.
+func checkNews(t *testing.T, subscribeOn, publishOn string) {
+	t.Helper()
+	cli := redistest.Tool(t, "redis-cli")
+	subscriber := proctest.Start(t, nil, cli, "-p", subscribeOn, "subscribe", "news")
+	subscriber.AwaitOutput("subscribe\nnews\n1\n")
+	publisher := proctest.Start(t, nil, cli, "-p", publishOn, "publish", "news", "hi")
+	if code := publisher.Wait(); code != 0 || publisher.Output() != "1\n" {
+		t.Fatalf("PUBLISH printed %q and exited with %d", publisher.Output(), code)
+	}
+	subscriber.AwaitOutput("message\nnews\nhi\n")
+}
+
+func stop(t *testing.T, p *proctest.Process, signal os.Signal) {
+	t.Helper()
+	if err := p.Signal(signal); err != nil {
+		t.Fatal(err)
+	}
+	if code := p.Wait(); code != 0 {
+		t.Errorf("the exit code is %d", code)
+	}
+}
+
+func TestDevPrintsAdviceThatWorks(t *testing.T) {
+	t.Parallel()
+	p := launch(t, nil, "dev", "--port", "0")
+	p.AwaitOutput("Ctrl-C")
+	port := func(command string) string {
+		return regexp.MustCompile(`redis-cli -p (\d+) ` + command).FindStringSubmatch(p.Output())[1]
+	}
+	if port("subscribe news") == port("publish news hi") {
+		t.Error("the advice uses one node only")
+	}
+	checkNews(t, port("subscribe news"), port("publish news hi"))
+	if members := redistest.Dial(t, "127.0.0.1:"+port("mesh nodes")).Do("MESH", "NODES"); len(members.Items) != 3 {
+		t.Errorf("MESH NODES: %s", members)
+	}
+	stop(t, p, os.Interrupt)
+}
+
+func TestThreeProcessesActAsOne(t *testing.T) {
+	t.Parallel()
+	a := serve(t, nil)
+	b := serve(t, nil, "--join", a.mesh)
+	c := serve(t, []string{"GRAPEVINE_JOIN= " + b.mesh + ", " + a.mesh + "\n"})
+	checkNews(t, portOf(c.addr), portOf(a.addr))
+	redistest.Dial(t, b.addr).Check(":1", "PUBLISH", "news", "again")
+}
+
+func TestSigtermDeliversWhatWasAcceptedAndSaysGoodbye(t *testing.T) {
+	t.Parallel()
+	const messages = 2000
+	stays := serve(t, nil)
+	leaves := serve(t, nil, "--join", stays.mesh)
+	subscriber, events, publisher := redistest.Dial(t, stays.addr), redistest.Dial(t, stays.addr), redistest.Dial(t, leaves.addr)
+	subscriber.Do("SUBSCRIBE", "c")
+	events.Do("SUBSCRIBE", "__grapevine__:events")
+	publisher.SendRaw(slices.Repeat(redistest.Encode("PUBLISH", "c", strings.Repeat("x", 1000)), messages))
+	publisher.Expect(slices.Repeat([]string{":1"}, messages)...)
+
+	stop(t, leaves.Process, syscall.SIGTERM)
+	publisher.ExpectClosed()
+	for range messages {
+		subscriber.Next()
+	}
+	event := events.Next().Items[2].Text
+	if strings.Contains(event, `"event":"join"`) {
+		event = events.Next().Items[2].Text
+	}
+	if !strings.Contains(event, `"event":"leave"`) {
+		t.Errorf("the peer reported %s", event)
+	}
+	if log := readLog(t, leaves.Process); log[len(log)-1].Msg != "stopped" {
+		t.Errorf("the log ends with %+v", log[len(log)-1])
+	}
+}

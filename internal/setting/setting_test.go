@@ -1,0 +1,106 @@
+package setting_test
+
+import (
+	"reflect"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/grapevine-pubsub/grapevine/internal/setting"
+)
+
+type colour string
+
+func (c *colour) UnmarshalText(text []byte) error { return setting.OneOf(c, text, "red", "green") }
+
+type sample struct {
+	Untagged int
+	Text     string        `setting:"text" default:"d" help:"h" group:"g" placeholder:"P" live:"yes"`
+	Password string        `setting:"password" verbatim:"yes" secret:"yes"`
+	List     []string      `setting:"list"`
+	Flag     bool          `setting:"flag"`
+	Count    int           `setting:"count" max:"10"`
+	Wait     time.Duration `setting:"wait" min:"1s" max:"1h"`
+	Colour   colour        `setting:"colour"`
+}
+
+func filled() sample { return sample{1, "t", "p", []string{"l"}, true, 5, time.Minute, "red"} }
+
+func find(target *sample, name string) setting.Setting {
+	all := setting.Of(target)
+	return all[slices.IndexFunc(all, func(s setting.Setting) bool { return s.Name == name })]
+}
+
+func TestTagsDescribeTheSettings(t *testing.T) {
+	all := setting.Of(new(sample))
+	if len(all) != 7 {
+		t.Fatalf("%d settings, want the 7 tagged fields", len(all))
+	}
+	if s := all[0]; s.Name+s.Default+s.Help+s.Group+s.Placeholder != "textdhgP" || !s.Live || s.Secret {
+		t.Errorf("got %+v", s)
+	}
+	if s := all[1]; s.Live || !s.Secret {
+		t.Errorf("got %+v", s)
+	}
+}
+
+func TestValuesAsPeopleTypeThem(t *testing.T) {
+	for _, c := range []struct{ name, text, want string }{
+		{"text", " Two words\r\n", "Two words"},
+		{"password", " spaces count ", " spaces count "},
+		{"list", "a, b,,c\r\nd\n", "a,b,c,d"},
+		{"list", " ", ""},
+		{"flag", "No\n", "no"},
+		{"flag", "FALSE", "no"},
+		{"flag", " yes", "yes"},
+		{"count", " 10 ", "10"},
+		{"count", "0", "0"},
+		{"wait", "1 S", "1s"},
+		{"wait", "1m 30s", "1m30s"},
+		{"colour", "GREEN\n", "green"},
+	} {
+		target := filled()
+		if err := find(&target, c.name).Set(c.text); err != nil {
+			t.Errorf("%s %q: %v", c.name, c.text, err)
+		}
+		if got := find(&target, c.name).String(); got != c.want {
+			t.Errorf("%s %q: got %q, want %q", c.name, c.text, got, c.want)
+		}
+	}
+}
+
+func TestBadValueIsNamedAndChangesNothing(t *testing.T) {
+	for _, c := range []struct{ name, text, want string }{
+		{"flag", "maybe", "argument must be 'yes' or 'no'"},
+		{"count", "", "argument couldn't be parsed into an integer"},
+		{"count", "99999999999999999999", "argument couldn't be parsed into an integer"},
+		{"count", "11", "argument must be between 0 and 10 inclusive"},
+		{"count", "-1", "argument must be between 0 and 10 inclusive"},
+		{"wait", "5", "argument must be a duration with its unit, such as 500ms, 2s or 5m"},
+		{"wait", "999ms", "argument must be between 1s and 1h0m0s inclusive"},
+		{"colour", "blue", "argument(s) must be one of the following: red, green"},
+	} {
+		target := filled()
+		if err := find(&target, c.name).Set(c.text); err == nil || err.Error() != c.want {
+			t.Errorf("%s %q: got %v, want %s", c.name, c.text, err, c.want)
+		}
+		if !reflect.DeepEqual(target, filled()) {
+			t.Errorf("%s %q left %+v", c.name, c.text, target)
+		}
+	}
+}
+
+func FuzzShownValueReadsBack(f *testing.F) {
+	for _, text := range []string{"yes", "7", "1.5 m", "a,b c", "Red", "\xff ,"} {
+		f.Add(text)
+	}
+	f.Fuzz(func(t *testing.T, text string) {
+		target := filled()
+		for _, s := range setting.Of(&target) {
+			_ = s.Set(text) // a refusal leaves a valid value too
+			if shown := s.String(); s.Set(shown) != nil || s.String() != shown {
+				t.Errorf("%s: %q does not read back", s.Name, shown)
+			}
+		}
+	})
+}

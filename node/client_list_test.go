@@ -1,0 +1,81 @@
+package node_test
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/grapevine-pubsub/grapevine/internal/nodetest"
+	"github.com/grapevine-pubsub/grapevine/internal/redistest"
+)
+
+func TestClientListHasTheFieldsOfRedis(t *testing.T) {
+	t.Parallel()
+	varying := regexp.MustCompile(`\b(id|addr|laddr|fd|age|idle|qbuf|qbuf-free|argv-mem|multi-mem|rbs|rbp|obl|oll|omem|tot-mem)=\S+`)
+	list := func(addr string) string {
+		for _, commands := range [][]string{
+			nil,
+			{"HELLO 3 SETNAME three", "SELECT 2", "SUBSCRIBE a", "PSUBSCRIBE b", "SSUBSCRIBE c"},
+			{"MULTI", "PING", "CLIENT ID"},
+			{"HELLO 3", "CLIENT TRACKING ON"},
+			{"PING", "NOPE"},
+		} {
+			c := redistest.Dial(t, addr)
+			for _, command := range commands {
+				c.Do(strings.Fields(command)...)
+			}
+		}
+		return varying.ReplaceAllString(redistest.Dial(t, addr).Do("CLIENT", "LIST").Text, "$1")
+	}
+	got, want := list(nodetest.Start(t).Addr()), list(redistest.StartRedis(t))
+	if got = strings.ReplaceAll(got, " lib-name= lib-ver=", ""); got != want {
+		t.Errorf("got\n%swant\n%s", got, want)
+	}
+}
+
+func TestClientSetInfoShowsInClientInfo(t *testing.T) {
+	t.Parallel()
+	c := nodetest.Start(t).Dial()
+	c.Check("+OK", "CLIENT", "SETINFO", "LIB-NAME", "vine(go)")
+	c.Check("+OK", "CLIENT", "SETINFO", "lib-ver", "1.2")
+	c.Check("-ERR lib-ver cannot contain spaces, newlines or special characters.", "CLIENT", "SETINFO", "lib-ver", "1\n2")
+	c.Check("-ERR Unrecognized option 'lib-size'", "CLIENT", "SETINFO", "lib-size", "1")
+	start := "id=" + c.Do("CLIENT", "ID").Text + " addr=" + c.Socket.LocalAddr().String() + " laddr=" + c.Socket.RemoteAddr().String() + " "
+	if line := c.Do("CLIENT", "INFO").Text; !strings.HasPrefix(line, start) || !strings.HasSuffix(line, " lib-name=vine(go) lib-ver=1.2\n") {
+		t.Errorf("got %q", line)
+	}
+}
+
+func TestClientKillClosesOnlyThoseThatMatch(t *testing.T) {
+	t.Parallel()
+	n := nodetest.Start(t)
+	admin, byID, byAddr, subscriber, spared := n.Dial(), n.Dial(), n.Dial(), n.Dial(), n.Dial()
+	subscriber.Do("SUBSCRIBE", "c")
+	id := byID.Do("CLIENT", "ID").Text
+	admin.Check(":0", "CLIENT", "KILL", "ID", id, "TYPE", "pubsub")
+	admin.Check(":1", "CLIENT", "KILL", "ID", id)
+	admin.Check("+OK", "CLIENT", "KILL", byAddr.Socket.LocalAddr().String())
+	admin.Check(":1", "CLIENT", "KILL", "TYPE", "pubsub")
+	admin.Check(":0", "PUBLISH", "c", "x")
+	for _, c := range []*redistest.Client{byID, byAddr, subscriber} {
+		c.ExpectClosed()
+	}
+	spared.Check("+PONG", "PING")
+}
+
+func TestClientListStopsAtTheOutputLimit(t *testing.T) {
+	n := nodetest.Start(t, "client-output-buffer-limit", "normal 1mb 0 0")
+	c := n.Dial()
+	c.Check("+OK", "CLIENT", "SETNAME", strings.Repeat("x", 100<<10))
+	ids := slices.Repeat([]string{c.Do("CLIENT", "ID").Text}, 2000)
+	allocated := bytesAllocatedBy(func() {
+		c.Send(append([]string{"CLIENT", "LIST", "ID"}, ids...)...)
+		if sent := c.ExpectClosed(); sent > 0 {
+			t.Errorf("%d bytes of an incomplete list were sent", sent)
+		}
+	})
+	if allocated > 50<<20 {
+		t.Errorf("the list took %d bytes", allocated)
+	}
+}

@@ -1,0 +1,102 @@
+package node_test
+
+import (
+	"bytes"
+	"fmt"
+	"io"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/grapevine-pubsub/grapevine/internal/nodetest"
+	"github.com/grapevine-pubsub/grapevine/internal/redistest"
+)
+
+const (
+	loadBatch   = 1000
+	loadChannel = "user:7:x"
+)
+
+var loadPayload = strings.Repeat("x", 100)
+
+// publishLoad returns a function that publishes one batch and reads every reply
+// and delivery, without allocating. Each subscriber has one subscription that matches.
+func publishLoad(t testing.TB, from *nodetest.Node, subscribers ...*redistest.Client) func() {
+	t.Helper()
+	publisher := redistest.Dial(t, from.Addr())
+	reply := fmt.Sprint(":", len(subscribers))
+	publisher.Check(reply, "PUBLISH", loadChannel, loadPayload)
+	owed := map[*redistest.Client][]byte{publisher: make([]byte, loadBatch*len(reply+"\r\n"))}
+	for _, c := range subscribers {
+		var fields []string
+		for _, item := range c.Next().Items {
+			fields = append(fields, item.Text)
+		}
+		owed[c] = make([]byte, loadBatch*len(redistest.Encode(fields...)))
+	}
+	batch := bytes.Repeat(redistest.Encode("PUBLISH", loadChannel, loadPayload), loadBatch)
+	return func() {
+		publisher.SendRaw(batch)
+		for c, room := range owed {
+			_ = c.Socket.SetReadDeadline(time.Now().Add(redistest.Patience))
+			if _, err := io.ReadFull(c.Socket, room); err != nil {
+				t.Fatal(err)
+			}
+		}
+	}
+}
+
+func TestPublishingAllocatesNothingPerMessage(t *testing.T) {
+	nodes := nodetest.Cluster(t, 2, "replay-bytes", "1mb")
+	var subscribers []*redistest.Client
+	for _, n := range nodes {
+		subscribers = append(subscribers,
+			confirmedSubscriber(t, n, "SUBSCRIBE "+loadChannel),
+			confirmedSubscriber(t, n, "HELLO 3", "SUBSCRIBE "+loadChannel),
+			confirmedSubscriber(t, n, "PSUBSCRIBE user:?:*"))
+	}
+	publishBatch := publishLoad(t, nodes[0], subscribers...)
+	for range 20 { // fills the pools and the replay log
+		publishBatch()
+	}
+	// The count covers the whole process. Gossip adds a little, and under the race
+	// detector pools drop a quarter of their buffers: costs of a batch, not of a message.
+	allocs := testing.AllocsPerRun(30, publishBatch)
+	t.Logf("%v allocations for %d messages", allocs, loadBatch)
+	if allocs > loadBatch/5 {
+		t.Fail()
+	}
+}
+
+func runPublishBenchmark(b *testing.B, publishBatch func()) {
+	b.Helper()
+	b.ReportAllocs()
+	for i := 0; b.Loop(); i++ {
+		if i%loadBatch == 0 {
+			publishBatch()
+		}
+	}
+}
+
+// An operation is one message, from a publisher's socket to its subscribers' on another node.
+func BenchmarkPublishAcrossNodes(b *testing.B) {
+	for _, width := range []int{1, 100} {
+		b.Run(fmt.Sprint("subscribers=", width), func(b *testing.B) {
+			nodes := nodetest.Cluster(b, 2)
+			subscribers := make([]*redistest.Client, width)
+			for i := range subscribers {
+				subscribers[i] = confirmedSubscriber(b, nodes[1], "SUBSCRIBE "+loadChannel)
+			}
+			runPublishBenchmark(b, publishLoad(b, nodes[0], subscribers...))
+		})
+	}
+}
+
+func BenchmarkPublishAmongPatterns(b *testing.B) {
+	for _, patterns := range []int{100, 100_000} {
+		b.Run(fmt.Sprint("patterns=", patterns), func(b *testing.B) {
+			nodes := nodetest.Cluster(b, 2)
+			runPublishBenchmark(b, publishLoad(b, nodes[0], userPatternSubscriber(b, nodes[1], patterns)))
+		})
+	}
+}
