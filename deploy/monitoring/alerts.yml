@@ -1,0 +1,115 @@
+# docs/operating.md says what to do about each alert. The rules take the nodes of one
+# job, and of one namespace if there is such a label, to be one cluster.
+groups:
+  - name: grapevine-mesh
+    rules:
+      - alert: GrapevineNodeDown
+        expr: up{job="grapevine"} == 0
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.instance }} does not serve its metrics."
+
+      # Catches what peer_up cannot: a node that never met the others, or has forgotten them.
+      - alert: GrapevineMeshSplit
+        expr: grapevine_mesh_links + 1 < on (job, namespace) group_left count by (job, namespace) (grapevine_mesh_links)
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.instance }} is not linked to all running nodes."
+
+      - alert: GrapevineMessagesLost
+        expr: increase(grapevine_mesh_gaps_total[10m]) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: "Subscribers of {{ $labels.instance }} may have missed messages."
+
+      # Fires well within the default replay-age, while the link can still resume.
+      - alert: GrapevinePeerDown
+        expr: grapevine_peer_up == 0
+        for: 1m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} has no link to {{ $labels.peer }}."
+
+      - alert: GrapevinePeerRelayed
+        expr: grapevine_peer_relayed == 1
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} reaches {{ $labels.peer }} only through another node."
+
+      # Time rather than records, of which a busy link always has many under way.
+      - alert: GrapevinePeerSlow
+        expr: grapevine_peer_round_trip_seconds > 0.5 and grapevine_peer_up == 1
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "A round trip from {{ $labels.instance }} to {{ $labels.peer }} takes over half a second."
+
+      # A rolling restart opens each link once.
+      - alert: GrapevineLinksFlapping
+        expr: increase(grapevine_mesh_links_opened_total[15m]) > 5 * (grapevine_mesh_links + 1)
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "The links of {{ $labels.instance }} keep closing."
+
+  - name: grapevine-clients
+    rules:
+      - alert: GrapevinePublishersHeld
+        expr: avg_over_time(grapevine_publishers_held[5m]) > 0.5
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "Publishers on {{ $labels.instance }} mostly wait for a slow peer or disk."
+
+      - alert: GrapevineSubscribersDropped
+        expr: increase(grapevine_clients_closed_total{reason="pending_messages"}[10m]) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} closed subscribers that fell behind."
+
+      - alert: GrapevineClientsNearLimit
+        expr: grapevine_clients > 0.9 * grapevine_clients_limit
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} is above 90% of maxclients."
+
+      - alert: GrapevineAuthFailures
+        expr: rate(grapevine_auth_failures_total[5m]) > 0.1
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "Clients keep giving {{ $labels.instance }} a wrong password."
+
+      - alert: GrapevineCertificateExpiring
+        expr: grapevine_tls_certificate_expiry_timestamp_seconds - time() < 14 * 86400
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "The certificate of {{ $labels.instance }} has under 14 days left."
+
+  - name: grapevine-keys
+    rules:
+      - alert: GrapevineKeysNearLimit
+        expr: grapevine_keys_bytes > 0.9 * (grapevine_keys_limit_bytes > 0)
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} is above 90% of maxmemory."
+
+      - alert: GrapevineWritesRefused
+        expr: grapevine_writes_refused == 1
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.instance }} refuses writes because its disk is failing."
+
+      - alert: GrapevineSaveFailing
+        expr: grapevine_snapshot_failing == 1 or grapevine_aof_rewrite_failing == 1
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} cannot write a snapshot or rewrite its log."

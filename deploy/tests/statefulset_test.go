@@ -1,0 +1,79 @@
+package tests
+
+import (
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/grapevine-pubsub/grapevine/internal/redistest"
+)
+
+func TestStatefulSetScalesAndReplacesPodsUnderLoad(t *testing.T) {
+	needImage(t)
+	t.Parallel()
+	k, load := newKubelet(t), newTraffic(t)
+	pods, stations := make([]*pod, 5), make([]*station, 5)
+	// Clients arrive as soon as the probes pass, without waiting for the mesh.
+	start := func(ordinals ...int) {
+		for i, p := range k.start(ordinals...) {
+			pods[ordinals[i]], stations[ordinals[i]] = p, load.attach(p.endpoint)
+		}
+	}
+	check := func(step string, replicas int) {
+		t.Log(step)
+		var nodes []endpoint
+		for _, p := range pods[:replicas] {
+			nodes = append(nodes, p.endpoint)
+		}
+		load.check()
+		awaitMesh(t, nodes...)
+		if reply := nodes[0].dial(t).Do("PUBSUB", "NUMSUB", loadChannel); reply.Field(loadChannel).Text != strconv.Itoa(replicas) {
+			t.Fatalf("with %d pods, NUMSUB is %s", replicas, reply)
+		}
+	}
+	replace := func(ordinal int) {
+		old := pods[ordinal]
+		k.sandbox() // some other pod takes the address that came free
+		start(ordinal)
+		if pods[ordinal].ip == old.ip {
+			t.Fatalf("%s came back on %s", old.name, old.ip)
+		}
+		pods[ordinal].dial(t).Check(`"`+old.name+`"`, "GET", "owner")
+	}
+
+	start(0, 1, 2)
+	check("three pods", 3)
+	for _, p := range pods[:3] {
+		p.dial(t).Check("+OK", "SET", "owner", p.name)
+	}
+	if reply := redistest.Dial(t, pods[0].addr).Do("GET", "owner"); !reply.IsError("NOAUTH") {
+		t.Errorf("without the password: got %s", reply)
+	}
+	if table := docker(t, "exec", pods[0].node, "grapevine", "status"); strings.Count(table, "alive") != 2 {
+		t.Errorf("grapevine status printed:\n%s", table)
+	}
+
+	start(3, 4)
+	check("scaled up", 5)
+
+	load.expectEnd(stations[3], false)
+	load.expectEnd(stations[4], false)
+	k.delete(pods[3], pods[4])
+	load.awaitEvent(stations[0], "leave", stations[3])
+	load.awaitEvent(stations[0], "leave", stations[4])
+	check("scaled down", 3)
+
+	load.expectEnd(stations[0], false)
+	k.delete(pods[0])
+	replace(0)
+	check("a deleted pod is replaced", 3)
+	load.checkNoGaps()
+
+	lost := stations[1]
+	load.expectEnd(lost, true)
+	k.destroy(pods[1])
+	replace(1)
+	load.awaitEvent(stations[0], "gap", lost)
+	load.awaitEvent(stations[2], "gap", lost)
+	check("a lost pod is replaced", 3)
+}
