@@ -24,18 +24,21 @@ func (m *Mesh) Leave(ctx context.Context) {
 	}
 	m.Unlock()
 
-	var waitingFor []string
-	drained := m.await(ctx, func() bool {
-		waitingFor = waitingFor[:0]
+	var missed []string
+	m.await(ctx, func() (drained bool) {
+		missed, drained = missed[:0], true
 		for _, p := range m.peers {
-			if p.state == joined || p.link != nil {
-				waitingFor = append(waitingFor, p.name)
+			// A failed peer is not worth waiting for, but may only be cut off.
+			reachable := p.state == joined || p.link != nil
+			if reachable || p.state == failed {
+				missed = append(missed, p.name)
 			}
+			drained = drained && !reachable
 		}
-		return len(waitingFor) == 0
+		return drained
 	})
-	if !drained {
-		m.logger.Warn("leaving without a goodbye to some peers; they will report a gap", zap.Strings("peers", waitingFor))
+	if len(missed) > 0 {
+		m.logger.Warn("leaving without a goodbye to some peers; they will report a gap", zap.Strings("peers", missed))
 	}
 	// A timeout means only that others find out by probing.
 	_ = m.memberlist.Leave(leaveBroadcastWait)

@@ -2,4 +2,7 @@
 
 package gossip
 
-const poolsDropItems = false
+const (
+	raceDetector = false
+	defaultSeeds = 300
+)

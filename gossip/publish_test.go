@@ -66,7 +66,8 @@ func TestPublishingAndReceivingDoNotAllocate(t *testing.T) {
 		for range runs {
 			batch()
 		}
-		if allocations := testing.AllocsPerRun(runs-1, batch); allocations > 0 && !poolsDropItems {
+		// Under the race detector, sync.Pool drops items at random, which allocates.
+		if allocations := testing.AllocsPerRun(runs-1, batch); allocations > 0 && !raceDetector {
 			t.Errorf("%s: %v allocations for %d messages", name, allocations, batchSize)
 		}
 	}

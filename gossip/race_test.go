@@ -2,5 +2,7 @@
 
 package gossip
 
-// Under the race detector, sync.Pool drops items at random, which allocates.
-const poolsDropItems = true
+const (
+	raceDetector = true
+	defaultSeeds = 100 // on one core; see serializeBubbles
+)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"net/netip"
+	"runtime"
 	"slices"
 	"strings"
 	"sync"
@@ -52,9 +53,20 @@ func newCluster(network *simNet) *cluster {
 	return c
 }
 
+// serializeBubbles keeps a test to one core under the race detector. In Go 1.26
+// a bubble's timers share one detector context, and two cores that fire them at
+// once can crash the detector (go.dev/issue/78156).
+func serializeBubbles(t *testing.T) {
+	if raceDetector {
+		cores := runtime.GOMAXPROCS(1)
+		t.Cleanup(func() { runtime.GOMAXPROCS(cores) })
+	}
+}
+
 // scenario runs a script in a bubble, under the same checks as the simulation.
 func scenario(t *testing.T, script func(t *testing.T, c *cluster)) {
 	t.Helper()
+	serializeBubbles(t)
 	synctest.Test(t, func(t *testing.T) {
 		c := newCluster(newSimNet(time.Millisecond, 256<<10))
 		defer func() {

@@ -14,7 +14,7 @@ import (
 )
 
 var (
-	seedCount = flag.Uint64("seeds", 200, "number of seeds that TestSimulation runs")
+	seedCount = flag.Uint64("seeds", defaultSeeds, "number of seeds that TestSimulation runs")
 	firstSeed = flag.Uint64("seed", 1, "first seed that TestSimulation runs")
 )
 
@@ -52,6 +52,7 @@ type simulation struct {
 }
 
 func TestSimulation(t *testing.T) {
+	serializeBubbles(t)
 	for seed := *firstSeed; seed < *firstSeed+*seedCount; seed++ {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
 			t.Parallel()
@@ -64,6 +65,7 @@ func TestSimulation(t *testing.T) {
 }
 
 func TestCheckerCatchesABrokenResume(t *testing.T) {
+	serializeBubbles(t)
 	for violation, misplace := range map[string]func(position, head uint64) uint64{
 		"silent loss":              func(_, head uint64) uint64 { return head },
 		"false WAIT":               func(_, head uint64) uint64 { return head },
