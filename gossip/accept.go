@@ -25,6 +25,8 @@ func (m *Mesh) accept(conn net.Conn, greeted func()) {
 			err = m.answer(stream, "")
 		case toRelay:
 			err = m.relay(stream, request.Target)
+		case toKeeper:
+			err = m.acceptKeeper(stream, request)
 		case toLink:
 			if err = m.acceptLink(stream, request, began); err == nil {
 				return

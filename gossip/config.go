@@ -17,8 +17,8 @@ const DefaultPort = 7946
 
 const maxNameBytes = 200
 
-// Config holds the settings of a Mesh. Only Advertise, ClientPort, Join and
-// Keys may be left out.
+// Config holds the settings of a Mesh. Only Advertise, ClientPort, Join, Keys
+// and Keeper may be left out.
 type Config struct {
 	// Name is shown to people, and should be unique in the cluster.
 	Name string
@@ -42,6 +42,7 @@ type Config struct {
 	// resume after a longer outage, and costs memory.
 	ReplayBytes int
 	ReplayAge   time.Duration
+	Keeper      Keeper
 	Logger      *zap.Logger
 }
 

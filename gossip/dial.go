@@ -128,19 +128,24 @@ func (m *Mesh) attempt(p *peer, plan dialPlan) (done bool) {
 
 func (m *Mesh) dialLink(p *peer, r route, replaces uint64) error {
 	began := m.uptime()
+	request := hello{Purpose: toLink, Target: p.boot, Replaces: replaces, Via: r.via}
+	return m.reach(r, request, func(stream net.Conn, answer hello) error { return m.adopt(stream, answer, request, began) })
+}
+
+// reach makes a request of its target by a route, and goes on if it is accepted.
+func (m *Mesh) reach(r route, request hello, then func(stream net.Conn, answer hello) error) error {
 	return m.dial(r.addr, func(conn net.Conn) (err error) {
 		if r.via != "" {
 			_ = conn.SetDeadline(time.Now().Add(m.config.LinkTimeout))
-			if conn, _, err = m.call(conn, hello{Purpose: toRelay, Target: p.boot}); err != nil {
+			if conn, _, err = m.call(conn, hello{Purpose: toRelay, Target: request.Target}); err != nil {
 				return err
 			}
 		}
-		request := hello{Purpose: toLink, Target: p.boot, Replaces: replaces, Via: r.via}
 		stream, answer, err := m.call(conn, request)
 		if err != nil {
 			return err
 		}
-		return m.adopt(stream, answer, request, began)
+		return then(stream, answer)
 	})
 }
 

@@ -39,9 +39,10 @@ type purpose string
 
 const (
 	// toProbe finds out who is at an address, and whether they can be joined.
-	toProbe purpose = "probe"
-	toLink  purpose = "link"
-	toRelay purpose = "relay"
+	toProbe  purpose = "probe"
+	toLink   purpose = "link"
+	toRelay  purpose = "relay"
+	toKeeper purpose = "history"
 )
 
 // hello is what each side says about itself, the dialler first.
@@ -53,7 +54,7 @@ type hello struct {
 	ClientPort uint16         `json:"client_port"`
 
 	Purpose  purpose `json:"purpose,omitempty"`
-	Target   bootID  `json:"target,string,omitempty"` // the boot to link with or be relayed to
+	Target   bootID  `json:"target,string,omitempty"` // the boot that the stream is for
 	Replaces uint64  `json:"replaces,omitempty"`      // the last generation that the dialler had
 	Via      string  `json:"via,omitempty"`
 

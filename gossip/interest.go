@@ -45,8 +45,8 @@ func (m *Mesh) SubscribersLocked(kind Kind, name []byte) int {
 // TopicsLocked yields the names of one kind that have subscribers on peers.
 func (m *Mesh) TopicsLocked(kind Kind) iter.Seq[string] {
 	return func(yield func(string) bool) {
-		for name := range m.interest.all(kind) {
-			if !yield(name) {
+		for name, e := range m.interest.all(kind) {
+			if e.total > 0 && !yield(name) {
 				return
 			}
 		}
@@ -69,6 +69,7 @@ type interestEntry struct {
 type holder struct {
 	peer        *peer
 	subscribers int
+	keeps       bool // it wants the messages even with no subscriber
 }
 
 func (e *interestEntry) indexOf(p *peer) int {
@@ -119,25 +120,46 @@ func (t *interestTable) set(p *peer, kind Kind, name []byte, subscribers int) {
 }
 
 func (e *interestEntry) set(p *peer, subscribers int) {
-	change := subscribers
+	old := e.take(p)
+	e.put(holder{p, subscribers, old.keeps})
+}
+
+// keep records a pattern whose messages a peer keeps.
+func (t *interestTable) keep(p *peer, pattern string) {
+	e := t.find(Pattern, []byte(pattern))
+	if e == nil {
+		e = t.add(Pattern, pattern)
+	}
+	e.put(holder{p, e.take(p).subscribers, true})
+	p.keeps = true
+}
+
+// take removes a peer from an entry, and returns what it held.
+func (e *interestEntry) take(p *peer) (h holder) {
 	if i := e.indexOf(p); i >= 0 {
-		change -= e.holders[i].subscribers
+		h = e.holders[i]
 		e.holders = slices.Delete(e.holders, i, i+1)
+		e.total -= h.subscribers
+		p.subscriptions -= h.subscribers
 	}
-	if subscribers > 0 {
-		e.holders = append(e.holders, holder{p, subscribers})
+	return h
+}
+
+func (e *interestEntry) put(h holder) {
+	if h.subscribers > 0 || h.keeps {
+		e.holders = append(e.holders, h)
+		e.total += h.subscribers
+		h.peer.subscriptions += h.subscribers
 	}
-	e.total += change
-	p.subscriptions += change
 }
 
 // drop forgets all that a peer wants. It scans the table, which is rare, rather
 // than keep a second index by peer.
 func (t *interestTable) drop(p *peer) {
-	for kind := Channel; kind <= Pattern && p.subscriptions > 0; kind++ {
+	for kind := Channel; kind <= Pattern && (p.subscriptions > 0 || p.keeps); kind++ {
 		var unwanted []string
 		for name, e := range t.all(kind) {
-			if e.set(p, 0); len(e.holders) == 0 {
+			if e.take(p); len(e.holders) == 0 {
 				unwanted = append(unwanted, name)
 			}
 		}
@@ -145,6 +167,7 @@ func (t *interestTable) drop(p *peer) {
 			t.remove(kind, name)
 		}
 	}
+	p.keeps = false
 }
 
 func (t *interestTable) add(kind Kind, name string) *interestEntry {

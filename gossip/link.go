@@ -90,6 +90,10 @@ func (m *Mesh) openLinkLocked(p *peer, conn net.Conn, generation uint64, via str
 		l.sendInterest(topic, subscribers)
 		age = now
 	}
+	for _, pattern := range m.keeps {
+		l.sendInterest(Topic{wire.KindKept, pattern}, 0)
+		age = now
+	}
 	l.send(wire.TypeReady, nil, wire.Flag(p.positioned), p.received, uint64(age))
 	l.requestMark()
 
@@ -111,7 +115,7 @@ func (l *link) close(cause error) {
 		return
 	}
 	m, p := l.mesh, l.peer
-	l.closed = true
+	l.closed, m.pathsChanged = true, true
 	l.socket.Abort()
 	l.markDirty()
 	signal(l.wake)

@@ -34,6 +34,7 @@ func (m *Mesh) maintain() {
 			}
 		}
 		m.warnOfNamesakesLocked()
+		m.announcePathsLocked()
 		m.trimLocked()
 		m.Unlock()
 	}

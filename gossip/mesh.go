@@ -14,6 +14,7 @@ import (
 	"context"
 	"fmt"
 	"net/netip"
+	"slices"
 	"sync"
 	"time"
 
@@ -30,6 +31,8 @@ type Mesh struct {
 	// Fixed by New.
 	config  Config
 	host    Host
+	keeper  Keeper
+	keeps   []string // its patterns, sorted
 	network network
 	keys    *keyring // nil without a cluster key
 	boot    bootID
@@ -48,21 +51,22 @@ type Mesh struct {
 	news membershipNews // has its own lock
 
 	// Guarded by mu.
-	mu         sync.Mutex
-	clock      time.Duration // time of this hold of the lock; 0 until somebody asks
-	log        *replay.Log
-	markedAt   int64 // log.Appended() when every link was last asked for an ack
-	full       bool
-	group      group
-	interest   interestTable
-	version    uint64 // counts changes to the host's interest, from 1
-	peers      map[bootID]*peer
-	forgotten  forgottenPeers
-	links      []*link // the open ones
-	dirty      []*link // those with work to do before the lock is released
-	generation uint64  // of the last link that this node led
-	leaving    bool
-	stats      Stats
+	mu           sync.Mutex
+	clock        time.Duration // time of this hold of the lock; 0 until somebody asks
+	log          *replay.Log
+	markedAt     int64 // log.Appended() when every link was last asked for an ack
+	full         bool
+	group        group
+	interest     interestTable
+	version      uint64 // counts changes to the host's interest, from 1
+	peers        map[bootID]*peer
+	forgotten    forgottenPeers
+	links        []*link // the open ones
+	dirty        []*link // those with work to do before the lock is released
+	generation   uint64  // of the last link that this node led
+	pathsChanged bool    // since they were announced
+	leaving      bool
+	stats        Stats
 }
 
 // New prepares a mesh. It calls the host only from Unlock until Start.
@@ -81,6 +85,10 @@ func New(config Config, host Host) (*Mesh, error) {
 		news:   membershipNews{arrived: make(chan struct{}, 1)},
 		log:    replay.New(config.ReplayBytes), version: 1, peers: map[bootID]*peer{},
 	}
+	if m.keeper = config.Keeper; m.keeper == nil {
+		m.keeper = noKeeper{}
+	}
+	m.keeps = slices.Compact(slices.Sorted(slices.Values(m.keeper.Patterns())))
 	m.seldom = m.logger.WithOptions(zap.WrapCore(func(core zapcore.Core) zapcore.Core {
 		return zapcore.NewSamplerWithOptions(core, time.Minute, 3, 0)
 	}))
@@ -121,6 +129,7 @@ func (m *Mesh) Lock() {
 // Unlock releases the lock, and then writes what was queued under it.
 func (m *Mesh) Unlock() {
 	hostOutput := m.host.Settle()
+	m.keeper.Settle()
 	var linkOutput *socket.Batch
 	if len(m.dirty) > 0 {
 		linkOutput = socket.NewBatch()

@@ -56,6 +56,7 @@ type peer struct {
 	relayFor      time.Duration // how long to stay on a relay before trying the direct path
 	gapReported   bool          // since its last link
 	subscriptions int
+	keeps         bool // it has kept patterns in the interest table
 
 	positions
 }
@@ -136,6 +137,7 @@ func (m *Mesh) peerJoinedLocked(p *peer) {
 
 func (m *Mesh) peerLeftLocked(p *peer) {
 	p.state = left
+	m.keeper.Left(uint64(p.boot))
 	m.interest.drop(p)
 	m.reportLocked(EventLeave, p)
 }
@@ -173,7 +175,8 @@ func (m *Mesh) retireIfReplacedLocked(p *peer) {
 
 // giveUpLocked reports, once, that a boot's last messages may never come.
 func (m *Mesh) giveUpLocked(p *peer, reason Reason) {
-	if everSubscribed := m.version > 1; !p.gapReported && (p.positioned || everSubscribed) {
+	if everWanted := m.version > 1 || len(m.keeps) > 0; !p.gapReported && (p.positioned || everWanted) {
+		m.keeper.Lost(uint64(p.boot))
 		m.reportGapLocked(p, reason)
 	}
 	p.gapReported = true

@@ -25,6 +25,7 @@ func (m *Mesh) PublishLocked(msg Message) (subscribers int) {
 	}
 	body, grew := m.log.Append(wire.MessageSize(msg.Channel, msg.Payload), m.nowLocked())
 	wire.AppendMessage(body[:0], uint8(msg.Kind), msg.Channel, msg.Payload)
+	m.keepLocked(m.boot, m.log.Head(), msg.Kind, msg.Channel, msg.Payload)
 	for _, e := range m.interest.match(msg.Kind, msg.Channel) {
 		subscribers += e.total
 		for _, h := range e.holders {
@@ -56,6 +57,11 @@ func (m *Mesh) CommitLocked() {
 	if size := len(m.group.body); size > 0 {
 		body, grew := m.log.Append(size, m.nowLocked())
 		copy(body, m.group.body)
+		for len(body) > 0 && len(m.keeps) > 0 {
+			kind, channel, payload, rest, _ := wire.CutMessage(body)
+			m.keepLocked(m.boot, m.log.Head(), Kind(kind), channel, payload)
+			body = rest
+		}
 		// Each link picks what its peer wants as its cursor passes the record.
 		for _, l := range m.links {
 			if l.live {

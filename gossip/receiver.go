@@ -16,6 +16,9 @@ type receiver struct {
 	arrived  uint64          // those, and the start of the next frame
 	applied  uint64          // the peer's interest version
 
+	keeps []string          // the patterns that the peer keeps, sorted
+	paths map[string]string // of its own links
+
 	owesAck     bool
 	echo        uint64 // the clock of the mark that the ack answers
 	owedResumes uint64
@@ -62,6 +65,11 @@ func (l *link) apply(f *wire.Frame) error {
 		l.applyTable()
 		return l.start(n[0] != 0, n[1], time.Duration(n[2]))
 	case wire.TypeSkip:
+		var skipped uint64
+		if n[0] > p.received {
+			skipped = n[0]
+		}
+		l.mesh.keeper.Linked(uint64(p.boot), skipped)
 		p.received, p.positioned = max(p.received, n[0]), true
 		if n[1] != 0 {
 			l.mesh.reportGapLocked(p, ReasonOverrun)
@@ -78,6 +86,8 @@ func (l *link) apply(f *wire.Frame) error {
 	case wire.TypeResume:
 		l.unansweredPaces -= min(n[0], l.unansweredPaces)
 		l.markDirty()
+	case wire.TypePaths:
+		return l.receivePaths(f.Data)
 	case wire.TypeGoodbye:
 		p.received = max(p.received, n[0])
 		l.mesh.peerLeftLocked(p)
@@ -104,6 +114,7 @@ func (l *link) receiveRecord(seq uint64, record []byte) error {
 			return err
 		}
 		m.stats.MessagesReceived++
+		m.keepLocked(p.boot, seq, Kind(kind), channel, payload)
 		m.host.Deliver(Message{Kind(kind), channel, payload})
 		record = rest
 	}
@@ -123,6 +134,10 @@ func (l *link) receiveInterest(data []byte) error {
 	entry, err := wire.DecodeInterest(data)
 	switch {
 	case err != nil:
+	case entry.Kind == wire.KindKept && l.started:
+		err = fmt.Errorf("%w: a kept pattern after the table", wire.ErrMalformed)
+	case entry.Kind == wire.KindKept:
+		l.keeps = append(l.keeps, string(entry.Name))
 	case l.started:
 		l.mesh.interest.set(l.peer, Kind(entry.Kind), entry.Name, int(entry.Count))
 	default:
@@ -139,7 +154,11 @@ func (l *link) applyTable() {
 	for _, entry := range l.table {
 		m.interest.set(l.peer, Kind(entry.Kind), entry.Name, int(entry.Count))
 	}
+	for _, pattern := range l.keeps {
+		m.interest.keep(l.peer, pattern)
+	}
 	l.table = nil
+	l.compareKeeps()
 	m.peerJoinedLocked(l.peer)
 }
 

@@ -221,6 +221,7 @@ func (l *link) acknowledged(seq, version, bytes uint64, markedAt time.Duration) 
 	}
 	// The peer's table precedes its acks, so its first of a version completes the exchange.
 	if version > l.confirmed || version > 0 && !l.established {
+		m.pathsChanged = m.pathsChanged || !l.established
 		l.established = true
 		l.confirm(version)
 	}

@@ -30,6 +30,9 @@ type Member struct {
 	// Path is "direct", "via " and a member's name, or empty without a link.
 	Path      string
 	RoundTrip time.Duration
+	// Links gives the path of each of the member's own links, by the other end's
+	// boot, as it last said. It is nil without a link, and must not be modified.
+	Links map[string]string
 	// Lag counts this node's records that the member has not acknowledged.
 	Lag uint64
 	// Subscriptions is left 0 for this node, whose host knows it.
@@ -55,7 +58,7 @@ type Stats struct {
 // MembersLocked lists this node and then its peers by name, without those that
 // have left or been replaced.
 func (m *Mesh) MembersLocked() []Member {
-	members := []Member{{Name: m.config.Name, Boot: m.boot.String(), Addr: m.addr, ClientPort: m.config.ClientPort, State: StateSelf}}
+	members := []Member{{Name: m.config.Name, Boot: m.boot.String(), Addr: m.addr, ClientPort: m.config.ClientPort, State: StateSelf, Links: m.pathsLocked()}}
 	for _, p := range m.peers {
 		member := Member{
 			Name: p.name, Boot: p.boot.String(), Addr: p.addr, ClientPort: p.clientPort,
@@ -65,7 +68,7 @@ func (m *Mesh) MembersLocked() []Member {
 		case p.state >= retired:
 			continue
 		case l != nil && l.established:
-			member.State, member.Path, member.RoundTrip = StateAlive, l.path(), l.roundTrip
+			member.State, member.Path, member.RoundTrip, member.Links = StateAlive, l.path(), l.roundTrip, l.paths
 		case p.state == failed:
 			member.State = StateFailed
 		}

@@ -15,10 +15,11 @@ import (
 
 const (
 	clientReadSize = 64 << 10
-	// tlsReadSize is the most that one TLS record holds.
-	tlsReadSize = 16 << 10
-	maxRefusals = 64
-	refusalTime = time.Second
+	// smallReadSize is for connections that hold their buffer while they wait.
+	// It is the most that one TLS record holds.
+	smallReadSize = 16 << 10
+	maxRefusals   = 64
+	refusalTime   = time.Second
 	// acceptPause is the wait after a failed accept, as for want of file descriptors.
 	acceptPause = 50 * time.Millisecond
 	// reservedFiles are kept from clients, for links and files.
@@ -36,7 +37,7 @@ func (n *Node) acceptClients(listener net.Listener, secure *tls.Config) {
 		if err != nil {
 			n.seldom.Error("cannot accept a client; will keep trying", zap.Error(err))
 			select {
-			case <-n.done:
+			case <-n.running.Done():
 			case <-time.After(acceptPause):
 			}
 			continue
@@ -49,15 +50,13 @@ func (n *Node) acceptClients(listener net.Listener, secure *tls.Config) {
 func (n *Node) admit(conn net.Conn, secure *tls.Config) {
 	sock := socket.New(conn, clientReadSize, nil)
 	if secure != nil {
-		sock = socket.New(tls.Server(conn, secure), tlsReadSize, nil)
+		sock = socket.New(tls.Server(conn, secure), smallReadSize, nil)
 	}
 	n.mesh.Lock()
 	keepalive := time.Duration(n.config.TCPKeepalive) * time.Second
 	var c *client
-	if len(n.clients) < n.config.MaxClients {
+	if n.roomForClient() {
 		c = n.newClient(sock)
-	} else {
-		n.stats.rejectedConnections++
 	}
 	n.mesh.Unlock()
 
@@ -71,6 +70,15 @@ func (n *Node) admit(conn net.Conn, secure *tls.Config) {
 	}
 	n.serving.Add(1)
 	go c.serve()
+}
+
+// roomForClient applies maxclients, and counts a refusal.
+func (n *Node) roomForClient() bool {
+	room := len(n.clients)+n.followers < n.config.MaxClients
+	if !room {
+		n.stats.rejectedConnections++
+	}
+	return room
 }
 
 // refuseConnection tells a client that the node is full. Over TLS that takes a

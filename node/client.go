@@ -41,7 +41,7 @@ type client struct {
 	unreleased    int              // its units whose messages wait for the disk
 	awaits        persist.Position // what its replies so far depend on
 	wrote         persist.Position // the end of its last write
-	wait          *ackWait         // the WAIT in which it is blocked
+	blocked       *blocked         // the command that waits to answer
 	paused        func()           // what its goroutine waits in, without the lock, before it goes on
 	onResume      func()           // what it does first then
 	closing       bool             // it runs no more commands
@@ -103,7 +103,7 @@ func (c *client) letGo() {
 	n.broker.UnsubscribeAll(&c.subscriber)
 	c.discardTransaction()
 	c.stopTracking()
-	c.endWait()
+	c.unblock()
 }
 
 // finish closes the client once it has been sent all that it is owed.

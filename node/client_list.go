@@ -46,7 +46,7 @@ func (c *client) describe() string {
 	for _, f := range []struct {
 		letter byte
 		set    bool
-	}{{'P', c.subscribed()}, {'x', c.transaction != nil}, {'b', c.wait != nil || c.paused != nil}, {'t', c.tracking.mode != trackingOff}} {
+	}{{'P', c.subscribed()}, {'x', c.transaction != nil}, {'b', c.blocked != nil || c.paused != nil}, {'t', c.tracking.mode != trackingOff}} {
 		if f.set {
 			flags = append(flags, f.letter)
 		}

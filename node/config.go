@@ -29,7 +29,7 @@ type Config struct {
 	LogLevel     LogLevel `setting:"loglevel" group:"Network" default:"notice" live:"yes" placeholder:"LEVEL" help:"How much to log: debug, verbose, notice or warning."`
 
 	Name        string        `setting:"name" group:"Mesh" placeholder:"NAME" help:"This node's name, unique in the cluster. By default the host name and the client port."`
-	Join        []string      `setting:"join" group:"Mesh" placeholder:"ADDR,..." help:"Mesh addresses or DNS names to join, with port 7946 unless given. May include this node."`
+	Join        []string      `setting:"join" repeats:"yes" group:"Mesh" placeholder:"ADDR,..." help:"Mesh addresses or DNS names to join, with port 7946 unless given. May include this node."`
 	Advertise   string        `setting:"advertise" group:"Mesh" placeholder:"ADDR" help:"Address or name, and optionally port, at which peers reach the mesh port. By default derived from bind."`
 	ClusterName string        `setting:"cluster-name" group:"Mesh" default:"grapevine" placeholder:"NAME" help:"Nodes with different cluster names refuse each other."`
 	LinkTimeout time.Duration `setting:"link-timeout" group:"Mesh" default:"2s" min:"100ms" max:"1h" placeholder:"TIME" help:"How long a link may be silent, or hold up publishers or a subscribe, before it is closed."`
@@ -37,10 +37,15 @@ type Config struct {
 	ReplayAge   time.Duration `setting:"replay-age" group:"Mesh" default:"5m" min:"1s" placeholder:"TIME" help:"How long that log keeps a message, and how long a lost peer is waited for."`
 	OnGap       GapAction     `setting:"on-gap" group:"Mesh" default:"notify" live:"yes" placeholder:"ACTION" help:"When messages may have been lost: notify publishes an event, disconnect also closes this node's subscribers."`
 
+	History      Patterns      `setting:"history" group:"History" repeats:"yes" placeholder:"PATTERN" help:"Keep the recent messages of matching channels for HISTORY and /subscribe. Repeat it, or separate patterns with commas or spaces."`
+	HistoryAge   time.Duration `setting:"history-age" group:"History" default:"5m" min:"1s" placeholder:"TIME" help:"How long a message is kept."`
+	HistoryBytes Size          `setting:"history-bytes" group:"History" default:"64mb" min:"1kb" placeholder:"SIZE" help:"Memory for kept messages, on every node."`
+
 	RequirePass     string   `setting:"requirepass" group:"Access" live:"yes" verbatim:"yes" placeholder:"PASSWORD" help:"Password that clients must give."`
 	RequirePassFile string   `setting:"requirepass-file" group:"Access" placeholder:"FILE" help:"File that holds the password."`
-	ClusterKey      []string `setting:"cluster-key" group:"Access" secret:"yes" placeholder:"KEY,..." help:"Encrypts and authenticates the mesh. The first key is used and all are accepted."`
+	ClusterKey      []string `setting:"cluster-key" repeats:"yes" group:"Access" secret:"yes" placeholder:"KEY,..." help:"Encrypts and authenticates the mesh. The first key is used and all are accepted."`
 	ClusterKeyFile  string   `setting:"cluster-key-file" group:"Access" placeholder:"FILE" help:"File that holds the cluster keys, one to a line."`
+	HTTPAllowOrigin Origins  `setting:"http-allow-origin" group:"Access" repeats:"yes" placeholder:"ORIGIN,..." help:"Other sites whose pages may use /subscribe and /publish, such as https://app.example.com, or *."`
 	ProtectedMode   bool     `setting:"protected-mode" group:"Access" default:"yes" live:"yes" placeholder:"yes|no" help:"Refuse to listen beyond loopback without a password and a cluster key."`
 
 	TLSPort        int        `setting:"tls-port" group:"TLS" default:"0" max:"65535" placeholder:"PORT" help:"Port for Redis clients over TLS; 0 is none. With one, the HTTP port serves HTTPS."`
@@ -115,6 +120,14 @@ func (c *Config) prepare() error {
 		if err := s.Normalize(); err != nil {
 			return fmt.Errorf("%s: %w", s.Name, err)
 		}
+	}
+	for _, pattern := range c.History {
+		if len(pattern) > int(c.MaxPatternLen) {
+			return fmt.Errorf("history: a pattern of %d bytes exceeds max-pattern-len (%d)", len(pattern), c.MaxPatternLen)
+		}
+	}
+	if err := c.HTTPAllowOrigin.UnmarshalText([]byte(c.HTTPAllowOrigin.String())); err != nil {
+		return fmt.Errorf("http-allow-origin: %w", err)
 	}
 	password, err := secret.Read("requirepass", c.RequirePass, c.RequirePassFile)
 	keys, keyErr := secret.Read("cluster-key", strings.Join(c.ClusterKey, ","), c.ClusterKeyFile)

@@ -98,7 +98,7 @@ func (n *Node) infoClients(r *report) {
 		if c.closing {
 			continue
 		}
-		if connected++; c.wait != nil || c.paused != nil {
+		if connected++; c.blocked != nil || c.paused != nil {
 			blocked++
 		}
 		if c.subscribed() {

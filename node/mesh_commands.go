@@ -64,4 +64,9 @@ func (n *Node) infoMesh(r *report) {
 	number(r, "mesh_gaps", s.Gaps)
 	number(r, "mesh_log_records", s.LogRecords)
 	number(r, "mesh_log_bytes", s.LogBytes)
+	if n.history != nil {
+		messages, bytes := n.history.Size()
+		number(r, "history_messages", messages)
+		number(r, "history_bytes", bytes)
+	}
 }

@@ -23,6 +23,7 @@ import (
 	"go.uber.org/zap/zapcore"
 
 	"github.com/grapevine-pubsub/grapevine/gossip"
+	"github.com/grapevine-pubsub/grapevine/internal/history"
 	"github.com/grapevine-pubsub/grapevine/internal/version"
 	"github.com/grapevine-pubsub/grapevine/node/internal/broker"
 	"github.com/grapevine-pubsub/grapevine/node/internal/keycmd"
@@ -48,8 +49,9 @@ type Node struct {
 	commands *commandTable
 	runID    string
 	started  time.Time
-	done     chan struct{}  // closed to end the accept loops' and the janitor's waits
-	workers  sync.WaitGroup // those
+	running  context.Context // ends when Close begins
+	stop     context.CancelFunc
+	workers  sync.WaitGroup // the accept loops, the janitor and history
 	serving  sync.WaitGroup // a goroutine for each client
 	refusals chan struct{}  // a slot for each connection being refused
 	closing  sync.Once
@@ -67,9 +69,11 @@ type Node struct {
 	keys         *keyspace.Store
 	watches      *watch.Table
 	tracking     *tracking.Table[*client]
-	waiting      map[*client]struct{} // blocked in WAIT
-	room         chan struct{}        // closed when paused clients may go on; nil if there are none
-	unsaved      []unit               // whose messages wait for the disk, oldest first
+	waiting      map[*client]int64 // blocked in WAIT, for so many peers
+	history      *history.Store    // nil if no channels are kept
+	followers    int               // HTTP streams that read it
+	room         chan struct{}     // closed when paused clients may go on; nil if there are none
+	unsaved      []unit            // whose messages wait for the disk, oldest first
 	unsavedBytes int
 	safe         persist.Position // replies and messages up to it may leave
 	stopping     bool
@@ -100,6 +104,9 @@ func Start(ctx context.Context, config Config) (*Node, error) {
 	n.ready.Store(true)
 	n.logger.Info("ready for clients", zap.String("name", name), zap.Stringer("address", n.addr),
 		zap.Stringer("mesh", n.mesh.Addr()), zap.Stringer("http", n.httpAddr), zap.String("version", version.String()))
+	if n.history != nil {
+		n.workers.Go(func() { n.history.Run(n.running) })
+	}
 	if n.plain != nil {
 		n.workers.Go(func() { n.acceptClients(n.plain, nil) })
 	}
@@ -125,12 +132,13 @@ func newNode(config Config) *Node {
 	_, _ = rand.Read(id) // never fails
 	n := &Node{
 		config: config, commands: newCommandTable(), runID: hex.EncodeToString(id), started: time.Now(),
-		done: make(chan struct{}), refusals: make(chan struct{}, maxRefusals),
-		clients: map[int64]*client{}, waiting: map[*client]struct{}{},
+		refusals: make(chan struct{}, maxRefusals),
+		clients:  map[int64]*client{}, waiting: map[*client]int64{},
 		office: outbox.NewOffice(), tracking: tracking.New((*client).invalidate),
 		// The level starts at its highest, since zap checks that it only raises the logger's.
 		logLevel: zap.NewAtomicLevelAt(zap.FatalLevel + 1),
 	}
+	n.running, n.stop = context.WithCancel(context.Background())
 	n.logger = cmp.Or(config.Logger, zap.NewNop()).WithOptions(zap.IncreaseLevel(n.logLevel))
 	n.seldom = n.logger.WithOptions(zap.WrapCore(func(core zapcore.Core) zapcore.Core {
 		return zapcore.NewSamplerWithOptions(core, time.Second, 10, 0)
@@ -157,13 +165,23 @@ func (n *Node) open(ctx context.Context) (err error) {
 		}
 		c.Name = fmt.Sprintf("%s:%d", host, n.addr.Port())
 	}
+	var keeper gossip.Keeper
+	if len(c.History) > 0 {
+		n.history = history.New(history.Options{
+			Patterns: c.History, MaxAge: c.HistoryAge, MaxBytes: int64(c.HistoryBytes), ReplayAge: c.ReplayAge, Logger: n.logger,
+		})
+		keeper = n.history
+	}
 	n.mesh, err = gossip.New(gossip.Config{
 		Name: c.Name, ClusterName: c.ClusterName, Bind: netip.AddrPortFrom(n.addr.Addr(), uint16(c.GossipPort)),
 		Advertise: c.Advertise, ClientPort: n.addr.Port(), Join: c.Join, Keys: c.ClusterKey,
-		LinkTimeout: c.LinkTimeout, ReplayBytes: int(c.ReplayBytes), ReplayAge: c.ReplayAge, Logger: n.logger,
+		LinkTimeout: c.LinkTimeout, ReplayBytes: int(c.ReplayBytes), ReplayAge: c.ReplayAge, Keeper: keeper, Logger: n.logger,
 	}, meshHost{n})
 	if err != nil {
 		return err
+	}
+	if n.history != nil {
+		n.history.Attach(n.mesh, n.mesh.Boot())
 	}
 	n.serveHTTP() // so that /healthz answers during a long load
 	if err := n.load(ctx); err != nil {
@@ -177,6 +195,7 @@ func (n *Node) open(ctx context.Context) (err error) {
 
 // abandon undoes a failed open, without the lock.
 func (n *Node) abandon() {
+	n.stop()
 	n.closeClientPorts()
 	if n.web != nil {
 		n.web.Close()

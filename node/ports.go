@@ -107,7 +107,7 @@ func (n *Node) serveHTTP() {
 	}
 	n.web = web.Serve(listener, webHost{n}, web.Options{
 		NeedClientCertificate: n.certificates != nil && c.TLSAuthClients == "yes",
-		Profiling:             c.Pprof, MaxConnections: c.MaxClients + spareHTTPConnections, Logger: n.seldom,
+		Profiling:             c.Pprof, AllowedOrigins: c.HTTPAllowOrigin, MaxConnections: c.MaxClients + spareHTTPConnections, Logger: n.seldom,
 	})
 }
 

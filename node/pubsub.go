@@ -50,14 +50,23 @@ func (ns namespace) publish(c *client, args [][]byte) {
 
 // fits checks the length of a channel name or pattern, and answers with an error if it fails.
 func (c *client) fits(kind gossip.Kind, name []byte) bool {
-	what, setting, limit := "channel name", "max-channel-len", c.node.config.MaxChannelLen
+	refusal := c.node.checkLength(kind, len(name))
+	if refusal != "" {
+		c.out.Error(refusal)
+	}
+	return refusal == ""
+}
+
+// checkLength returns the error for a channel name or pattern that is too long, if it is.
+func (n *Node) checkLength(kind gossip.Kind, length int) (refusal string) {
+	what, setting, limit := "channel name", "max-channel-len", n.config.MaxChannelLen
 	if kind == gossip.Pattern {
-		what, setting, limit = "pattern", "max-pattern-len", c.node.config.MaxPatternLen
+		what, setting, limit = "pattern", "max-pattern-len", n.config.MaxPatternLen
 	}
-	if len(name) > int(limit) {
-		c.out.Error(fmt.Sprintf("ERR %s of %d bytes exceeds %s (%d)", what, len(name), setting, limit))
+	if length > int(limit) {
+		return fmt.Sprintf("ERR %s of %d bytes exceeds %s (%d)", what, length, setting, limit)
 	}
-	return len(name) <= int(limit)
+	return ""
 }
 
 // subscribe takes all of the names or, past a limit, none.

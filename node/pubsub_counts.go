@@ -23,6 +23,10 @@ func (n *Node) clusterTopics(kind gossip.Kind) iter.Seq[string] {
 	}
 }
 
+func (n *Node) clusterSubscribers(kind gossip.Kind, name []byte) int {
+	return n.broker.Subscribers(kind, name) + n.mesh.SubscribersLocked(kind, name)
+}
+
 func (ns namespace) list(c *client, args [][]byte) {
 	if len(args) > 3 {
 		c.out.Error(errSubcommandSyntax(args))
@@ -52,7 +56,7 @@ func (ns namespace) numsub(c *client, args [][]byte) {
 	c.out.Array(2 * len(args[2:]))
 	for _, name := range args[2:] {
 		c.out.Bulk(name)
-		c.out.Int(int64(n.broker.Subscribers(ns.kind, name) + n.mesh.SubscribersLocked(ns.kind, name)))
+		c.out.Int(int64(n.clusterSubscribers(ns.kind, name)))
 	}
 }
 

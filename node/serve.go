@@ -129,7 +129,7 @@ func (c *client) runBatch(input []byte, now time.Time) (consumed int, then next)
 }
 
 func (c *client) runnable() bool {
-	return !c.closing && c.paused == nil && c.wait == nil && !c.node.stopping
+	return !c.closing && c.paused == nil && c.blocked == nil && !c.node.stopping
 }
 
 // resume completes the command for which the client was paused or blocked, if it can.
@@ -140,8 +140,8 @@ func (c *client) resume() {
 	case c.closing || c.node.stopping:
 	case then != nil:
 		then()
-	case c.wait != nil:
-		c.answerWait()
+	case c.blocked != nil:
+		c.retryBlocked()
 	}
 }
 

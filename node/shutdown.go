@@ -26,7 +26,7 @@ func (n *Node) shutDown() {
 
 	n.ready.Store(false)
 	n.closeClientPorts()
-	close(n.done)
+	n.stop()
 	n.workers.Wait()
 	n.mesh.Lock()
 	n.stopping = true

@@ -49,7 +49,7 @@ type commandTable struct {
 func newCommandTable() *commandTable {
 	t := &commandTable{byName: map[string]*commandEntry{}}
 	for _, e := range slices.Concat(
-		pubsubCommands(), connectionCommands(), clientCommands(), trackingCommands(), transactionCommands(),
+		pubsubCommands(), historyCommands(), connectionCommands(), clientCommands(), trackingCommands(), transactionCommands(),
 		serverCommands(), meshCommands(), configCommands(), persistenceCommands(), introspectionCommands(), keyCommands(),
 	) {
 		t.add(e)

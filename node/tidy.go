@@ -11,7 +11,7 @@ func (n *Node) tidy() {
 	defer ticker.Stop()
 	for round := 0; ; round++ {
 		select {
-		case <-n.done:
+		case <-n.running.Done():
 			return
 		case <-ticker.C:
 		}

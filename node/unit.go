@@ -109,7 +109,7 @@ func (n *Node) releaseUnit(u unit) {
 		n.release(gossip.Message{Kind: m.kind, Channel: channel, Payload: payload}, u.from)
 	}
 	n.mesh.CommitLocked()
-	if u.from != nil && u.from.wait != nil {
+	if u.from != nil && u.from.blocked != nil {
 		n.mesh.RequestAcksLocked()
 	}
 }

@@ -1,11 +1,6 @@
 package node
 
-import (
-	"math"
-	"time"
-
-	"github.com/grapevine-pubsub/grapevine/resp"
-)
+import "github.com/grapevine-pubsub/grapevine/resp"
 
 // publishedSpan is the records that a client's next WAIT is about: from its
 // first after the previous WAIT to its latest.
@@ -21,36 +16,28 @@ func (s *publishedSpan) add(record uint64) {
 	s.last = record
 }
 
-// ackWait is a WAIT in progress. The client's goroutine keeps reading meanwhile,
-// so that a disconnect is noticed, and is interrupted to answer.
-type ackWait struct {
-	peers    int64
-	deadline time.Time   // zero for no timeout
-	timer    *time.Timer // nil likewise
-	muted    bool
-}
-
 func wait(c *client, args [][]byte) {
-	peers, isCount := resp.ParseInt(args[1])
-	millis, isTime := resp.ParseInt(args[2])
-	switch {
-	case !isCount:
+	n := c.node
+	wanted, ok := resp.ParseInt(args[1])
+	if !ok {
 		c.out.Error(errNotInteger)
-	case !isTime:
-		c.out.Error("ERR timeout is not an integer or out of range")
-	case millis < 0:
-		c.out.Error("ERR timeout is negative")
-	case c.transaction != nil || c.peersWithMessages() >= peers:
-		c.reportPeers()
-	default:
-		c.wait = &ackWait{peers: peers, muted: c.out.SetMuted(false)}
-		if millis > 0 && millis < math.MaxInt64/int64(time.Millisecond) {
-			timeout := time.Duration(millis) * time.Millisecond
-			c.wait.deadline, c.wait.timer = time.Now().Add(timeout), time.AfterFunc(timeout, c.socket.Interrupt)
-		}
-		c.node.waiting[c] = struct{}{}
-		c.node.mesh.RequestAcksLocked()
+		return
 	}
+	timeout, ok := c.parseTimeout(args[2])
+	if !ok {
+		return
+	}
+	c.block(timeout, func(timedOut bool) bool {
+		peers := c.peersWithMessages()
+		if peers < wanted && !timedOut {
+			n.waiting[c] = wanted
+			n.mesh.RequestAcksLocked()
+			return false
+		}
+		c.out.Int(peers)
+		c.published.reported = true
+		return true
+	}, func() { delete(n.waiting, c) })
 }
 
 // peersWithMessages counts the peers that have delivered, or did not want, what the client published.
@@ -61,35 +48,11 @@ func (c *client) peersWithMessages() int64 {
 	return int64(c.node.mesh.DeliveredLocked(c.published.first, c.published.last))
 }
 
-func (c *client) reportPeers() {
-	c.out.Int(c.peersWithMessages())
-	c.published.reported = true
-}
-
 func (n *Node) wakeWaiters() {
-	for c := range n.waiting {
-		if c.peersWithMessages() >= c.wait.peers {
+	for c, wanted := range n.waiting {
+		if c.peersWithMessages() >= wanted {
 			delete(n.waiting, c)
 			c.socket.Interrupt()
 		}
 	}
-}
-
-// answerWait ends the client's WAIT if enough peers have answered or the time is up.
-func (c *client) answerWait() {
-	w := c.wait
-	_, stillWaiting := c.node.waiting[c]
-	if stillWaiting && (w.timer == nil || time.Now().Before(w.deadline)) {
-		return
-	}
-	c.replyLater(w.muted, c.reportPeers)
-	c.endWait()
-}
-
-func (c *client) endWait() {
-	if c.wait != nil && c.wait.timer != nil {
-		c.wait.timer.Stop()
-	}
-	c.wait = nil
-	delete(c.node.waiting, c)
 }

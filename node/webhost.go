@@ -34,7 +34,7 @@ func (h webHost) Figures() web.Figures {
 	f := web.Figures{
 		Name: c.Name, Cluster: c.ClusterName, Version: version.String(), UptimeSeconds: int64(time.Since(h.started).Seconds()),
 
-		Clients: len(h.clients), MaxClients: c.MaxClients, Subscriptions: h.broker.Subscriptions(),
+		Clients: len(h.clients) + h.followers, MaxClients: c.MaxClients, Subscriptions: h.broker.Subscriptions(),
 		Connections: s.connections, RejectedConnections: s.rejectedConnections, FailedLogins: s.failedLogins,
 		Commands: s.commands, Published: s.published, Delivered: s.delivered, ClosedClients: map[string]uint64{},
 
@@ -45,6 +45,9 @@ func (h webHost) Figures() web.Figures {
 		WritesRefused: h.disk.RefusalLocked() != nil, SaveFailing: disk.Save.Failures > 0, RewriteFailing: disk.Rewrite.Failures > 0,
 		LastSave: disk.LastSave, ChangesSinceSave: disk.ChangesSinceSave, CertificateExpiry: expiry,
 	}
+	if h.history != nil {
+		f.HistoryMessages, f.HistoryBytes = h.history.Size()
+	}
 	for reason := range closeReasons {
 		f.ClosedClients[reason.String()] = s.closed[reason]
 	}
@@ -54,7 +57,7 @@ func (h webHost) Figures() web.Figures {
 	for _, m := range h.members() {
 		f.Members = append(f.Members, web.Member{
 			Name: m.Name, Boot: m.Boot, MeshAddr: m.Addr.String(), ClientAddr: netip.AddrPortFrom(m.Addr.Addr(), m.ClientPort).String(),
-			State: string(m.State), Path: m.Path, RoundTripUS: m.RoundTrip.Microseconds(), Lag: m.Lag, Subscriptions: m.Subscriptions,
+			State: string(m.State), Path: m.Path, RoundTripUS: m.RoundTrip.Microseconds(), Lag: m.Lag, Subscriptions: m.Subscriptions, Links: m.Links,
 		})
 	}
 	return f
@@ -123,8 +126,4 @@ func rank[T any](top []T, item T, before func(a, b T) bool) []T {
 		return top
 	}
 	return slices.Insert(top[:min(len(top), rankingSize-1)], place, item)
-}
-
-func (n *Node) clusterSubscribers(kind gossip.Kind, name []byte) int {
-	return n.broker.Subscribers(kind, name) + n.mesh.SubscribersLocked(kind, name)
 }

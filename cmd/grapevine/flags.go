@@ -13,7 +13,7 @@ import (
 // settingFlags offers each of the node's settings to kong as a flag that takes
 // text, so that flags, the environment and CONFIG SET share one parser.
 type settingFlags struct {
-	fields reflect.Value // a struct with a *string for each setting
+	fields reflect.Value // a struct with a []string for each setting
 }
 
 func newSettingFlags() settingFlags {
@@ -24,8 +24,8 @@ func newSettingFlags() settingFlags {
 		if s.Default != "" {
 			help += " Default: " + s.Default + "."
 		}
-		tag := fmt.Sprintf("name:%q group:%q placeholder:%q help:%q", s.Name, s.Group, s.Placeholder, help)
-		fields[i] = reflect.StructField{Name: fmt.Sprintf("Setting%d", i), Type: reflect.TypeFor[*string](), Tag: reflect.StructTag(tag)}
+		tag := fmt.Sprintf("sep:\"none\" name:%q group:%q placeholder:%q help:%q", s.Name, s.Group, s.Placeholder, help)
+		fields[i] = reflect.StructField{Name: fmt.Sprintf("Setting%d", i), Type: reflect.TypeFor[[]string](), Tag: reflect.StructTag(tag)}
 	}
 	return settingFlags{reflect.New(reflect.StructOf(fields)).Elem()}
 }
@@ -34,16 +34,18 @@ func newSettingFlags() settingFlags {
 func (f settingFlags) config() (node.Config, error) {
 	config := node.DefaultConfig()
 	for i, s := range setting.Of(&config) {
-		source, text := "--"+s.Name, f.fields.Field(i).Interface().(*string)
-		if text == nil {
+		source, given := "--"+s.Name, f.fields.Field(i).Interface().([]string)
+		if len(given) == 0 {
 			source = "GRAPEVINE_" + strings.ToUpper(strings.ReplaceAll(s.Name, "-", "_"))
-			text = environment(source)
+			given = environment(source)
 		}
-		if text == nil {
-			continue
+		if s.Repeats && len(given) > 1 {
+			given = []string{strings.Join(given, ",")}
 		}
-		if err := s.Set(*text); err != nil {
-			return config, fmt.Errorf("%s %q: %w", source, *text, err)
+		for _, text := range given {
+			if err := s.Set(text); err != nil {
+				return config, fmt.Errorf("%s %q: %w", source, text, err)
+			}
 		}
 	}
 	return config, nil
@@ -51,10 +53,10 @@ func (f settingFlags) config() (node.Config, error) {
 
 // environment returns nil for a variable that is unset or empty, or that
 // Kubernetes injected for a Service, such as GRAPEVINE_PORT=tcp://10.0.0.1:6379.
-func environment(name string) *string {
+func environment(name string) []string {
 	value := os.Getenv(name)
 	if value == "" || strings.HasSuffix(name, "_PORT") && strings.Contains(value, "://") {
 		return nil
 	}
-	return &value
+	return []string{value}
 }

@@ -22,6 +22,8 @@ type Setting struct {
 	Placeholder string
 	// Live settings can change while the node runs.
 	Live bool
+	// Repeats means that a flag may be given several times, to make a list.
+	Repeats bool
 	// Secret settings are never shown.
 	Secret bool
 	// Min and Max bound a number, in its own syntax. Either may be empty.
@@ -39,7 +41,7 @@ func Of[T any](target *T) []Setting {
 			settings = append(settings, Setting{
 				Name: tag("setting"), Default: tag("default"), Help: tag("help"), Group: tag("group"),
 				Placeholder: tag("placeholder"), Live: tag("live") == "yes", Secret: tag("secret") == "yes",
-				Min: tag("min"), Max: tag("max"), verbatim: tag("verbatim") == "yes", value: value,
+				Repeats: tag("repeats") == "yes", Min: tag("min"), Max: tag("max"), verbatim: tag("verbatim") == "yes", value: value,
 			})
 		}
 	}

@@ -34,10 +34,12 @@ const (
 	TypeResume
 	// TypeGoodbye says that the sender has left: its last seq.
 	TypeGoodbye
+	// TypePaths has a JSON object: the path of each of the sender's links, by boot.
+	TypePaths
 )
 
 // numbers is how many numbers open the body of each type.
-var numbers = [...]int{TypeReady: 3, TypeSkip: 2, TypeRecord: 1, TypeMark: 3, TypeAck: 4, TypeResume: 1, TypeGoodbye: 1}
+var numbers = [...]int{TypeReady: 3, TypeSkip: 2, TypeRecord: 1, TypeMark: 3, TypeAck: 4, TypeResume: 1, TypeGoodbye: 1, TypePaths: 0}
 
 const (
 	headerSize = 4
@@ -80,11 +82,11 @@ func (f *Frame) Decode(src []byte) (int, error) {
 	}
 	header := binary.LittleEndian.Uint32(src)
 	t, size := Type(header), int(header>>8)
-	if t < TypeInterest || t > TypeGoodbye {
+	if t < TypeInterest || t > TypePaths {
 		return 0, fmt.Errorf("%w: unknown frame type %d", ErrMalformed, t)
 	}
 	n := numbers[t]
-	hasData := t == TypeRecord || t == TypePart || t == TypeInterest
+	hasData := t == TypeRecord || t == TypePart || t == TypeInterest || t == TypePaths
 	if data := size - 8*n; data < 0 || data > MaxData || hasData != (data > 0) {
 		return 0, fmt.Errorf("%w: a frame of type %d cannot have %d bytes", ErrMalformed, t, size)
 	}

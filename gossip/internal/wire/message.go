@@ -11,6 +11,9 @@ const (
 	KindChannel = iota
 	KindShard
 	KindPattern
+	// KindKept is a pattern whose messages a node keeps. It counts as no
+	// subscriber, and stands only in the opening table.
+	KindKept
 )
 
 // MessageSize returns the number of bytes that AppendMessage adds.
@@ -79,7 +82,7 @@ func AppendInterest(dst []byte, kind uint8, name string, count uint32) []byte {
 
 // DecodeInterest reads the data of a TypeInterest frame. Name aliases it.
 func DecodeInterest(data []byte) (Interest, error) {
-	if len(data) < interestPrefix || data[0] > KindPattern {
+	if len(data) < interestPrefix || data[0] > KindKept {
 		return Interest{}, fmt.Errorf("%w: bad interest entry", ErrMalformed)
 	}
 	return Interest{Kind: data[0], Count: binary.LittleEndian.Uint32(data[1:]), Name: data[interestPrefix:]}, nil

@@ -30,6 +30,8 @@ func (c collector) Collect(out chan<- prometheus.Metric) {
 	m.mesh(&f)
 	m.peers(f.Members[1:])
 	m.keys(&f)
+	m.gauge("history_messages", "Messages kept for HISTORY.", float64(f.HistoryMessages))
+	m.gauge("history_bytes", "Memory that they take.", float64(f.HistoryBytes))
 	if !f.CertificateExpiry.IsZero() {
 		m.gauge("tls_certificate_expiry_timestamp_seconds", "When the certificate in use runs out.", float64(f.CertificateExpiry.Unix()))
 	}

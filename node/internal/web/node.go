@@ -1,6 +1,13 @@
 package web
 
-import "time"
+import (
+	"context"
+	"errors"
+	"net"
+	"time"
+
+	"github.com/grapevine-pubsub/grapevine/internal/history"
+)
 
 // Node is the node as its HTTP port sees it. Any goroutine may call its methods.
 type Node interface {
@@ -13,6 +20,32 @@ type Node interface {
 	// Figures takes time in proportion to the members, not to clients or channels.
 	Figures() Figures
 	Details() Details
+
+	MaxMessageBytes() int64
+	// Connect opens a Redis connection, past AUTH, on behalf of a remote address.
+	Connect(remote string) (net.Conn, error)
+	// Follow starts to read history from a cursor, or from now if that is empty.
+	// It returns nil if not all that is asked for is kept and there is no cursor.
+	Follow(asked Subscription, cursor string) (Follower, error)
+}
+
+// Refusal is an error for which the request is at fault.
+type Refusal string
+
+func (r Refusal) Error() string { return string(r) }
+
+// ErrUnavailable is the error of a node that is not ready.
+var ErrUnavailable = errors.New("the node is starting or stopping")
+
+// Subscription is what a stream asks for.
+type Subscription struct{ Channels, Patterns []string }
+
+// Follower reads kept messages.
+type Follower interface {
+	// Next returns the next page, which is empty if nothing came within the wait.
+	// It reports false once ctx has ended or the node is stopping.
+	Next(ctx context.Context, wait time.Duration) (history.Page, bool)
+	Close()
 }
 
 // Figures is the state of a node, for the metrics and the status page.
@@ -55,6 +88,9 @@ type Figures struct {
 	RewriteFailing   bool      `json:"rewrite_failing"`
 	LastSave         time.Time `json:"last_save"`
 	ChangesSinceSave int64     `json:"changes_since_save"`
+
+	HistoryMessages int   `json:"history_messages"`
+	HistoryBytes    int64 `json:"history_bytes"`
 
 	CertificateExpiry time.Time `json:"certificate_expiry,omitzero"`
 }

@@ -1,4 +1,5 @@
-// Package web is a node's HTTP port: health checks, metrics and the status page.
+// Package web is a node's HTTP port: health checks, metrics, the status page,
+// and pub/sub for browsers.
 package web
 
 import (
@@ -35,6 +36,8 @@ type Options struct {
 	// without a certificate that the listener's TLS has verified.
 	NeedClientCertificate bool
 	Profiling             bool
+	// AllowedOrigins are results of ParseOrigin.
+	AllowedOrigins []string
 	// MaxConnections bounds the open connections; more are closed at once.
 	MaxConnections int
 	Logger         *zap.Logger
@@ -119,6 +122,8 @@ func (s *Server) routes() http.Handler {
 	all := http.NewServeMux()
 	all.Handle("GET /healthz", ok)
 	all.Handle("GET /readyz", s.whenReady(ok))
+	all.Handle("/subscribe", s.forBrowsers(s.guard(only(http.MethodGet, s.subscribe))))
+	all.Handle("/publish", s.forBrowsers(s.guard(s.whenReady(only(http.MethodPost, s.publish)))))
 	all.Handle("/", s.guard(private))
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("Content-Security-Policy", "default-src 'self'; frame-ancestors 'none'")
@@ -128,12 +133,23 @@ func (s *Server) routes() http.Handler {
 	})
 }
 
+func only(method string, next http.HandlerFunc) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.Method == method {
+			next(w, r)
+		} else {
+			w.Header().Set("Allow", method)
+			http.Error(w, "this path takes "+method, http.StatusMethodNotAllowed)
+		}
+	})
+}
+
 func (s *Server) whenReady(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if s.node.Ready() {
 			next.ServeHTTP(w, r)
 		} else {
-			http.Error(w, "the node is starting or stopping", http.StatusServiceUnavailable)
+			http.Error(w, ErrUnavailable.Error(), http.StatusServiceUnavailable)
 		}
 	})
 }

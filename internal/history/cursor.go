@@ -1,0 +1,127 @@
+package history
+
+import (
+	"cmp"
+	"encoding/base64"
+	"encoding/binary"
+	"errors"
+	"hash/crc32"
+	"math"
+	"slices"
+)
+
+const (
+	cursorFormat   = 1
+	maxCursorBytes = 32 << 10
+)
+
+// ErrMalformedCursor is ParseCursor's error.
+var ErrMalformedCursor = errors.New("malformed cursor: it must be 0, $, or one that a reply gave, unchanged")
+
+// position is how far a reader has come in one origin.
+type position struct {
+	boot    uint64
+	seq     uint64 // the last record passed whole
+	partial uint32 // messages passed of the record after it
+	toldCut bool   // the reader knows that the origin's last messages may be lost
+	movedAt millis // to the minute
+}
+
+func (p position) passed(e *entry) bool {
+	return e.seq <= p.seq || e.seq-1 == p.seq && e.index < p.partial
+}
+
+func (p *position) advance(seq uint64, now millis) {
+	if seq > p.seq {
+		p.seq, p.partial, p.movedAt = seq, 0, now
+	}
+}
+
+type cursorKind uint8
+
+const (
+	atOldest cursorKind = iota
+	atNewest
+	atPositions
+)
+
+// Cursor is a reader's place, which any node understands. The zero value is the
+// oldest message kept.
+type Cursor struct {
+	kind cursorKind
+	// time is when the reader last had everything, so it was sent all that an
+	// origin which closed long before had, although that is no longer listed.
+	time      millis
+	positions []position // by boot
+}
+
+// Now returns the cursor of a reader who wants only what is yet to come.
+func Now() Cursor { return Cursor{kind: atNewest} }
+
+// IsNow reports whether the cursor is that of Now.
+func (c Cursor) IsNow() bool { return c.kind == atNewest }
+
+func (c *Cursor) search(boot uint64) (int, bool) {
+	return slices.BinarySearchFunc(c.positions, boot, func(p position, boot uint64) int { return cmp.Compare(p.boot, boot) })
+}
+
+// String encodes a cursor in URL-safe base64: the format and the time, then for
+// each origin its boot in 8 bytes and three uvarints, and last a CRC-32.
+func (c Cursor) String() string {
+	if c.kind != atPositions {
+		return [...]string{atOldest: "0", atNewest: "$"}[c.kind]
+	}
+	b := binary.AppendUvarint(append(make([]byte, 0, 128), cursorFormat), uint64(c.time))
+	for _, p := range c.positions {
+		flags := uint64(p.partial) << 1
+		if p.toldCut {
+			flags |= 1
+		}
+		b = binary.LittleEndian.AppendUint64(b, p.boot)
+		for _, n := range [...]uint64{p.seq, flags, uint64(max(c.time/minute-p.movedAt/minute, 0))} {
+			b = binary.AppendUvarint(b, n)
+		}
+	}
+	return base64.RawURLEncoding.EncodeToString(binary.LittleEndian.AppendUint32(b, crc32.ChecksumIEEE(b)))
+}
+
+// ParseCursor reads "0", "$", or what String gave.
+func ParseCursor(text string) (Cursor, error) {
+	switch {
+	case text == "0":
+		return Cursor{}, nil
+	case text == "$":
+		return Now(), nil
+	case len(text) > maxCursorBytes:
+		return Cursor{}, ErrMalformedCursor
+	}
+	b, err := base64.RawURLEncoding.Strict().DecodeString(text)
+	end := len(b) - crc32.Size
+	if err != nil || end < 2 || b[0] != cursorFormat || binary.LittleEndian.Uint32(b[end:]) != crc32.ChecksumIEEE(b[:end]) {
+		return Cursor{}, ErrMalformedCursor
+	}
+	b, valid := b[1:end], true
+	number := func(limit uint64) uint64 {
+		n, size := binary.Uvarint(b)
+		if valid = valid && size > 0 && n <= limit; !valid {
+			return 0
+		}
+		b = b[size:]
+		return n
+	}
+	c := Cursor{kind: atPositions, time: millis(number(math.MaxInt64))}
+	for valid && len(b) > 8 {
+		p := position{boot: binary.LittleEndian.Uint64(b)}
+		b = b[8:]
+		p.seq = number(math.MaxInt64)
+		flags := number(math.MaxUint32)
+		p.partial, p.toldCut = uint32(flags>>1), flags&1 != 0
+		p.movedAt = (c.time/minute - millis(number(uint64(c.time/minute)))) * minute
+		valid = valid && (len(c.positions) == 0 || c.positions[len(c.positions)-1].boot < p.boot)
+		c.positions = append(c.positions, p)
+	}
+	if !valid || len(b) > 0 {
+		return Cursor{}, ErrMalformedCursor
+	}
+	return c, nil
+}

@@ -1,0 +1,102 @@
+package history
+
+import (
+	"encoding/gob"
+	"io"
+	"slices"
+	"time"
+)
+
+const (
+	// partBytes is how much a donor copies in one hold of the lock.
+	partBytes = 256 << 10
+	// catchUpWait is how long a donor waits for messages that are on their way to it.
+	catchUpWait = 500 * time.Millisecond
+	maxRequest  = 1 << 20
+)
+
+// A fetch is one request and then parts, encoded with gob. A part with no Boot ends it.
+type (
+	request struct {
+		Wants map[uint64]want // by boot; all is wanted of one that is not listed
+	}
+
+	// want asks for the records above After, if the donor is complete up to Until.
+	want struct{ After, Until uint64 }
+
+	// part has all of an origin's messages in the records above After and up to Through.
+	part struct {
+		Boot, After, Through uint64
+		Messages             []keptMessage
+		Unfilled, Last       bool
+		State                originState
+		ChangedAt, Since     millis
+	}
+
+	keptMessage struct {
+		Seq     uint64
+		At      millis
+		Channel string
+		Payload []byte
+	}
+)
+
+// Donate answers a peer's fetch. It takes the lock itself.
+func (s *Store) Donate(stream io.ReadWriter) error {
+	var asked request
+	if err := gob.NewDecoder(io.LimitReader(stream, maxRequest)).Decode(&asked); err != nil {
+		return err
+	}
+	for deadline := time.Now().Add(catchUpWait); !s.reaches(asked.Wants) && time.Now().Before(deadline); {
+		time.Sleep(5 * time.Millisecond)
+	}
+	s.mesh.Lock()
+	origins, since := slices.Clone(s.origins), s.since
+	s.mesh.Unlock()
+
+	encoder := gob.NewEncoder(stream)
+	for _, o := range origins {
+		w := asked.Wants[o.boot]
+		s.mesh.Lock()
+		until := s.reach(o) // later records reach the peer by its own link
+		s.mesh.Unlock()
+		for p := (part{Through: w.After}); !p.Last && until >= w.Until; {
+			s.mesh.Lock()
+			p = o.part(p.Through, until)
+			s.mesh.Unlock()
+			if err := encoder.Encode(p); err != nil {
+				return err
+			}
+		}
+	}
+	return encoder.Encode(part{Since: since})
+}
+
+// reaches reports whether no origin that is still sending lags what a peer needs.
+// It takes the lock itself.
+func (s *Store) reaches(wants map[uint64]want) bool {
+	s.mesh.Lock()
+	defer s.mesh.Unlock()
+	return !slices.ContainsFunc(s.origins, func(o *origin) bool { return o.state == open && s.reach(o) < wants[o.boot].Until })
+}
+
+// part copies the next stretch of the records above after and up to until.
+func (o *origin) part(after, until uint64) part {
+	p := part{Boot: o.boot, After: max(min(after, until), o.floor), Unfilled: o.unfilled, Last: true, State: o.state, ChangedAt: o.changedAt}
+	if p.Through = max(until, p.After); p.Through < o.through {
+		p.State = open // its end, if it has one by now, lies beyond this span
+	}
+	var size int64
+	for e := range o.log.from(o.log.after(position{seq: p.After})) {
+		if e.seq > until {
+			break
+		}
+		if size >= partBytes && e.index == 0 {
+			p.Through, p.Last = e.seq-1, false
+			break
+		}
+		p.Messages = append(p.Messages, keptMessage{e.seq, e.at, e.channel.name, slices.Clone(e.payload)})
+		size += e.size()
+	}
+	return p
+}
