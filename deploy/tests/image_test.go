@@ -68,7 +68,7 @@ func needImage(t *testing.T) {
 		t.Skip("the local Go toolchain can serve as the builder image only on Linux")
 	}
 	if _, err := run(nil, "docker", "version"); err != nil {
-		redistest.Missing(t, "a Docker engine that answers")
+		redistest.Missing(t, "a running Docker engine")
 	}
 	redistest.Tool(t, composeCommand()[0])
 	if err := buildImage(); err != nil {
