@@ -11,7 +11,10 @@ WORKDIR /src
 COPY go.mod go.sum ./
 RUN ["go", "mod", "download"]
 COPY . .
-RUN ["go", "build", "-trimpath", "-ldflags=-s", "-o", "/out/grapevine", "./cmd/grapevine"]
+# What --version, INFO and the metrics report.
+ARG VERSION=devel
+ENV GOFLAGS=-ldflags=-X=github.com/grapevine-pubsub/grapevine/internal/version.stamp=${VERSION}
+RUN ["go", "build", "-trimpath", "-o", "/out/grapevine", "./cmd/grapevine"]
 
 FROM scratch
 COPY --from=build /out/grapevine /usr/local/bin/grapevine
