@@ -14,6 +14,8 @@ import (
 
 	"go.uber.org/zap"
 	"go.uber.org/zap/zaptest/observer"
+
+	"github.com/grapevine-pubsub/grapevine/internal/history"
 )
 
 const (
@@ -28,6 +30,7 @@ type cluster struct {
 	net    *simNet
 	config Config // what each node's settings start from
 	began  time.Time
+	keeps  history.Options // of each node's store, if it has patterns
 
 	mu         sync.Mutex // taken under a mesh's lock, never the other way round
 	nodes      []*simNode // every boot so far
@@ -91,9 +94,17 @@ func (c *cluster) boot(name string, host int, adjust ...func(*Config)) *simNode 
 		f(&config)
 	}
 	n := &simNode{cluster: c, name: name, addr: simAddr(host), logs: logs, subscriptions: map[Topic]*subscription{}}
+	if options := c.keeps; len(options.Patterns) > 0 {
+		options.ReplayAge, options.Logger = config.ReplayAge, config.Logger
+		n.history = history.New(options)
+		config.Keeper = n.history
+	}
 	var err error
 	if n.mesh, err = New(config, n); err != nil {
 		panic(err)
+	}
+	if n.history != nil {
+		n.history.Attach(n.mesh, n.mesh.Boot())
 	}
 	n.machine = c.net.newMachine(n.addr)
 	n.mesh.network = n.machine

@@ -12,6 +12,8 @@ import (
 	"time"
 
 	"go.uber.org/zap/zaptest/observer"
+
+	"github.com/grapevine-pubsub/grapevine/internal/history"
 )
 
 type phase uint8
@@ -30,6 +32,7 @@ type simNode struct {
 	machine *machine
 	mesh    *Mesh
 	logs    *observer.ObservedLogs
+	history *history.Store // nil if the cluster keeps none
 
 	// Written under both the mesh's lock and the cluster's.
 	phase         phase
@@ -96,6 +99,9 @@ func (n *simNode) locked(f func()) {
 func (n *simNode) start() {
 	if err := n.mesh.Start(context.Background()); err != nil {
 		panic(err)
+	}
+	if n.history != nil {
+		go n.history.Run(n.mesh.ctx)
 	}
 	n.locked(func() { n.phase = serving })
 }

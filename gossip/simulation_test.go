@@ -44,6 +44,7 @@ type simulation struct {
 	random  *rand.Rand // for the driving goroutine only
 	weather weather
 	tasks   sync.WaitGroup
+	readers []*roamer // of history, in the seeds that keep it
 
 	// Guarded by the cluster's lock.
 	slots      [simNodes]*simNode
@@ -105,6 +106,7 @@ func simulate(t *testing.T, seed uint64, afterStep func(*simulation)) (c *cluste
 		for range simSteps {
 			s.step()
 			afterStep(s)
+			s.roam()
 			if s.oneIn(3) {
 				time.Sleep(s.upTo(300 * time.Millisecond))
 			}
@@ -112,6 +114,7 @@ func simulate(t *testing.T, seed uint64, afterStep func(*simulation)) (c *cluste
 		s.tasks.Wait()
 		s.net.heal()
 		s.finish()
+		s.finishRoaming()
 	})
 	return c
 }
@@ -132,6 +135,9 @@ func newSimulation(seed uint64) *simulation {
 		}
 		return s.stopped[e.Node]
 	})
+	if seed%3 == 0 {
+		s.keepHistory(seed)
+	}
 	for i := range s.slots {
 		s.slots[i] = s.boot(string(rune('a'+i)), i+1)
 	}

@@ -3,6 +3,7 @@ package history
 import (
 	"encoding/gob"
 	"io"
+	"math"
 	"slices"
 	"time"
 )
@@ -21,8 +22,9 @@ type (
 		Wants map[uint64]want // by boot; all is wanted of one that is not listed
 	}
 
-	// want asks for the records above After, if the donor is complete up to Until.
-	want struct{ After, Until uint64 }
+	// want asks for the records above After, or for all of them if the donor can
+	// fill some of a hole that ends with the record numbered Hole.
+	want struct{ After, Hole uint64 }
 
 	// part has all of an origin's messages in the records above After and up to Through.
 	part struct {
@@ -52,6 +54,12 @@ func (s *Store) Donate(stream io.ReadWriter) error {
 	}
 	s.mesh.Lock()
 	origins, since := slices.Clone(s.origins), s.since
+	if s.fetching != nil {
+		// A hole that is about to be filled here would be a needless gap there.
+		if origins = slices.DeleteFunc(origins, func(o *origin) bool { return o.unfilled }); len(origins) < len(s.origins) {
+			since = math.MaxInt64 // it vouches for no time
+		}
+	}
 	s.mesh.Unlock()
 
 	encoder := gob.NewEncoder(stream)
@@ -59,8 +67,11 @@ func (s *Store) Donate(stream io.ReadWriter) error {
 		w := asked.Wants[o.boot]
 		s.mesh.Lock()
 		until := s.reach(o) // later records reach the peer by its own link
+		if o.floor < w.Hole && until >= w.Hole {
+			w.After = 0
+		}
 		s.mesh.Unlock()
-		for p := (part{Through: w.After}); !p.Last && until >= w.Until; {
+		for p := (part{Through: w.After}); !p.Last; {
 			s.mesh.Lock()
 			p = o.part(p.Through, until)
 			s.mesh.Unlock()
@@ -77,12 +88,13 @@ func (s *Store) Donate(stream io.ReadWriter) error {
 func (s *Store) reaches(wants map[uint64]want) bool {
 	s.mesh.Lock()
 	defer s.mesh.Unlock()
-	return !slices.ContainsFunc(s.origins, func(o *origin) bool { return o.state == open && s.reach(o) < wants[o.boot].Until })
+	return !slices.ContainsFunc(s.origins, func(o *origin) bool { return o.state == open && s.reach(o) < wants[o.boot].Hole })
 }
 
 // part copies the next stretch of the records above after and up to until.
 func (o *origin) part(after, until uint64) part {
-	p := part{Boot: o.boot, After: max(min(after, until), o.floor), Unfilled: o.unfilled, Last: true, State: o.state, ChangedAt: o.changedAt}
+	p := part{Boot: o.boot, After: max(min(after, until), o.floor), Last: true, State: o.state, ChangedAt: o.changedAt}
+	p.Unfilled = o.unfilled || p.After > o.floor // the peer may have met a hole since it asked
 	if p.Through = max(until, p.After); p.Through < o.through {
 		p.State = open // its end, if it has one by now, lies beyond this span
 	}

@@ -5,13 +5,19 @@ import (
 	"encoding/gob"
 	"fmt"
 	"io"
+	"math"
 	"slices"
 	"time"
 
 	"go.uber.org/zap"
 )
 
-const sweepInterval = time.Second
+const (
+	sweepInterval   = time.Second
+	compareInterval = 5 * time.Second
+	// A fetch that fails later than retryWithin has probably stalled, and would again.
+	retryWithin = time.Second
+)
 
 // Fetching returns nil if the store is fit to be read, and otherwise a channel
 // that is closed when it has fetched what its peers have and it lacks.
@@ -29,15 +35,22 @@ func (s *Store) requestFetch() {
 
 // Run fetches from peers and applies time, until ctx ends. It takes the lock itself.
 func (s *Store) Run(ctx context.Context) {
-	ticker := time.NewTicker(sweepInterval)
-	defer ticker.Stop()
-	for stopped := false; !stopped; {
+	sweeps, comparisons := time.NewTicker(sweepInterval), time.NewTicker(compareInterval)
+	defer sweeps.Stop()
+	defer comparisons.Stop()
+	for stopped, turn := false, 0; !stopped; {
 		select {
 		case <-ctx.Done():
 			stopped = true
 		case <-s.fetchDue:
 			s.fetch(ctx)
-		case <-ticker.C:
+		case <-comparisons.C:
+			// No link tells of a boot that came or went out of this node's sight.
+			if donors := s.donors(); len(donors) > 0 {
+				turn++
+				s.ask(ctx, donors[turn%len(donors)], donors)
+			}
+		case <-sweeps.C:
 		}
 		s.mesh.Lock()
 		if len(s.fetchDue) == 0 || stopped {
@@ -51,28 +64,45 @@ func (s *Store) Run(ctx context.Context) {
 	}
 }
 
-// fetch asks every peer in turn, since any of them may have just started or have
-// missed something. Those after the first mostly have nothing to add.
-func (s *Store) fetch(ctx context.Context) {
+func (s *Store) donors() []uint64 {
 	s.mesh.Lock()
-	donors := s.mesh.DonorsLocked()
-	s.mesh.Unlock()
-	for _, donor := range donors {
-		if err := s.mesh.AskKeeper(ctx, donor, s.receive); err != nil && ctx.Err() == nil {
-			s.options.Logger.Info("cannot fetch history from a peer", zap.String("boot", fmt.Sprintf("%016x", donor)), zap.Error(err))
+	defer s.mesh.Unlock()
+	return s.mesh.DonorsLocked()
+}
+
+// fetch asks every peer in turn, since any of them may have just started or have
+// missed something. Those after the first mostly have nothing to add. A stream
+// that breaks gets another try, since giving up would cost readers a gap.
+func (s *Store) fetch(ctx context.Context) {
+	for _, donor := range s.donors() {
+		if began := time.Now(); !s.ask(ctx, donor, nil) && time.Since(began) < retryWithin {
+			s.ask(ctx, donor, nil)
 		}
 	}
 }
 
-func (s *Store) receive(stream io.ReadWriter) error {
+// ask fetches from one peer, and reports whether that went to the end. The new
+// records of the linked origins are left to their links.
+func (s *Store) ask(ctx context.Context, donor uint64, linked []uint64) bool {
+	err := s.mesh.AskKeeper(ctx, donor, func(stream io.ReadWriter) error { return s.receive(stream, linked) })
+	if err != nil && ctx.Err() == nil {
+		s.options.Logger.Info("cannot fetch history from a peer", zap.String("boot", fmt.Sprintf("%016x", donor)), zap.Error(err))
+	}
+	return err == nil
+}
+
+func (s *Store) receive(stream io.ReadWriter, linked []uint64) error {
 	wants := map[uint64]want{}
 	s.mesh.Lock()
 	for _, o := range s.origins {
-		if o.unfilled {
-			wants[o.boot] = want{Until: o.floor}
-		} else {
-			wants[o.boot] = want{After: s.reach(o)}
+		w := want{After: s.reach(o)}
+		if slices.Contains(linked, o.boot) {
+			w.After = math.MaxUint64
 		}
+		if o.unfilled {
+			w.Hole = o.floor
+		}
+		wants[o.boot] = w
 	}
 	s.mesh.Unlock()
 	if err := gob.NewEncoder(stream).Encode(request{wants}); err != nil {
@@ -128,7 +158,7 @@ func (s *Store) merge(fetched *origin) {
 	if fetched.floor > reach || fetched.through < o.floor {
 		return
 	}
-	if o.unfilled && fetched.floor <= o.floor {
+	if o.unfilled && fetched.floor < o.floor {
 		s.wakeAll()
 		fetched.log.extend(&o.log, fetched.through)
 		o.log.clear()
@@ -140,5 +170,7 @@ func (s *Store) merge(fetched *origin) {
 	o.through, o.appending, s.grown = max(reach, fetched.through), 0, true
 	if fetched.state == ended && o.state != ended {
 		o.state, o.changedAt = ended, fetched.changedAt
+	} else if _, _, awaited := s.mesh.OriginLocked(o.boot); fetched.state == cut && !awaited {
+		s.cut(o)
 	}
 }

@@ -45,7 +45,21 @@ type entry struct {
 
 type channel struct {
 	name     string
-	ordinals []uint64 // of its entries
+	ordinals []uint64 // of its entries, after those of the dropped ones
+	dropped  int
+}
+
+func (c *channel) kept() []uint64 { return c.ordinals[c.dropped:] }
+
+// dropOldest reuses the list's memory under steady traffic, and frees it after a burst.
+func (c *channel) dropOldest() {
+	c.dropped++
+	switch kept := c.kept(); {
+	case cap(c.ordinals) > 4*len(kept)+8:
+		c.ordinals, c.dropped = slices.Clone(kept), 0
+	case c.dropped > len(kept)/2:
+		c.ordinals, c.dropped = append(c.ordinals[:0], kept...), 0
+	}
 }
 
 // messageLog is one origin's messages in order, indexed by channel. Entries are
@@ -137,8 +151,8 @@ func (l *messageLog) dropRecord() uint64 {
 func (l *messageLog) dropOldest() {
 	e := l.oldest()
 	l.bytes -= e.size()
-	if c := e.channel; len(c.ordinals) > 1 {
-		c.ordinals = c.ordinals[1:]
+	if c := e.channel; len(c.kept()) > 1 {
+		c.dropOldest()
 	} else {
 		l.channels.Delete(c.name)
 		l.bytes -= int64(channelOverhead + len(c.name))

@@ -166,11 +166,14 @@ func (s *Store) pruned(c Cursor) Cursor {
 	c.positions = slices.DeleteFunc(slices.Clone(c.positions), func(p position) bool {
 		i, known := s.search(p.boot)
 		if !known {
-			return p.movedAt < longAgo // else this node may just be lagging
+			// This node may just be lagging, so the messages must have aged out elsewhere too.
+			return p.movedAt < longAgo-millis(s.options.MaxAge.Milliseconds())
 		}
 		o := s.origins[i]
 		silent := p.seq == 0 && p.partial == 0 && !p.toldCut
-		return p.seq >= o.head() && (silent || o.state != open && o.changedAt < longAgo)
+		// An origin that was cut may return, and what is kept of it would be read again.
+		over := o.state == ended || o.state == cut && o.log.len() == 0
+		return p.seq >= o.head() && (silent || over && o.changedAt < longAgo)
 	})
 	return c
 }

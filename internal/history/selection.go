@@ -96,8 +96,8 @@ func (s *Selection) find(log *messageLog, ordinal uint64, limit int) found {
 // unless that means looking at more channels than the budget.
 func (s *Selection) lanes(log *messageLog, from uint64, budget int) (all lanes, withinBudget bool) {
 	add := func(c *channel) {
-		if i, _ := slices.BinarySearch(c.ordinals, from); i < len(c.ordinals) {
-			all = append(all, c.ordinals[i:])
+		if i, _ := slices.BinarySearch(c.kept(), from); i < len(c.kept()) {
+			all = append(all, c.kept()[i:])
 		}
 	}
 	if budget -= len(s.channels) + len(s.prefixes); budget < 0 {

@@ -1,0 +1,139 @@
+package gossip
+
+import (
+	"bytes"
+	"encoding/binary"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/grapevine-pubsub/grapevine/internal/history"
+)
+
+const roomyHistory = 64 << 20
+
+// roamer follows history's cursors, on a random node at every call. Only the
+// driving goroutine uses it.
+type roamer struct {
+	random    *rand.Rand // its own, so that reading does not change a seed's script
+	topic     Topic
+	selection *history.Selection
+	cursor    string
+	last      map[*simNode]int  // by origin: the id after that of its last message
+	excused   map[*simNode]bool // origins of which nothing has come since a gap
+	mourned   map[*simNode]bool // origins that had stopped by a gap, which covers their last messages
+}
+
+func (s *simulation) keepHistory(seed uint64) {
+	s.keeps = history.Options{Patterns: []string{"news.*"}, MaxAge: time.Hour, MaxBytes: roomyHistory}
+	if seed%4 == 0 {
+		s.keeps.MaxBytes = 64 << 10
+	}
+	for i, topic := range []Topic{{Pattern, "news.*"}, {Channel, "news.b"}} {
+		r := &roamer{
+			random: rand.New(rand.NewPCG(seed, uint64(i+1))), topic: topic, cursor: "0",
+			selection: history.Select([]string{topic.Name}, nil), last: map[*simNode]int{},
+			excused: map[*simNode]bool{}, mourned: map[*simNode]bool{},
+		}
+		if topic.Kind == Pattern {
+			r.selection = history.Select(nil, []string{topic.Name})
+		}
+		s.readers = append(s.readers, r)
+	}
+}
+
+// roam gives each reader a call. The second reads less often, and so falls behind.
+func (s *simulation) roam() {
+	for i, r := range s.readers {
+		if r.cursor == "0" || r.random.IntN(1+8*i) == 0 {
+			s.read(r, s.node(r.random.IntN(simNodes)), 1+r.random.IntN(6))
+		}
+	}
+}
+
+// read makes one call if the node would answer it, and reports whether the reader is at its end.
+func (s *simulation) read(r *roamer, n *simNode, count int) (atEnd bool) {
+	n.locked(func() {
+		if n.phase != serving || n.history.Fetching() != nil {
+			return
+		}
+		cursor, err := history.ParseCursor(r.cursor)
+		if err != nil {
+			panic(err)
+		}
+		page := n.history.Read(cursor, r.selection, count)
+		if page.Gap && s.weather != storm && s.keeps.MaxBytes == roomyHistory && s.config.ReplayBytes == largeLog {
+			s.violateLocked("needless history gap: on %v", n)
+		}
+		// The oldest message kept need not be the first.
+		if page.Gap || r.cursor == "0" && s.keeps.MaxBytes < roomyHistory {
+			for _, origin := range s.nodes {
+				r.excused[origin], r.mourned[origin] = true, page.Gap && origin.phase == stopping
+			}
+		}
+		for _, got := range page.Messages {
+			m := s.messages[binary.LittleEndian.Uint32(got.Payload)]
+			switch {
+			case got.Channel != m.topic.Name || !m.reaches(r.topic) || !bytes.Equal(got.Payload[4:], m.filler()):
+				s.violateLocked("corrupt history: %v gave message %d altered or unasked", n, m.id)
+			case m.id < r.last[m.origin]:
+				s.violateLocked("history repeated or out of order: %v gave record %d of %v", n, m.record, m.origin)
+			default:
+				s.checkNoneSkippedLocked(r, m.origin, m.id)
+				r.last[m.origin], r.excused[m.origin] = m.id+1, false
+			}
+		}
+		r.cursor, atEnd = page.Next.String(), page.Empty()
+	})
+	return atEnd
+}
+
+func (s *simulation) checkNoneSkippedLocked(r *roamer, origin *simNode, before int) {
+	for _, m := range s.messages[r.last[origin]:before] {
+		if m.origin == origin && m.reaches(r.topic) && !r.excused[origin] {
+			s.violateLocked("silent skip in history: the reader of %v missed record %d of %v", r.topic, m.record, origin)
+			return
+		}
+	}
+}
+
+// finishRoaming wants any one node of a healed cluster to give a reader all the rest.
+func (s *simulation) finishRoaming() {
+	if len(s.readers) > 0 && s.weather != brokenPaths {
+		time.Sleep(6 * time.Second) // in which stores compare the boots that they know
+	}
+	for _, r := range s.readers {
+		n := s.node(r.random.IntN(simNodes))
+		atEnd := eventually(20*time.Second, func() bool { return s.read(r, n, 1000) })
+		n.locked(func() {
+			if !atEnd {
+				s.violateLocked("history never ends: on %v", n)
+			}
+			for _, origin := range s.nodes {
+				// Nobody can tell of a boot that no survivor ever heard from.
+				if !r.mourned[origin] && (origin.phase == serving || s.weather != storm || r.last[origin] > 0) {
+					s.checkNoneSkippedLocked(r, origin, len(s.messages))
+				}
+			}
+		})
+	}
+}
+
+func TestCheckerCatchesABrokenHistory(t *testing.T) {
+	serializeBubbles(t)
+	for violation, cursor := range map[string]string{"history repeated": "0", "silent skip in history": "$"} {
+		t.Run(violation, func(t *testing.T) {
+			steps := 0
+			c := simulate(t, 3, func(s *simulation) {
+				if steps++; steps%50 == 0 {
+					s.readers[1].cursor = cursor
+				}
+			})
+			if !slices.ContainsFunc(c.violations, func(v string) bool { return strings.Contains(v, violation) }) {
+				t.Errorf("the checker saw only %q", c.violations)
+			}
+		})
+	}
+}

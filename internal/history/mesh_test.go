@@ -1,0 +1,140 @@
+package history
+
+import (
+	"context"
+	"errors"
+	"io"
+	"maps"
+	"net"
+	"slices"
+	"sync"
+	"testing"
+	"time"
+
+	"go.uber.org/zap"
+)
+
+// testNode is a Store and the Mesh under it, whose links a test plays itself.
+type testNode struct {
+	sync.Mutex
+	*Store
+	received map[uint64]uint64 // by origin
+	awaited  map[uint64]bool
+	peers    map[uint64]*testNode
+	breaks   int    // streams that are yet to fail
+	asked    func() // runs when a donor has had a request
+}
+
+func newTestNode(boot uint64, maxBytes int64) *testNode {
+	n := &testNode{received: map[uint64]uint64{boot: 0}, awaited: map[uint64]bool{boot: true}, peers: map[uint64]*testNode{}}
+	n.Store = New(Options{Patterns: []string{"k*"}, MaxAge: 5 * time.Minute, MaxBytes: maxBytes, ReplayAge: 5 * time.Minute, Logger: zap.NewNop()})
+	n.Attach(n, boot)
+	return n
+}
+
+func (n *testNode) Unlock() {
+	n.Settle()
+	n.Mutex.Unlock()
+}
+
+func (n *testNode) locked(f func()) {
+	n.Lock()
+	defer n.Unlock()
+	f()
+}
+
+func (n *testNode) OriginLocked(boot uint64) (position uint64, known, awaited bool) {
+	position, known = n.received[boot]
+	return position, known, n.awaited[boot]
+}
+
+func (n *testNode) DonorsLocked() []uint64 { return slices.Sorted(maps.Keys(n.peers)) }
+
+func (n *testNode) AskKeeper(_ context.Context, boot uint64, talk func(io.ReadWriter) error) error {
+	if n.breaks > 0 {
+		n.breaks--
+		return errors.New("connection reset")
+	}
+	here, there := net.Pipe()
+	defer here.Close()
+	go func() {
+		defer there.Close()
+		_ = n.peers[boot].Donate(there) // talk sees the failure
+	}()
+	return talk(struct {
+		io.Reader
+		io.Writer
+	}{readHook{here, n}, here})
+}
+
+type readHook struct {
+	io.Reader
+	node *testNode
+}
+
+func (r readHook) Read(p []byte) (int, error) {
+	if asked := r.node.asked; asked != nil {
+		r.node.asked = nil
+		asked()
+	}
+	return r.Reader.Read(p)
+}
+
+// link resumes an origin's records, after a hole if skipped is beyond those received.
+func (n *testNode) link(boot, skipped uint64) {
+	n.locked(func() {
+		if skipped <= n.received[boot] {
+			skipped = 0
+		}
+		n.Linked(boot, skipped)
+		n.received[boot], n.awaited[boot] = max(n.received[boot], skipped), true
+	})
+}
+
+// deliver applies an origin's next record.
+func (n *testNode) deliver(boot uint64, record ...Message) {
+	n.locked(func() {
+		for _, m := range record {
+			n.Keep(boot, n.received[boot]+1, []byte(m.Channel), m.Payload)
+		}
+		n.received[boot]++
+	})
+}
+
+// end closes an origin with Left or Lost.
+func (n *testNode) end(boot uint64, how func(*Store, uint64)) {
+	n.locked(func() {
+		how(n.Store, boot)
+		n.awaited[boot] = false
+	})
+}
+
+// read passes cursors as text, as a client does.
+func (n *testNode) read(t testing.TB, cursor string, selection *Selection, limit int) (page Page) {
+	t.Helper()
+	from, err := ParseCursor(cursor)
+	if err != nil {
+		t.Fatalf("%q: %v", cursor, err)
+	}
+	n.locked(func() { page = n.Read(from, selection, limit) })
+	return page
+}
+
+// expect reads all channels, checks the payloads or "GAP", and returns the next cursor.
+func (n *testNode) expect(t testing.TB, cursor string, want ...string) string {
+	t.Helper()
+	page := n.read(t, cursor, Select(nil, []string{"*"}), 1000)
+	var got []string
+	for _, m := range page.Messages {
+		got = append(got, string(m.Payload))
+	}
+	if page.Gap {
+		got = append(got, "GAP")
+	}
+	if !slices.Equal(got, want) {
+		t.Fatalf("got %q, want %q", got, want)
+	}
+	return page.Next.String()
+}
+
+func kept(payload string) Message { return Message{Channel: "k", Payload: []byte(payload)} }
