@@ -16,6 +16,10 @@ import (
 type commands struct {
 	Compare compareCommand `cmd:"" help:"Start clusters of Grapevine, NATS and Redis on loopback, and compare them."`
 	Run     runCommand     `cmd:"" help:"Measure servers that are already running."`
+	Scale   scaleCommand   `cmd:"" help:"Measure Grapevine at the usual size and at ten times it."`
+	Soak    soakCommand    `cmd:"" help:"Watch Grapevine's memory and goroutines under steady traffic and churn."`
+	Costs   costsCommand   `cmd:"" help:"Measure the cost of encryption, and keys beside one Redis."`
+	Chart   chartCommand   `cmd:"" help:"Draw the JSON of compare as an SVG bar chart."`
 }
 
 // console is where results and progress go.

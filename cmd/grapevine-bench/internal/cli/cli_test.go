@@ -76,6 +76,10 @@ func TestRunAimsAtAServer(t *testing.T) {
 	if text, err := os.ReadFile(file); err != nil || !json.Valid(text) {
 		t.Errorf("got %q, %v", text, err)
 	}
+	out.Reset()
+	if err := Main(t.Context(), []string{"chart", file}, &out, io.Discard); err != nil || !strings.Contains(out.String(), ">latency p99</text>") {
+		t.Errorf("got %s, %v", &out, err)
+	}
 }
 
 // script writes a shell script to stand for a server.
@@ -137,6 +141,10 @@ func TestMistakesAreExplained(t *testing.T) {
 		"compare -w flood":                           `no workload "flood"`,
 		"compare -s kafka":                           `no system "kafka"`,
 		"compare -r 0":                               "above zero",
+		"scale --size 5":                             "--size",
+		"soak --samples 0":                           "--samples",
+		"costs --size 1":                             "--size",
+		"chart " + broken:                            "not the JSON of compare",
 		"compare -n 0":                               "--nodes",
 		"compare --grapevine " + broken + "x":        "no such file",
 		"compare -s grapevine --grapevine " + broken: "no licence",

@@ -58,13 +58,9 @@ func (c *compareCommand) Run(ctx context.Context, out console) error {
 		contestants = append(contestants, contestant{
 			System: report.System{Name: program.System, Nodes: c.Nodes, Version: version, Extra: program.Extra},
 			run: func(ctx context.Context, w load.Workload, timing load.Timing) (load.Sample, error) {
-				servers, err := cluster.Start(ctx, program, c.Nodes)
-				if err != nil {
-					return load.Sample{}, err
-				}
-				defer servers.Stop()
-				sample, err := load.Run(ctx, servers.Target, w, timing)
-				return sample, errors.Join(err, servers.Crash())
+				return onCluster(ctx, program, c.Nodes, func(ctx context.Context, servers *cluster.Cluster) (load.Sample, error) {
+					return load.Run(ctx, servers.Target, w, timing)
+				})
 			},
 		})
 	}

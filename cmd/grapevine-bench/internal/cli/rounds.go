@@ -2,16 +2,12 @@ package cli
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
-	"os"
 	"slices"
 	"strings"
 	"time"
 
-	"github.com/grapevine-pubsub/grapevine/cmd/grapevine-bench/internal/host"
 	"github.com/grapevine-pubsub/grapevine/cmd/grapevine-bench/internal/load"
 	"github.com/grapevine-pubsub/grapevine/cmd/grapevine-bench/internal/report"
 )
@@ -22,13 +18,13 @@ type contestant struct {
 	run func(context.Context, load.Workload, load.Timing) (load.Sample, error)
 }
 
-// roundFlags are the flags that both commands have.
+// roundFlags are the flags that compare and run have.
 type roundFlags struct {
 	Workloads []string      `short:"w" placeholder:"NAME" help:"Workloads to run (default: all; grapevine-bench --help lists them)."`
 	Duration  time.Duration `short:"d" default:"2s" help:"How long each run is timed for."`
 	Rounds    int           `short:"r" default:"5" help:"Runs of each workload on each system."`
 	Patience  time.Duration `default:"30s" help:"Fail a run that makes no progress for this long."`
-	JSON      string        `placeholder:"FILE" help:"Write the results as JSON too; - prints that in place of the tables."`
+	outputFlags
 }
 
 // selected checks the flags and returns the workloads. Idle needs memory to be
@@ -66,10 +62,7 @@ func (f *roundFlags) selected(measurable bool, out console) ([]load.Workload, er
 
 // compete runs every round of every workload, and writes the report.
 func (f *roundFlags) compete(ctx context.Context, contestants []contestant, workloads []load.Workload, out console) error {
-	results := report.Report{
-		Started: time.Now().UTC().Truncate(time.Second), Machine: host.Describe(),
-		Rounds: f.Rounds, Seconds: f.Duration.Seconds(),
-	}
+	results := report.Report{Setup: newSetup(f.Rounds, f.Duration)}
 	for _, c := range contestants {
 		results.Systems = append(results.Systems, c.System)
 	}
@@ -93,22 +86,4 @@ func (f *roundFlags) compete(ctx context.Context, contestants []contestant, work
 		results.Add(w, samples)
 	}
 	return f.write(&results, out.results)
-}
-
-func (f *roundFlags) write(results *report.Report, stdout io.Writer) error {
-	if f.JSON != "-" {
-		if _, err := io.WriteString(stdout, results.Markdown()); err != nil || f.JSON == "" {
-			return err
-		}
-	}
-	text, err := json.MarshalIndent(results, "", "  ")
-	if err != nil {
-		return err
-	}
-	text = append(text, '\n')
-	if f.JSON != "-" {
-		return os.WriteFile(f.JSON, text, 0o666)
-	}
-	_, err = stdout.Write(text)
-	return err
 }

@@ -26,14 +26,16 @@ const (
 	pollInterval = 10 * time.Millisecond
 )
 
-// ports are those of one node: for clients, for its peers and for HTTP.
-type ports struct{ client, peer, http string }
+// ports are those of one node: for clients, for its peers, for HTTP and for clients over TLS.
+type ports struct{ client, peer, http, tls string }
 
 func address(port string) string { return net.JoinHostPort(loopback, port) }
 
 // Cluster is a set of server processes with a temporary folder.
 type Cluster struct {
 	load.Target
+	program Program
+	nodes   []ports
 	dir     string
 	servers []*server
 }
@@ -55,40 +57,57 @@ func Start(ctx context.Context, program Program, size int) (*Cluster, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := &Cluster{Target: load.Target{Protocol: program.protocol}, dir: dir}
+	c := &Cluster{Target: load.Target{Protocol: program.protocol, TLS: program.clientTLS}, program: program, nodes: nodes, dir: dir}
 	ctx, cancel := context.WithTimeout(ctx, startTimeout)
 	defer cancel()
-	if err := c.form(ctx, program, nodes); err != nil {
+	if err := c.form(ctx); err != nil {
 		c.Stop()
 		return nil, fmt.Errorf("starting %s: %w", program.Path, err)
 	}
 	return c, nil
 }
 
-func (c *Cluster) form(ctx context.Context, program Program, nodes []ports) error {
-	for number, node := range nodes {
-		if err := c.launch(program, nodes, number); err != nil {
+// Grow starts one more node, and does not wait for it. It suits programs whose
+// nodes join by their arguments.
+func (c *Cluster) Grow() error {
+	node, err := freePorts(1)
+	if err != nil {
+		return err
+	}
+	c.nodes = append(c.nodes, node...)
+	return c.launch(len(c.nodes) - 1)
+}
+
+func (c *Cluster) form(ctx context.Context) error {
+	for number, node := range c.nodes {
+		if err := c.launch(number); err != nil {
 			return err
 		}
 		// A node that finds an earlier one not yet listening would pause before it retries.
-		if err := c.await(ctx, func() error { return listening(node.client) }); err != nil {
+		if err := c.Await(ctx, func() error { return listening(node.client) }); err != nil {
 			return err
 		}
 	}
-	if program.introduce != nil {
-		if err := program.introduce(ctx, nodes); err != nil {
+	if c.program.introduce != nil {
+		if err := c.program.introduce(ctx, c.nodes); err != nil {
 			return err
 		}
 	}
-	for _, node := range nodes {
-		if err := c.await(ctx, func() error { return program.linked(ctx, node, len(nodes)-1) }); err != nil {
+	return c.AwaitLinks(ctx)
+}
+
+// AwaitLinks returns once every node is linked to all the others.
+func (c *Cluster) AwaitLinks(ctx context.Context) error {
+	for _, node := range c.nodes {
+		if err := c.Await(ctx, func() error { return c.program.linked(ctx, node, len(c.nodes)-1) }); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (c *Cluster) launch(program Program, nodes []ports, number int) error {
+func (c *Cluster) launch(number int) error {
+	program, nodes := c.program, c.nodes
 	dir := filepath.Join(c.dir, strconv.Itoa(number))
 	if err := os.Mkdir(dir, 0o700); err != nil {
 		return err
@@ -99,6 +118,11 @@ func (c *Cluster) launch(program Program, nodes []ports, number int) error {
 	}
 	defer log.Close()
 	command := exec.Command(program.Path, append(program.arguments(nodes, number), program.Extra...)...)
+	port := nodes[number].client
+	if program.clientTLS != nil {
+		port = nodes[number].tls
+		command.Args = append(command.Args, "--tls-port", port)
+	}
 	command.Dir, command.Stdout, command.Stderr = dir, log, log
 	// Settings in the caller's environment would spoil "default settings".
 	command.Env = slices.DeleteFunc(command.Environ(), func(v string) bool { return strings.HasPrefix(v, "GRAPEVINE_") })
@@ -112,13 +136,13 @@ func (c *Cluster) launch(program Program, nodes []ports, number int) error {
 		close(s.exited)
 	}()
 	c.servers = append(c.servers, s)
-	c.Addrs = append(c.Addrs, address(nodes[number].client))
+	c.Addrs = append(c.Addrs, address(port))
 	c.PIDs = append(c.PIDs, command.Process.Pid)
 	return nil
 }
 
-// await repeats a check until it passes, a server exits or ctx ends.
-func (c *Cluster) await(ctx context.Context, check func() error) error {
+// Await repeats a check until it passes, a server exits or ctx ends.
+func (c *Cluster) Await(ctx context.Context, check func() error) error {
 	for {
 		err := check()
 		if crash := c.Crash(); err == nil || crash != nil {
@@ -164,7 +188,7 @@ func (c *Cluster) Stop() {
 func freePorts(size int) ([]ports, error) {
 	nodes := make([]ports, size)
 	for i := range nodes {
-		for _, port := range []*string{&nodes[i].client, &nodes[i].peer, &nodes[i].http} {
+		for _, port := range []*string{&nodes[i].client, &nodes[i].peer, &nodes[i].http, &nodes[i].tls} {
 			listener, err := net.Listen("tcp", address("0"))
 			if err != nil {
 				return nil, err

@@ -3,7 +3,6 @@ package cluster
 import (
 	"context"
 	"fmt"
-	"strconv"
 	"strings"
 
 	"github.com/grapevine-pubsub/grapevine/cmd/grapevine-bench/internal/wire"
@@ -29,15 +28,9 @@ func grapevineArguments(nodes []ports, number int) []string {
 }
 
 func grapevineLinked(ctx context.Context, node ports, peers int) error {
-	info, err := ask(ctx, node, "INFO", "mesh")
+	links, err := info(ctx, node, "mesh", "mesh_links")
 	if err != nil {
 		return err
-	}
-	_, rest, _ := strings.Cut(info, "mesh_links:")
-	value, _, _ := strings.Cut(rest, wire.CRLF)
-	links, err := strconv.Atoi(value)
-	if err != nil {
-		return fmt.Errorf("INFO mesh has no mesh_links: %.200q", info)
 	}
 	return wantLinks(node, links, peers)
 }

@@ -2,6 +2,7 @@ package cluster
 
 import (
 	"context"
+	"crypto/tls"
 	"fmt"
 	"os"
 	"os/exec"
@@ -20,7 +21,9 @@ type Program struct {
 	// Extra arguments go to every node.
 	Extra []string
 
-	protocol  wire.Protocol
+	protocol wire.Protocol
+	// clientTLS, if set, sends the load to the nodes' TLS ports.
+	clientTLS *tls.Config
 	arguments func(nodes []ports, number int) []string
 	// introduce, if set, joins nodes that their arguments do not.
 	introduce func(ctx context.Context, nodes []ports) error

@@ -2,12 +2,8 @@ package cluster
 
 import (
 	"context"
-	"fmt"
-	"net"
 	"strconv"
 	"strings"
-
-	"github.com/tidwall/redcon"
 
 	"github.com/grapevine-pubsub/grapevine/cmd/grapevine-bench/internal/wire"
 )
@@ -23,11 +19,23 @@ func Redis() Program {
 	}
 }
 
-func redisArguments(nodes []ports, number int) []string {
-	return []string{
-		"--bind", loopback, "--port", nodes[number].client, "--save", "",
-		"--cluster-enabled", "yes", "--cluster-port", nodes[number].peer,
+// PlainRedis runs as a server by itself that takes no snapshots.
+func PlainRedis() Program {
+	return Program{
+		System: "Redis", Path: "redis-server", protocol: wire.RESP{}, arguments: plainRedisArguments,
+		linked: func(ctx context.Context, node ports, _ int) error {
+			_, err := ask(ctx, node, "PING")
+			return err
+		},
 	}
+}
+
+func plainRedisArguments(nodes []ports, number int) []string {
+	return []string{"--bind", loopback, "--port", nodes[number].client, "--save", ""}
+}
+
+func redisArguments(nodes []ports, number int) []string {
+	return append(plainRedisArguments(nodes, number), "--cluster-enabled", "yes", "--cluster-port", nodes[number].peer)
 }
 
 // redisIntroduce has every pair meet, which is quicker than gossip.
@@ -52,39 +60,11 @@ func redisLinked(ctx context.Context, node ports, peers int) error {
 		return err
 	}
 	links := 0
-	for line := range strings.Lines(table) {
+	for line := range strings.Lines(table.String()) {
 		// The node's own flags are "myself,master", and a newcomer's "handshake".
 		if strings.Contains(line, " master ") && strings.Contains(line, " connected") {
 			links++
 		}
 	}
 	return wantLinks(node, links, peers)
-}
-
-// ask sends one RESP command on a connection of its own, and returns the
-// reply's text.
-func ask(ctx context.Context, node ports, command ...string) (string, error) {
-	socket, err := new(net.Dialer).DialContext(ctx, "tcp", address(node.client))
-	if err != nil {
-		return "", err
-	}
-	defer socket.Close()
-	defer context.AfterFunc(ctx, func() { _ = socket.Close() })()
-	if _, err := socket.Write(redcon.AppendAny(nil, command)); err != nil {
-		return "", err
-	}
-	var received []byte
-	for chunk := make([]byte, 4096); ; {
-		n, err := socket.Read(chunk)
-		if err != nil {
-			return "", err
-		}
-		received = append(received, chunk[:n]...)
-		if size, reply := redcon.ReadNextRESP(received); size > 0 {
-			if reply.Type == redcon.Error {
-				return "", fmt.Errorf("%s: %s", strings.Join(command, " "), reply.Data)
-			}
-			return reply.String(), nil
-		}
-	}
 }

@@ -3,10 +3,12 @@ package load
 import (
 	"bytes"
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"io"
 	"net"
+	"slices"
 	"sync"
 
 	"github.com/grapevine-pubsub/grapevine/cmd/grapevine-bench/internal/wire"
@@ -19,6 +21,10 @@ type readBuffer [512 << 10]byte
 // a few that stay in the processor's cache.
 var readBuffers = sync.Pool{New: func() any { return new(readBuffer) }}
 
+// subscribeBatch bounds the confirmations that a server has to queue, which
+// would otherwise count as the memory of the subscriptions.
+const subscribeBatch = 10000
+
 // errEnough is how a consumer ends a read that has not failed.
 var errEnough = errors.New("read enough")
 
@@ -29,7 +35,7 @@ type consumer func(data []byte) (used int, err error)
 // conn is a connection to one server. One goroutine at a time reads it; any
 // may write, since a write holds the socket until it is whole.
 type conn struct {
-	socket   *net.TCPConn
+	socket   net.Conn
 	protocol wire.Protocol
 
 	// The reader owns these.
@@ -39,17 +45,20 @@ type conn struct {
 
 // dial opens a connection that is closed when ctx ends, which is also what
 // ends its reads and writes.
-func dial(ctx context.Context, protocol wire.Protocol, addr string) (*conn, error) {
+func dial(ctx context.Context, target Target, addr string) (*conn, error) {
 	socket, err := new(net.Dialer).DialContext(ctx, "tcp", addr)
 	if err != nil {
 		return nil, err
 	}
-	c := &conn{socket: socket.(*net.TCPConn), protocol: protocol}
+	c := &conn{socket: socket, protocol: target.Protocol}
+	if target.TLS != nil {
+		c.socket = tls.Client(socket, target.TLS)
+	}
 	// Closing with a reset keeps thousands of ports out of TIME_WAIT.
-	_ = c.socket.SetLinger(0)
+	_ = socket.(*net.TCPConn).SetLinger(0)
 	context.AfterFunc(ctx, func() { _ = socket.Close() })
 
-	request, answer := protocol.Hello()
+	request, answer := c.protocol.Hello()
 	if err := c.write([]byte(request)); err != nil {
 		return nil, err
 	}
@@ -77,6 +86,15 @@ func (c *conn) read(consume consumer) error {
 		return nil
 	}
 	return fmt.Errorf("%s: %w", c.socket.RemoteAddr(), err)
+}
+
+// pumpPortably reads until there is an error, holding a buffer while it waits.
+func (c *conn) pumpPortably(consume consumer) error {
+	for {
+		if _, err := c.readOnce(c.socket.Read, consume); err != nil {
+			return err
+		}
+	}
 }
 
 // readOnce calls fill once and gives the consumer what has arrived. It reports
@@ -125,8 +143,17 @@ func (c *conn) awaitReplies(total int) error {
 
 // subscribe returns once the server has confirmed the subscriptions.
 func (c *conn) subscribe(subscriptions []wire.Subscription) error {
-	request, replies := c.protocol.Subscribe(subscriptions)
-	if err := c.write(request); err != nil {
+	for some := range slices.Chunk(subscriptions, subscribeBatch) {
+		if err := c.request(c.protocol.Subscribe(some)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// request writes commands and waits for their replies.
+func (c *conn) request(commands []byte, replies int) error {
+	if err := c.write(commands); err != nil {
 		return err
 	}
 	return c.awaitReplies(c.replies + replies)

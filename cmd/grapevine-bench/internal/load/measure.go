@@ -21,14 +21,16 @@ type Sample struct {
 	P50, P99 time.Duration
 	// BytesPerConnection is how far resident memory grew in an Idle workload.
 	BytesPerConnection float64
+	// Reconnect is how long a Crowd took to reconnect and be confirmed.
+	Reconnect time.Duration
 }
+
+// Rate returns the deliveries in a second.
+func (s Sample) Rate() float64 { return float64(s.Deliveries) / s.Elapsed.Seconds() }
 
 // measureTraffic starts and stops the clock with nothing in flight, so every
 // delivery that it counts was paid for inside the interval.
-func (r *run) measureTraffic(ctx context.Context, w Workload, duration time.Duration) (Sample, error) {
-	if err := r.connect(ctx, w); err != nil {
-		return Sample{}, err
-	}
+func (r *run) measureTraffic(ctx context.Context, duration time.Duration) (Sample, error) {
 	if err := r.publish(ctx, duration/5); err != nil {
 		return Sample{}, err
 	}
@@ -44,7 +46,7 @@ func (r *run) measureTraffic(ctx context.Context, w Workload, duration time.Dura
 	}
 	elapsed := time.Since(start)
 	sample, err := r.totals()
-	sample.Elapsed = elapsed
+	sample.Elapsed, sample.Reconnect = elapsed, r.reconnected
 	sample.Deliveries -= before.Deliveries
 	sample.ServerCPU -= before.ServerCPU
 	sample.GeneratorCPU -= before.GeneratorCPU

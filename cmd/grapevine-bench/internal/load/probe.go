@@ -31,7 +31,7 @@ func awaitInterest(ctx context.Context, target Target) error {
 
 // probe subscribes at addr, and publishes on each node until that is heard.
 func probe(ctx context.Context, target Target, addr, channel string) error {
-	listener, err := dial(ctx, target.Protocol, addr)
+	listener, err := dial(ctx, target, addr)
 	if err != nil {
 		return err
 	}
@@ -39,7 +39,7 @@ func probe(ctx context.Context, target Target, addr, channel string) error {
 		return err
 	}
 	for number, from := range target.Addrs {
-		caller, err := dial(ctx, target.Protocol, from)
+		caller, err := dial(ctx, target, from)
 		if err != nil {
 			return err
 		}

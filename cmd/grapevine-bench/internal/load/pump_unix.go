@@ -12,7 +12,11 @@ import (
 // holds no buffer while it waits, and after a short read it waits at once,
 // without a second system call to learn that the socket is empty.
 func (c *conn) pump(consume consumer) error {
-	raw, err := c.socket.SyscallConn()
+	socket, plain := c.socket.(syscall.Conn)
+	if !plain {
+		return c.pumpPortably(consume)
+	}
+	raw, err := socket.SyscallConn()
 	if err != nil {
 		return err
 	}

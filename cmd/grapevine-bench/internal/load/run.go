@@ -2,6 +2,7 @@ package load
 
 import (
 	"context"
+	"crypto/tls"
 	"fmt"
 	"sync"
 	"sync/atomic"
@@ -24,6 +25,8 @@ type Target struct {
 	// PIDs are the servers' processes on this machine. Without them there are
 	// no figures for CPU or memory.
 	PIDs []int
+	// TLS, if set, is what clients connect with.
+	TLS *tls.Config
 }
 
 // Timing sets the length of a run.
@@ -50,32 +53,41 @@ type run struct {
 	// These are fixed once connect has returned.
 	publishers  []*publisher
 	subscribers []*conn
+	reconnected time.Duration
 }
 
 // Run measures one workload. Any message that is lost, repeated, reordered or
 // damaged is an error.
-func Run(ctx context.Context, target Target, w Workload, timing Timing) (Sample, error) {
+func Run(ctx context.Context, target Target, w Workload, timing Timing) (sample Sample, err error) {
+	err = supervise(ctx, target, timing.Patience, func(ctx context.Context, r *run) error {
+		if w.Kind == Idle {
+			sample, err = r.measureMemory(ctx, w, timing.Duration)
+		} else if err = r.connect(ctx, w); err == nil {
+			sample, err = r.measureTraffic(ctx, timing.Duration)
+		}
+		if err != nil {
+			return err
+		}
+		// One more batch shows up any repeat of the last message measured, and
+		// any idle subscriber that was dropped.
+		return r.publish(ctx, 0)
+	})
+	return sample, err
+}
+
+// supervise does the work under a watchdog, then closes its connections. It
+// returns the first thing that went wrong.
+func supervise(ctx context.Context, target Target, patience time.Duration, work func(context.Context, *run) error) error {
 	r := &run{target: target}
 	ctx, r.fail = context.WithCancelCause(ctx)
 	defer r.background.Wait()
 	defer r.fail(nil)
 	r.expect("the servers did not answer")
-	r.background.Go(func() { r.watch(ctx, timing.Patience) })
-
-	measure := r.measureTraffic
-	if w.Kind == Idle {
-		measure = r.measureMemory
-	}
-	sample, err := measure(ctx, w, timing.Duration)
-	if err == nil {
-		// One more batch shows up any repeat of the last message measured, and
-		// any idle subscriber that was dropped.
-		err = r.publish(ctx, 0)
-	}
-	if err != nil {
+	r.background.Go(func() { r.watch(ctx, patience) })
+	if err := work(ctx, r); err != nil {
 		r.fail(err)
 	}
-	return sample, context.Cause(ctx)
+	return context.Cause(ctx)
 }
 
 // expect tells the watchdog what a stall means from here on; "" allows one.
@@ -104,12 +116,20 @@ func (r *run) watch(ctx context.Context, patience time.Duration) {
 func (r *run) connect(ctx context.Context, w Workload) error {
 	addrs := w.subscribers(r.target.Addrs)
 	r.script = newScript(w, r.target.Protocol, len(addrs))
-	if err := r.subscribe(ctx, addrs); err != nil {
+	r.subscribers = make([]*conn, len(addrs))
+	if err := r.subscribe(ctx, addrs, dialers); err != nil {
 		return err
+	}
+	if w.reconnects {
+		start := time.Now()
+		if err := r.subscribe(ctx, addrs, len(addrs)); err != nil {
+			return err
+		}
+		r.reconnected = time.Since(start)
 	}
 	var windows []*window
 	for number, addr := range w.publishers(r.target.Addrs) {
-		c, err := dial(ctx, r.target.Protocol, addr)
+		c, err := dial(ctx, r.target, addr)
 		if err != nil {
 			return err
 		}
@@ -127,13 +147,16 @@ func (r *run) connect(ctx context.Context, w Workload) error {
 	return awaitInterest(ctx, r.target)
 }
 
-func (r *run) subscribe(ctx context.Context, addrs []string) error {
-	r.subscribers = make([]*conn, len(addrs))
+// subscribe gives each subscriber a new connection, in place of any that it has.
+func (r *run) subscribe(ctx context.Context, addrs []string, atOnce int) error {
 	var group errgroup.Group
-	group.SetLimit(dialers)
+	group.SetLimit(atOnce)
 	for number, addr := range addrs {
 		group.Go(func() error {
-			c, err := dial(ctx, r.target.Protocol, addr)
+			if old := r.subscribers[number]; old != nil {
+				_ = old.socket.Close()
+			}
+			c, err := dial(ctx, r.target, addr)
 			if err == nil {
 				err = c.subscribe(r.script.subscriptionsOf(number))
 			}

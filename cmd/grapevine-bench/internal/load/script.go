@@ -30,7 +30,7 @@ type script struct {
 func newScript(w Workload, protocol wire.Protocol, subscribers int) *script {
 	s := &script{Workload: w, stride: min(w.channels, subscribers)}
 	for number := range w.channels {
-		name, via := w.channel(number)
+		name, via := w.Channel(number)
 		s.subscriptions = append(s.subscriptions, via)
 		s.publishHeads = append(s.publishHeads, protocol.PublishHead(name, w.Payload))
 		s.deliveryHeads = append(s.deliveryHeads, protocol.DeliveryHead(via, name, w.Payload))

@@ -4,6 +4,7 @@ package load
 
 import (
 	"fmt"
+	"strconv"
 
 	"github.com/grapevine-pubsub/grapevine/cmd/grapevine-bench/internal/wire"
 )
@@ -41,6 +42,7 @@ type Workload struct {
 	subscribers placement
 	channels    int
 	patterns    bool
+	reconnects  bool
 }
 
 // Workloads returns every workload. On three nodes the windows keep the bytes
@@ -91,14 +93,41 @@ func Workloads() []Workload {
 	}
 }
 
-// channel returns a channel's name and the subscription that receives it. All
+// Names is the stream workload over many channels, or as many patterns.
+func Names(count int, patterns bool) Workload {
+	return Workload{
+		Payload: 128, Batch: 1024, Window: 8192,
+		publishers: on(nodeA, 1), subscribers: on(nodeB, 1), channels: count, patterns: patterns,
+	}
+}
+
+// Crowd is one channel with subscribers over all nodes, who all reconnect at
+// once before the publishing starts. Its batches are small because each is
+// multiplied by the crowd.
+func Crowd(subscribers int) Workload {
+	return Workload{
+		Payload: 128, Batch: 64, Window: 128,
+		publishers: on(nodeA, 1), subscribers: spread(subscribers), channels: 1, reconnects: true,
+	}
+}
+
+// Trickle is a small rooms workload, for publishing a batch at a time.
+func Trickle() Workload {
+	return Workload{
+		Payload: 128, Batch: 30, Window: 30,
+		publishers: onePerNode, subscribers: spread(30), channels: 300,
+	}
+}
+
+// Channel returns a channel's name and the subscription that receives it. All
 // of a workload's names have one length, and so have all of its frames.
-func (w Workload) channel(number int) (string, wire.Subscription) {
+func (w Workload) Channel(number int) (string, wire.Subscription) {
+	digits := max(4, len(strconv.Itoa(w.channels-1)))
 	if w.patterns {
-		stem := fmt.Sprintf("user.%04d.", number)
+		stem := fmt.Sprintf("user.%0*d.", digits, number)
 		return stem + "bench", wire.Subscription{Name: stem + "*", Pattern: true, ID: number}
 	}
-	name := fmt.Sprintf("bench.%04d", number)
+	name := fmt.Sprintf("bench.%0*d", digits, number)
 	return name, wire.Subscription{Name: name, ID: number}
 }
 

@@ -60,10 +60,13 @@ func (r *Report) costs() string {
 	return table(r.headings("CPU per delivery: servers (generator)"), lines)
 }
 
-func (r *Report) conditions() string {
+func (r *Setup) conditions() string {
 	var out strings.Builder
 	for _, s := range r.Systems {
-		fmt.Fprintf(&out, "- %s: %s", s.Name, count(s.Nodes, "node"))
+		fmt.Fprintf(&out, "- %s", s.Name)
+		if s.Nodes > 0 {
+			fmt.Fprintf(&out, ": %s", count(s.Nodes, "node"))
+		}
 		if s.Version != "" {
 			fmt.Fprintf(&out, ", `%s`", s.Version)
 		}

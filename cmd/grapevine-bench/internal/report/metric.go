@@ -37,7 +37,7 @@ func (m Metric) of(s load.Sample) float64 {
 	case memory:
 		return s.BytesPerConnection
 	default:
-		return float64(s.Deliveries) / s.Elapsed.Seconds()
+		return s.Rate()
 	}
 }
 
@@ -65,9 +65,9 @@ func (m Metric) qualifier() string {
 func (m Metric) format(value float64) string {
 	switch m {
 	case rate:
-		return scaled(value, "/s", "k/s", "M/s")
+		return PerSecond.format(value)
 	case memory:
-		return scaled(value, " B", " KB", " MB")
+		return Bytes.format(value)
 	default:
 		return nanoseconds(value)
 	}

@@ -11,19 +11,24 @@ import (
 
 // Report is a whole comparison. Its JSON form is the program's.
 type Report struct {
+	Setup
+	Rows []Row `json:"rows"`
+}
+
+// Setup is what was measured, where and for how long.
+type Setup struct {
 	Started time.Time    `json:"started"`
 	Machine host.Machine `json:"machine"`
 	Rounds  int          `json:"rounds"`
 	Seconds float64      `json:"seconds_per_run"`
 	// Systems starts with the one that the others are peers of.
 	Systems []System `json:"systems"`
-	Rows    []Row    `json:"rows"`
 }
 
 // System is one contestant.
 type System struct {
 	Name    string   `json:"name"`
-	Nodes   int      `json:"nodes"`
+	Nodes   int      `json:"nodes,omitempty"`
 	Version string   `json:"version,omitempty"`
 	Extra   []string `json:"extra_arguments,omitempty"`
 }
@@ -79,13 +84,19 @@ func summarize(system string, metric Metric, samples []load.Sample) Result {
 		server = append(server, float64(s.ServerCPU)/float64(s.Deliveries))
 		generator = append(generator, float64(s.GeneratorCPU)/float64(s.Deliveries))
 	}
-	if result.Median = median(result.Rounds); result.Median > 0 {
-		result.Spread = (slices.Max(result.Rounds) - slices.Min(result.Rounds)) / result.Median
-	}
+	result.Median, result.Spread = median(result.Rounds), spread(result.Rounds)
 	if metric == rate {
 		result.ServerCPU, result.GeneratorCPU = median(server), median(generator)
 	}
 	return result
+}
+
+// spread returns the range as a fraction of the median, if that is above zero.
+func spread(values []float64) float64 {
+	if middle := median(values); middle > 0 {
+		return (slices.Max(values) - slices.Min(values)) / middle
+	}
+	return 0
 }
 
 func median(values []float64) float64 {

@@ -18,7 +18,7 @@ func TestMediansSpreadAndRatios(t *testing.T) {
 	delay := func(p50, p99 time.Duration) []load.Sample {
 		return []load.Sample{{P50: p50 * time.Microsecond, P99: p99 * time.Microsecond}}
 	}
-	r := Report{Systems: []System{{Name: "Ours"}, {Name: "X"}, {Name: "Y"}}}
+	r := Report{Setup: Setup{Systems: []System{{Name: "Ours"}, {Name: "X"}, {Name: "Y"}}}}
 	r.Add(load.Workload{Name: "stream"}, [][]load.Sample{rates(2.2e6, 1.8e6, 2e6), rates(9e4, 11e4), rates(5e5)})
 	r.Add(load.Workload{Name: "latency", Kind: load.Latency}, [][]load.Sample{delay(50, 400), delay(75, 300), delay(100, 200)})
 	r.Add(load.Workload{Name: "idle", Kind: load.Idle}, [][]load.Sample{{{}}, {{BytesPerConnection: 5300}}, {{}}})

@@ -15,14 +15,28 @@ func (RESP) Hello() (request, answer string) { return string(array(1, "PING")), 
 
 // Subscribe implements Protocol.
 func (RESP) Subscribe(subscriptions []Subscription) (request []byte, replies int) {
+	return change("SUBSCRIBE", subscriptions), len(subscriptions)
+}
+
+// Unsubscribe returns the request that undoes Subscribe's, and how many replies confirm it.
+func (RESP) Unsubscribe(subscriptions []Subscription) (request []byte, replies int) {
+	return change("UNSUBSCRIBE", subscriptions), len(subscriptions)
+}
+
+func change(verb string, subscriptions []Subscription) (request []byte) {
 	for _, s := range subscriptions {
-		verb := "SUBSCRIBE"
 		if s.Pattern {
-			verb = "PSUBSCRIBE"
+			request = AppendCommand(request, "P"+verb, s.Name)
+		} else {
+			request = AppendCommand(request, verb, s.Name)
 		}
-		request = append(request, array(2, verb, s.Name)...)
 	}
-	return request, len(subscriptions)
+	return request
+}
+
+// AppendCommand appends a command in RESP.
+func AppendCommand(out []byte, words ...string) []byte {
+	return appendArray(out, len(words), words)
 }
 
 // PublishHead implements Protocol.
@@ -53,8 +67,10 @@ func (RESP) Scan(data []byte) (Scanned, error) {
 }
 
 // array encodes the first items of an array of strings.
-func array(length int, items ...string) []byte {
-	out := redcon.AppendArray(nil, length)
+func array(length int, items ...string) []byte { return appendArray(nil, length, items) }
+
+func appendArray(out []byte, length int, items []string) []byte {
+	out = redcon.AppendArray(out, length)
 	for _, item := range items {
 		out = redcon.AppendBulkString(out, item)
 	}

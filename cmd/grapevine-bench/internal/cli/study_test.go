@@ -1,0 +1,75 @@
+package cli
+
+import (
+	"bytes"
+	"encoding/json"
+	"io"
+	"strings"
+	"testing"
+
+	"github.com/grapevine-pubsub/grapevine/cmd/grapevine-bench/internal/host"
+	"github.com/grapevine-pubsub/grapevine/cmd/grapevine-bench/internal/report"
+	"github.com/grapevine-pubsub/grapevine/internal/proctest"
+	"github.com/grapevine-pubsub/grapevine/internal/redistest"
+)
+
+func TestMain(m *testing.M) { proctest.Main(m) }
+
+// runStudy runs a command on the real grapevine.
+func runStudy(t *testing.T, args string) ([]report.Table, error) {
+	if !host.Measurable {
+		t.Skip("needs Linux")
+	}
+	program := proctest.Binary(t)
+	privateTemp(t)
+	var out bytes.Buffer
+	err := Main(t.Context(), append(strings.Fields(args), "--json", "-", "--grapevine", program), &out, io.Discard)
+	var study report.Study
+	if json.Unmarshal(out.Bytes(), &study) != nil {
+		t.Fatalf("got %q, %v", &out, err)
+	}
+	return study.Tables, err
+}
+
+// expectMeasured checks the figures that are above zero in the shortest run.
+func expectMeasured(t *testing.T, cases []report.Case) {
+	t.Helper()
+	for _, c := range cases {
+		for _, f := range c.Figures {
+			coarse := strings.Contains(f.Name, "CPU") || strings.Contains(f.Name, "per subscription") || strings.Contains(f.Name, "resets")
+			if f.Value <= 0 && !coarse {
+				t.Errorf("%s: got %+v", c.Name, f)
+			}
+		}
+	}
+}
+
+func TestScale(t *testing.T) {
+	tables, err := runStudy(t, "scale --size 300 -d 10ms")
+	if err != nil || len(tables) != 4 || tables[0].Cases[1].Name != "3000" {
+		t.Fatalf("got %v, %v", tables, err)
+	}
+	for _, table := range tables {
+		expectMeasured(t, table.Cases)
+	}
+}
+
+func TestSoak(t *testing.T) {
+	tables, err := runStudy(t, "soak -d 200ms --samples 2 --size 1")
+	if err != nil || len(tables[0].Cases) != 3 {
+		t.Fatalf("got %v, %v", tables, err)
+	}
+	expectMeasured(t, tables[0].Cases[1:])
+}
+
+func TestCostsKeepsItsOtherTablesWhenOneFails(t *testing.T) {
+	redistest.Tool(t, "redis-benchmark")
+	noLog := script(t, `case "$*" in *always*) echo no disk; exit 1;; esac; exec `+redistest.Tool(t, "redis-server")+` "$@"`)
+	tables, err := runStudy(t, "costs --size 1000 -r 1 -d 10ms --redis-server "+noLog)
+	if err == nil || !strings.Contains(err.Error(), "no disk") || len(tables) != 2 {
+		t.Fatalf("got %v, %v", tables, err)
+	}
+	for _, table := range tables {
+		expectMeasured(t, table.Cases)
+	}
+}
