@@ -57,3 +57,18 @@ func TestABootThatWasNeverLinkedIsFollowedThroughAPeer(t *testing.T) {
 		})
 	}
 }
+
+func TestAHoleThatTheDonorIsFillingIsNotPassedOn(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		_, newcomer, _ := donorAndNewcomer(t)
+		n := newTestNode(3, 1<<20)
+		cursor := n.expect(t, "$")
+		n.peers[2] = newcomer
+		newcomer.link(9, 2)
+		n.fetch(t.Context())
+		cursor = n.expect(t, cursor)
+		newcomer.fetch(t.Context())
+		n.fetch(t.Context())
+		n.expect(t, cursor, "a", "b")
+	})
+}
