@@ -81,7 +81,7 @@ func (s *simulation) read(r *roamer, n *simNode, count int) (atEnd bool) {
 			case m.id < r.last[m.origin]:
 				s.violateLocked("history repeated or out of order: %v gave record %d of %v", n, m.record, m.origin)
 			default:
-				s.checkNoneSkippedLocked(r, m.origin, m.id)
+				s.violations = append(s.violations, s.skippedLocked(r, m.origin, m.id)...)
 				r.last[m.origin], r.excused[m.origin] = m.id+1, false
 			}
 		}
@@ -90,35 +90,45 @@ func (s *simulation) read(r *roamer, n *simNode, count int) (atEnd bool) {
 	return atEnd
 }
 
-func (s *simulation) checkNoneSkippedLocked(r *roamer, origin *simNode, before int) {
+// skippedLocked describes the first message of an origin, below an id, that a reader has had neither a gap for nor read.
+func (s *simulation) skippedLocked(r *roamer, origin *simNode, before int) (violations []string) {
 	for _, m := range s.messages[r.last[origin]:before] {
 		if m.origin == origin && m.reaches(r.topic) && !r.excused[origin] {
-			s.violateLocked("silent skip in history: the reader of %v missed record %d of %v", r.topic, m.record, origin)
-			return
+			return []string{s.stamp(time.Now(), "silent skip in history: the reader of %v missed record %d of %v", r.topic, m.record, origin)}
 		}
+	}
+	return nil
+}
+
+// finishRoaming wants any one node of a healed cluster to give a reader all the rest, or a gap.
+func (s *simulation) finishRoaming() {
+	for _, r := range s.readers {
+		n := s.node(r.random.IntN(simNodes))
+		var unmet []string
+		// Stores compare boots every few seconds, and give up on one after the replay age and the clocks' skew.
+		for _, wait := range []time.Duration{0, 25 * time.Second, s.config.ReplayAge + time.Minute} {
+			time.Sleep(wait)
+			if unmet = s.readRest(r, n); len(unmet) == 0 || s.weather != storm && wait > 0 {
+				break
+			}
+		}
+		n.locked(func() { s.violations = append(s.violations, unmet...) })
 	}
 }
 
-// finishRoaming wants any one node of a healed cluster to give a reader all the rest.
-func (s *simulation) finishRoaming() {
-	if len(s.readers) > 0 && s.weather != brokenPaths {
-		time.Sleep(6 * time.Second) // in which stores compare the boots that they know
+func (s *simulation) readRest(r *roamer, n *simNode) (unmet []string) {
+	if !eventually(20*time.Second, func() bool { return s.read(r, n, 1000) }) {
+		return []string{"history never ends on " + n.String()}
 	}
-	for _, r := range s.readers {
-		n := s.node(r.random.IntN(simNodes))
-		atEnd := eventually(20*time.Second, func() bool { return s.read(r, n, 1000) })
-		n.locked(func() {
-			if !atEnd {
-				s.violateLocked("history never ends: on %v", n)
+	n.locked(func() {
+		for _, origin := range s.nodes {
+			// Nobody can tell of a boot that neither the reader nor a survivor heard from.
+			if !r.mourned[origin] && (origin.phase == serving || s.weather != storm || r.last[origin] > 0) {
+				unmet = append(unmet, s.skippedLocked(r, origin, len(s.messages))...)
 			}
-			for _, origin := range s.nodes {
-				// Nobody can tell of a boot that no survivor ever heard from.
-				if !r.mourned[origin] && (origin.phase == serving || s.weather != storm || r.last[origin] > 0) {
-					s.checkNoneSkippedLocked(r, origin, len(s.messages))
-				}
-			}
-		})
-	}
+		}
+	})
+	return unmet
 }
 
 func TestCheckerCatchesABrokenHistory(t *testing.T) {

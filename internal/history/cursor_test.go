@@ -86,6 +86,18 @@ func TestCursorsStayShortAsBootsAgeOut(t *testing.T) {
 	})
 }
 
+func TestABootThatOnlyTheCursorKnowsIsAGapInTheEnd(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		gone, survivor := newTestNode(1, 1<<20), newTestNode(2, 1<<20)
+		gone.deliver(1, kept("read"))
+		cursor := gone.expect(t, "0", "read")
+		gone.deliver(1, kept("lost"))
+		cursor = survivor.expect(t, cursor) // it may only be lagging
+		time.Sleep(7 * time.Minute)
+		survivor.expect(t, survivor.expect(t, cursor, "GAP"))
+	})
+}
+
 func TestALongAbsenceRepeatsNothing(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		n, unaware := newTestNode(1, 1<<20), newTestNode(3, 1<<20)

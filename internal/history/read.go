@@ -61,7 +61,7 @@ type source struct {
 func (s *Store) Read(from Cursor, selection *Selection, limit int) Page {
 	s.evict()
 	c, gap := s.resolve(from)
-	if gap {
+	if s.giveUpUnknown(&c, from.time < s.since) || gap {
 		return Page{Gap: true, Next: s.pruned(c)}
 	}
 	page := Page{start: s.pruned(c)}
@@ -158,6 +158,19 @@ func (s *Store) resolve(from Cursor) (c Cursor, gap bool) {
 		}
 	}
 	return c, gap
+}
+
+// giveUpUnknown treats as cut the origins of a cursor that this node should have
+// heard of by now, or that predate its history, and reports whether there were
+// any. Every node that knew of them may be gone, and their last messages too.
+func (s *Store) giveUpUnknown(c *Cursor, predates bool) (found bool) {
+	for i := range c.positions {
+		p := &c.positions[i]
+		if _, known := s.search(p.boot); !known && !p.toldCut && (predates || p.movedAt < s.now()-s.margin()) {
+			p.toldCut, found = true, true
+		}
+	}
+	return found
 }
 
 // pruned returns a copy of a resolved cursor without the positions that no node needs.
