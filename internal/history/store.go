@@ -83,6 +83,7 @@ type Store struct {
 	options  Options
 	mesh     Mesh
 	outlines []pattern.Outline // of options.Patterns
+	initials [256]bool         // the bytes with which a kept channel can start
 	fetchDue chan struct{}     // signals Run
 
 	// Guarded by the mesh's lock.
@@ -103,7 +104,11 @@ func New(options Options) *Store {
 	s := &Store{options: options, fetchDue: make(chan struct{}, 1), since: millis(time.Now().UnixMilli())}
 	for _, p := range options.Patterns {
 		s.kept.Put(p, struct{}{})
-		s.outlines = append(s.outlines, pattern.OutlineOf(p))
+		outline := pattern.OutlineOf(p)
+		s.outlines = append(s.outlines, outline)
+		for b := range s.initials {
+			s.initials[b] = s.initials[b] || outline.Prefix == "" || int(outline.Prefix[0]) == b
+		}
 	}
 	return s
 }
@@ -120,6 +125,9 @@ func (s *Store) Patterns() []string { return s.options.Patterns }
 
 // Keeps reports whether a channel is kept.
 func (s *Store) Keeps(channel []byte) bool {
+	if len(channel) > 0 && !s.initials[channel[0]] {
+		return false // spares most other channels the index, on every publish
+	}
 	s.matches = s.kept.AppendMatches(s.matches[:0], channel)
 	return len(s.matches) > 0
 }
