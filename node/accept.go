@@ -1,11 +1,13 @@
 package node
 
 import (
+	"context"
 	"crypto/tls"
 	"errors"
 	"fmt"
 	"io"
 	"net"
+	"sync/atomic"
 	"time"
 
 	"go.uber.org/zap"
@@ -24,7 +26,28 @@ const (
 	acceptPause = 50 * time.Millisecond
 	// reservedFiles are kept from clients, for links and files.
 	reservedFiles = 512
+	// spareHTTPConnections leave room for probes and scrapes on a node that is full.
+	spareHTTPConnections = 64
+	handshakeTime        = 10 * time.Second
 )
+
+// socketBudget keeps the Redis and HTTP ports together from taking the files
+// that links and the disk need. It uses no lock, so health checks wait for none.
+type socketBudget struct {
+	forClients, forHTTP int64 // fixed by Start: how many may be open when each takes one
+	open                atomic.Int64
+	maxClients          atomic.Int64 // the setting, as the last client to come found it
+}
+
+func (b *socketBudget) take(limit int64) bool {
+	if b.open.Add(1) > limit {
+		b.release()
+		return false
+	}
+	return true
+}
+
+func (b *socketBudget) release() { b.open.Add(-1) }
 
 // acceptClients is the goroutine that takes connections until the listener
 // closes. It wraps them in TLS if it is given a configuration.
@@ -48,15 +71,20 @@ func (n *Node) acceptClients(listener net.Listener, secure *tls.Config) {
 
 // admit takes the lock itself.
 func (n *Node) admit(conn net.Conn, secure *tls.Config) {
-	sock := socket.New(conn, clientReadSize, nil)
+	stream, readSize := conn, clientReadSize
 	if secure != nil {
-		sock = socket.New(tls.Server(conn, secure), smallReadSize, nil)
+		stream, readSize = tls.Server(conn, secure), smallReadSize
 	}
+	sock, hasFile := socket.New(stream, readSize, nil), n.sockets.take(n.sockets.forClients)
 	n.mesh.Lock()
 	keepalive := time.Duration(n.config.TCPKeepalive) * time.Second
 	var c *client
-	if n.roomForClient() {
+	if !hasFile {
+		n.stats.rejectedConnections++
+	} else if n.roomForClient() {
 		c = n.newClient(sock)
+	} else {
+		n.sockets.release()
 	}
 	n.mesh.Unlock()
 
@@ -69,11 +97,29 @@ func (n *Node) admit(conn net.Conn, secure *tls.Config) {
 		_ = tcp.SetKeepAliveConfig(net.KeepAliveConfig{Enable: true, Idle: keepalive, Interval: max(keepalive/3, time.Second), Count: 3})
 	}
 	n.serving.Add(1)
-	go c.serve()
+	go func() {
+		defer n.sockets.release()
+		if secured, ok := stream.(*tls.Conn); ok {
+			n.shakeHands(secured)
+		}
+		c.serve()
+	}()
+}
+
+// shakeHands bounds the TLS handshake and logs why it failed, in which case
+// reads fail too. It runs without the lock.
+func (n *Node) shakeHands(conn *tls.Conn) {
+	ctx, cancel := context.WithTimeout(n.running, handshakeTime)
+	defer cancel()
+	// A port check that connects and hangs up is no news.
+	if err := conn.HandshakeContext(ctx); err != nil && !errors.Is(err, io.EOF) && n.running.Err() == nil {
+		n.seldom.Info("a client's TLS handshake failed", zap.Stringer("address", conn.RemoteAddr()), zap.Error(err))
+	}
 }
 
 // roomForClient applies maxclients, and counts a refusal.
 func (n *Node) roomForClient() bool {
+	n.sockets.maxClients.Store(int64(n.config.MaxClients))
 	room := len(n.clients)+n.followers < n.config.MaxClients
 	if !room {
 		n.stats.rejectedConnections++
@@ -110,10 +156,15 @@ func clientCapacity() int {
 }
 
 func (n *Node) fitFileLimit() {
-	if capacity := clientCapacity(); n.config.MaxClients > capacity {
+	capacity := clientCapacity()
+	if n.config.MaxClients > capacity {
 		n.logger.Info("maxclients lowered to fit the limit on open files", zap.Int("maxclients", capacity))
 		n.config.MaxClients = capacity
 	}
+	// A scrape's connection costs no client its place, nor the clients a probe its own.
+	spare := int64(min(spareHTTPConnections, (openFileLimit()-capacity)/8))
+	n.sockets.forClients, n.sockets.forHTTP = int64(capacity)+spare, int64(capacity)+2*spare
+	n.sockets.maxClients.Store(int64(n.config.MaxClients))
 }
 
 func checkClientCapacity(maxClients int) error {

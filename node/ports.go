@@ -23,8 +23,10 @@ func (a *ClientAuth) UnmarshalText(text []byte) error {
 	return setting.OneOf(a, text, "no", "yes", "optional")
 }
 
-// ports is where a node listens, apart from the mesh. It is fixed by Start.
+// ports is where a node listens, apart from the mesh. It is fixed by Start,
+// but for the budget, which is safe for any goroutine.
 type ports struct {
+	sockets             socketBudget
 	plain, secure, http net.Listener // nil where not open
 	addr, httpAddr      netip.AddrPort
 	certificates        *certs.Source // nil without TLS
@@ -99,20 +101,17 @@ func (n *Node) serveHTTP() {
 	c, listener := &n.config, n.http
 	if n.certificates != nil {
 		// Health checks come without a certificate, so the handlers enforce it.
-		clients := tls.VerifyClientCertIfGiven
-		if c.TLSAuthClients == "no" {
-			clients = tls.NoClientCert
+		secure := n.certificates.Config(tls.NoClientCert)
+		if c.TLSAuthClients != "no" {
+			secure = n.certificates.ConfigTrustingItself()
 		}
-		listener = tls.NewListener(listener, n.certificates.Config(clients))
+		listener = tls.NewListener(listener, secure)
 	}
 	n.web = web.Serve(listener, webHost{n}, web.Options{
 		NeedClientCertificate: n.certificates != nil && c.TLSAuthClients == "yes",
-		Profiling:             c.Pprof, AllowedOrigins: c.HTTPAllowOrigin, MaxConnections: c.MaxClients + spareHTTPConnections, Logger: n.seldom,
+		Profiling:             c.Pprof, AllowedOrigins: c.HTTPAllowOrigin, Logger: n.seldom,
 	})
 }
-
-// spareHTTPConnections leave room for probes and scrapes on a node that is full.
-const spareHTTPConnections = 64
 
 // closeClientPorts runs without the lock.
 func (p *ports) closeClientPorts() {

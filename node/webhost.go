@@ -16,6 +16,12 @@ type webHost struct{ *Node }
 
 func (h webHost) Ready() bool { return h.ready.Load() }
 
+func (h webHost) TakeSocket(open int64) bool {
+	return open < h.sockets.maxClients.Load()+spareHTTPConnections && h.sockets.take(h.sockets.forHTTP)
+}
+
+func (h webHost) ReleaseSocket() { h.sockets.release() }
+
 func (h webHost) Admits(password string) (admitted, required bool) {
 	h.mesh.Lock()
 	want := h.config.RequirePass

@@ -2,6 +2,7 @@ package main
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"crypto/tls"
 	"encoding/json"
@@ -29,7 +30,8 @@ const (
 type healthCommand struct{}
 
 func (healthCommand) Run(ctx context.Context, config node.Config) error {
-	_, err := ask(ctx, config, "/readyz", "")
+	// It sends no secret, and a node that keeps its old certificate after a bad renewal is healthy.
+	_, err := ask(ctx, config, "/readyz", "", &tls.Config{InsecureSkipVerify: true})
 	return err
 }
 
@@ -40,7 +42,13 @@ func (statusCommand) Run(ctx context.Context, config node.Config) error {
 	if err != nil {
 		return err
 	}
-	body, err := ask(ctx, config, "/status.json", password)
+	var secure *tls.Config
+	if config.TLSPort != 0 {
+		if secure, err = pinnedTLS(config); err != nil {
+			return err
+		}
+	}
+	body, err := ask(ctx, config, "/status.json", password, secure)
 	if err != nil {
 		return err
 	}
@@ -77,7 +85,7 @@ func httpURL(config node.Config, address, path string) string {
 }
 
 // ask gets a path from the HTTP port of the node that runs with these settings.
-func ask(ctx context.Context, config node.Config, path, password string) ([]byte, error) {
+func ask(ctx context.Context, config node.Config, path, password string, secure *tls.Config) ([]byte, error) {
 	host := strings.Trim(config.Bind, "[]")
 	if ip := net.ParseIP(host); host == "" || ip.IsUnspecified() {
 		host = "127.0.0.1"
@@ -87,15 +95,10 @@ func ask(ctx context.Context, config node.Config, path, password string) ([]byte
 		return nil, err
 	}
 	request.SetBasicAuth("default", password)
-	transport := &http.Transport{DisableKeepAlives: true}
-	if config.TLSPort != 0 {
-		if transport.TLSClientConfig, err = pinnedTLS(config, path != "/readyz"); err != nil {
-			return nil, err
-		}
-	}
+	transport := &http.Transport{DisableKeepAlives: true, TLSClientConfig: secure}
 	response, err := (&http.Client{Transport: transport, Timeout: askTimeout}).Do(request)
 	if err != nil {
-		return nil, fmt.Errorf("no node answers; check --bind and --http-port: %w", err)
+		return nil, fmt.Errorf("no node answers; check --bind, --http-port and the TLS settings: %w", err)
 	}
 	defer response.Body.Close()
 	body, err := io.ReadAll(io.LimitReader(response.Body, maxHTTPReply))
@@ -107,8 +110,12 @@ func ask(ctx context.Context, config node.Config, path, password string) ([]byte
 
 // pinnedTLS trusts exactly the certificate in the node's own files, whose names
 // seldom include loopback. It shows that certificate too if it has to.
-func pinnedTLS(config node.Config, identify bool) (*tls.Config, error) {
-	own, err := tls.LoadX509KeyPair(config.TLSCertFile, config.TLSKeyFile)
+func pinnedTLS(config node.Config) (*tls.Config, error) {
+	const byteOrderMark = "\ufeff" // which the node skips too
+	certificate, certErr := os.ReadFile(config.TLSCertFile)
+	key, keyErr := os.ReadFile(config.TLSKeyFile)
+	own, err := tls.X509KeyPair(bytes.TrimPrefix(certificate, []byte(byteOrderMark)), bytes.TrimPrefix(key, []byte(byteOrderMark)))
+	err = cmp.Or(certErr, keyErr, err)
 	if err != nil {
 		return nil, fmt.Errorf("tls-cert-file and tls-key-file: %w", err)
 	}
@@ -118,8 +125,6 @@ func pinnedTLS(config node.Config, identify bool) (*tls.Config, error) {
 		}
 		return nil
 	}}
-	if identify && config.TLSAuthClients == "yes" {
-		pinned.Certificates = []tls.Certificate{own}
-	}
+	pinned.GetClientCertificate = func(*tls.CertificateRequestInfo) (*tls.Certificate, error) { return &own, nil }
 	return pinned, nil
 }

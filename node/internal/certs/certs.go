@@ -41,14 +41,38 @@ func Open(files Files, logger *zap.Logger) (*Source, error) {
 
 // Config returns a server configuration that follows the files.
 func (s *Source) Config(clients tls.ClientAuthType) *tls.Config {
+	return &tls.Config{GetConfigForClient: func(*tls.ClientHelloInfo) (*tls.Config, error) { return s.snapshot(clients), nil }}
+}
+
+// ConfigTrustingItself is Config(tls.VerifyClientCertIfGiven), except that it
+// also accepts the node's own certificate, whoever signed it and for whatever
+// use. That is the one that `grapevine status` has.
+func (s *Source) ConfigTrustingItself() *tls.Config {
 	return &tls.Config{GetConfigForClient: func(*tls.ClientHelloInfo) (*tls.Config, error) {
-		certificate, clientCAs := s.current()
-		return &tls.Config{
-			MinVersion: tls.VersionTLS12, Certificates: []tls.Certificate{certificate}, ClientAuth: clients, ClientCAs: clientCAs,
-			// A resumed session would skip the check against a replaced CA.
-			SessionTicketsDisabled: true,
-		}, nil
+		config := s.snapshot(tls.RequestClientCert)
+		config.VerifyConnection = func(state tls.ConnectionState) error {
+			chain := state.PeerCertificates
+			if len(chain) == 0 || chain[0].Equal(config.Certificates[0].Leaf) {
+				return nil
+			}
+			options := x509.VerifyOptions{Roots: config.ClientCAs, Intermediates: x509.NewCertPool(), KeyUsages: []x509.ExtKeyUsage{x509.ExtKeyUsageClientAuth}}
+			for _, link := range chain[1:] {
+				options.Intermediates.AddCert(link)
+			}
+			_, err := chain[0].Verify(options)
+			return err
+		}
+		return config, nil
 	}}
+}
+
+func (s *Source) snapshot(clients tls.ClientAuthType) *tls.Config {
+	certificate, clientCAs := s.current()
+	return &tls.Config{
+		MinVersion: tls.VersionTLS12, Certificates: []tls.Certificate{certificate}, ClientAuth: clients, ClientCAs: clientCAs,
+		// A resumed session would skip the check against a replaced CA.
+		SessionTicketsDisabled: true,
+	}
 }
 
 // Expiry returns when the certificate in use runs out.

@@ -9,7 +9,7 @@ import (
 // a client certificate.
 func (s *Server) guard(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if s.options.NeedClientCertificate && (r.TLS == nil || len(r.TLS.VerifiedChains) == 0) {
+		if s.options.NeedClientCertificate && (r.TLS == nil || len(r.TLS.PeerCertificates) == 0) {
 			http.Error(w, "a client certificate is required (tls-auth-clients)", http.StatusForbidden)
 			return
 		}

@@ -53,11 +53,15 @@ func (s *eventStream) message(pattern, channel, payload []byte) {
 	encoder := json.NewEncoder(&s.pending)
 	encoder.SetEscapeHTML(false)
 	_ = encoder.Encode(data) // one line, with its ending; it cannot fail
-	s.end()
+	s.pending.WriteByte('\n')
 }
 
-// id sets the id of the event that follows. Followed by end, it only moves the browser's place.
+// id sets the id of the event that follows.
 func (s *eventStream) id(cursor string) { s.pending.WriteString("id: " + cursor + "\n") }
+
+// place adds an event that is there for its id. Without a name and data, the
+// browser would note the id but a script could not.
+func (s *eventStream) place() { s.pending.WriteString("event: cursor\ndata: {}\n\n") }
 
 func (s *eventStream) gap() {
 	s.pending.WriteString("event: gap\ndata: {\"error\":\"messages may have been dropped\"}\n\n")
@@ -65,8 +69,6 @@ func (s *eventStream) gap() {
 
 // keepAlive adds a comment, so that proxies keep the connection and a dead one is noticed.
 func (s *eventStream) keepAlive() { s.pending.WriteString(":\n") }
-
-func (s *eventStream) end() { s.pending.WriteByte('\n') }
 
 // flushStep is the most that a client must take within ioTimeout.
 const flushStep = 256 << 10

@@ -14,6 +14,10 @@ type Node interface {
 	// Ready reports whether the node is serving clients. The methods below
 	// Admits are called only after it has been.
 	Ready() bool
+	// TakeSocket reports whether there is room for a connection beside those that
+	// are open. If there is, ReleaseSocket must follow when it closes.
+	TakeSocket(open int64) bool
+	ReleaseSocket()
 	// Admits reports whether a password is right, and whether one is required.
 	Admits(password string) (admitted, required bool)
 

@@ -22,6 +22,10 @@ func (s *Server) forBrowsers(next http.Handler) http.Handler {
 			header.Set("Access-Control-Allow-Credentials", "true")
 		case slices.Contains(s.options.AllowedOrigins, "*"):
 			header.Set("Access-Control-Allow-Origin", "*")
+			// A browser adds a Basic password that it remembers to any site's requests.
+			if _, _, basic := r.BasicAuth(); basic && isForeign(r) {
+				r.Header.Del("Authorization")
+			}
 		case isForeign(r):
 			http.Error(w, fmt.Sprintf("pages from the origin %.200q are not allowed; list it in --http-allow-origin", origin), http.StatusForbidden)
 			return

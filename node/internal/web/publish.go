@@ -30,6 +30,7 @@ func (s *Server) publish(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 
+	// A body that came whole is published even if its sender does not wait for the count.
 	client, err := s.connect(r)
 	if err != nil {
 		fail(w, err)

@@ -12,6 +12,7 @@ import (
 	"net/http"
 	"net/http/pprof"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"go.uber.org/zap"
@@ -38,8 +39,6 @@ type Options struct {
 	Profiling             bool
 	// AllowedOrigins are results of ParseOrigin.
 	AllowedOrigins []string
-	// MaxConnections bounds the open connections; more are closed at once.
-	MaxConnections int
 	Logger         *zap.Logger
 }
 
@@ -48,19 +47,19 @@ type Server struct {
 	node    Node
 	options Options
 	http    *http.Server
-	slots   chan struct{}  // one for each open connection
+	open    atomic.Int64   // connections
 	running sync.WaitGroup // the accept loop and the connections
 }
 
 // Serve starts a server on a listener, which it then owns.
 func Serve(listener net.Listener, node Node, options Options) *Server {
-	s := &Server{node: node, options: options, slots: make(chan struct{}, options.MaxConnections)}
+	s := &Server{node: node, options: options}
 	errorLog, _ := zap.NewStdLogAt(options.Logger, zap.DebugLevel) // the level is valid
 	s.http = &http.Server{
 		Handler: s.routes(), ErrorLog: errorLog, MaxHeaderBytes: maxHeaderBytes, ConnState: s.track,
 		ReadHeaderTimeout: headerTimeout, ReadTimeout: ioTimeout, WriteTimeout: ioTimeout, IdleTimeout: idleTimeout,
 	}
-	s.running.Go(func() { _ = s.http.Serve(boundedListener{listener, s.slots}) }) // it ends with Close
+	s.running.Go(func() { _ = s.http.Serve(boundedListener{listener, s}) }) // it ends with Close
 	return s
 }
 
@@ -79,15 +78,16 @@ func (s *Server) track(_ net.Conn, state http.ConnState) {
 	case http.StateNew:
 		s.running.Add(1)
 	case http.StateClosed:
-		<-s.slots
+		s.open.Add(-1)
+		s.node.ReleaseSocket()
 		s.running.Done()
 	}
 }
 
-// boundedListener takes a slot for each connection, and closes those that find none.
+// boundedListener closes the connections that the node has no room for.
 type boundedListener struct {
 	net.Listener
-	slots chan<- struct{}
+	server *Server
 }
 
 func (l boundedListener) Accept() (net.Conn, error) {
@@ -96,12 +96,11 @@ func (l boundedListener) Accept() (net.Conn, error) {
 		if err != nil {
 			return nil, err
 		}
-		select {
-		case l.slots <- struct{}{}:
+		if l.server.node.TakeSocket(l.server.open.Load()) {
+			l.server.open.Add(1)
 			return conn, nil
-		default:
-			conn.Close()
 		}
+		conn.Close()
 	}
 }
 

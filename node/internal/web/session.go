@@ -1,7 +1,6 @@
 package web
 
 import (
-	"context"
 	"errors"
 	"net"
 	"net/http"
@@ -18,10 +17,9 @@ const sessionReadSize = 16 << 10
 // session is a request's own Redis connection to the node, in memory. That makes
 // it a client like any other: it is counted, listed, limited and paced.
 type session struct {
-	conn    net.Conn
-	reader  *socket.Conn
-	unread  []byte
-	unwatch func() bool
+	conn   net.Conn
+	reader *socket.Conn
+	unread []byte
 }
 
 func (s *Server) connect(r *http.Request) (*session, error) {
@@ -29,11 +27,10 @@ func (s *Server) connect(r *http.Request) (*session, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &session{conn: conn, reader: socket.New(conn, sessionReadSize, nil), unwatch: context.AfterFunc(r.Context(), func() { conn.Close() })}, nil
+	return &session{conn: conn, reader: socket.New(conn, sessionReadSize, nil)}, nil
 }
 
 func (s *session) close() {
-	s.unwatch()
 	s.reader.Close()
 	s.reader.Linger()
 }

@@ -2,6 +2,7 @@ package web
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"net/http"
 	"net/url"
@@ -65,7 +66,7 @@ func (s *Server) stream(stream *eventStream, r *http.Request, asked Subscription
 			stream.gap()
 		} else if len(page.Messages) == 0 {
 			stream.id(id)
-			stream.end()
+			stream.place()
 		}
 		if stream.flush() != nil {
 			return nil
@@ -81,6 +82,7 @@ func (s *Server) streamLive(stream *eventStream, r *http.Request, asked Subscrip
 		return err
 	}
 	defer client.close()
+	defer context.AfterFunc(r.Context(), func() { client.conn.Close() })()
 	var commands []byte
 	if len(asked.Channels) > 0 {
 		commands = appendCommand(commands, "SUBSCRIBE", asked.Channels...)

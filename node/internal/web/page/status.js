@@ -1,9 +1,10 @@
 import { drawMesh } from "./mesh.js";
-import { cell, fill } from "./table.js";
+import { brief, cell, fill } from "./table.js";
 
 const POLL_MS = 1000;
 const POLL_TIMEOUT_MS = 5000;
 const SAMPLES = 60;
+const LONGEST_NAME = 80;
 
 const compact = new Intl.NumberFormat("en", { notation: "compact", maximumSignificantDigits: 3 });
 const count = (n) => cell(n.toLocaleString("en"), "number");
@@ -30,7 +31,7 @@ function showRates(status, now) {
     const samples = (rates[name] = [...rates[name].slice(1 - SAMPLES), rate]);
     const top = Math.max(1, ...samples);
     const points = samples.map((value, i) => `${SAMPLES - samples.length + i},${20 - (20 * value) / top}`);
-    tile.querySelector("b").textContent = `${compact.format(rate)}/s`;
+    tile.querySelector("b").textContent = `${compact.format(Math.round(rate))}/s`;
     tile.querySelector("polyline").setAttribute("points", points.join(" "));
   }
   for (const tile of document.querySelectorAll("[data-figure]")) {
@@ -46,11 +47,11 @@ function show(status) {
   showRates(status, performance.now());
   drawMesh(document.getElementById("mesh"), status.members);
   fill("members", status.members.map((m) => [
-    cell(m.name, "text"), m.client_addr, cell(m.state, m.state), m.path || "–",
+    m.name, m.client_addr, cell(m.state, m.state), m.path || "–",
     cell(m.path ? micros(m.rtt_us) : "–", "number"), count(m.lag), count(m.subscriptions),
   ]));
-  fill("channels", (status.channels ?? []).map((c) => [cell(c.name, "text"), c.kind, count(c.subscribers)]), "No subscriptions.");
-  fill("slowest", (status.slowest ?? []).map((c) => [cell(c.name || `id ${c.id}`, "text"), c.addr, cell(bytes(c.pending_bytes), "number")]),
+  fill("channels", (status.channels ?? []).map((c) => [cell(brief(c.name, LONGEST_NAME), "text"), c.kind, count(c.subscribers)]), "No subscriptions.");
+  fill("slowest", (status.slowest ?? []).map((c) => [cell(brief(c.name || `id ${c.id}`, LONGEST_NAME), "text"), c.addr, cell(bytes(c.pending_bytes), "number")]),
     "Every subscriber is keeping up.");
   fill("events", (status.events ?? []).map((e) => [
     new Date(e.time).toLocaleTimeString(), cell(e.reason ? `${e.event} (${e.reason})` : e.event, e.event), cell(e.node, "text"),

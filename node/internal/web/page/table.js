@@ -1,5 +1,8 @@
 // Names come from clients, so everything is set as text, never as markup.
 
+// brief cuts a text that would swamp its table.
+export const brief = (text, longest) => (text.length > longest ? text.slice(0, longest).toWellFormed() + "…" : text);
+
 // cell describes a table cell with a class.
 export const cell = (text, className) => ({ text, className });
 

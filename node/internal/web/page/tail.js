@@ -1,4 +1,4 @@
-import { cell, row } from "./table.js";
+import { brief, cell, row } from "./table.js";
 
 const KEPT_ROWS = 100;
 const LONGEST_TEXT = 300;
@@ -13,7 +13,7 @@ let arrived = []; // not yet drawn, oldest first
 
 function part(data, name) {
   const text = data[name] ?? `base64:${data[name + "_base64"]}`;
-  return cell(text.length > LONGEST_TEXT ? text.slice(0, LONGEST_TEXT) + "…" : text, "text");
+  return cell(brief(text, LONGEST_TEXT), "text");
 }
 
 // A busy channel is drawn a few times a second, and only its newest messages.

@@ -1,0 +1,190 @@
+package web
+
+import (
+	"encoding/binary"
+	"encoding/json"
+	"flag"
+	"fmt"
+	"io"
+	"net"
+	"net/url"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/chromedp/cdproto/emulation"
+	"github.com/chromedp/chromedp"
+
+	"github.com/grapevine-pubsub/grapevine/internal/nodetest"
+	"github.com/grapevine-pubsub/grapevine/internal/proctest"
+	"github.com/grapevine-pubsub/grapevine/internal/redistest"
+)
+
+var screenshot = flag.Bool("screenshot", false, "remake docs/status-page.png; with -artifacts, keep dark and narrow views too")
+
+// startShunning starts a node behind a proxy that drops the direct links of one other node.
+func startShunning(t *testing.T, shunned string, settings ...string) *nodetest.Node {
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	must(t, err)
+	t.Cleanup(func() { listener.Close() })
+	port := freePort(t)
+	go func() {
+		for {
+			conn, err := listener.Accept()
+			if err != nil {
+				return
+			}
+			go passOn(conn, "127.0.0.1:"+port, shunned)
+		}
+	}()
+	return nodetest.Start(t, append(settings, "gossip-port", port, "advertise", listener.Addr().String())...)
+}
+
+// passOn reads the hello of docs/link-protocol.md to see who is calling. It ends with either side.
+func passOn(from net.Conn, addr, shunned string) {
+	defer from.Close()
+	to, err := net.Dial("tcp", addr)
+	if err != nil {
+		return
+	}
+	defer to.Close()
+	go func() {
+		_, _ = io.Copy(from, to)
+		from.Close()
+	}()
+	var head [5]byte // the preamble and the hello's length
+	if _, err := io.ReadFull(io.TeeReader(from, to), head[:]); err == nil && head[0] == 'G' {
+		var hello struct{ Name, Via string }
+		text := make([]byte, binary.LittleEndian.Uint16(head[3:]))
+		if _, err := io.ReadFull(from, text); err != nil || json.Unmarshal(text, &hello) != nil || hello.Name == shunned && hello.Via == "" {
+			return
+		}
+		_, _ = to.Write(text) // the copy meets any failure
+	}
+	_, _ = io.Copy(to, from)
+}
+
+// relayedTrio starts node1 to node3. The last two are linked only through the first.
+func relayedTrio(t *testing.T) []*nodetest.Node {
+	hub := nodetest.Start(t, "name", "node1")
+	return []*nodetest.Node{
+		hub,
+		startShunning(t, "node3", "name", "node2", "join", hub.MeshAddr()),
+		startShunning(t, "node2", "name", "node3", "join", hub.MeshAddr()),
+	}
+}
+
+func (b *tab) awaitLinks(direct, relayed, broken int) {
+	b.t.Helper()
+	b.await(fmt.Sprintf(`["direct", "relayed", "broken"].map((kind) => document.querySelectorAll("#mesh line." + kind).length).join() === "%d,%d,%d"`,
+		direct, relayed, broken))
+}
+
+func (b *tab) tail(pattern string) {
+	b.t.Helper()
+	b.do(chromedp.Evaluate[chromedp.Void](fmt.Sprintf(`document.querySelector("input").value = %q; document.querySelector("button").click()`, pattern)))
+}
+
+func TestPageDrawsTheMesh(t *testing.T) {
+	t.Parallel()
+	redistest.Tool(t, "chromium")
+	nodes := relayedTrio(t)
+	doomed := startProcess(t, proctest.Binary(t), "--name", "node4", "--join", nodes[0].MeshAddr())
+	b := browse(t, "http://"+nodes[0].HTTPAddr())
+	b.awaitLinks(5, 1, 0)
+	visit(t, nodes[1].HTTPAddr()).awaitMetric(`peer_relayed{peer="node3"}`, "1")
+	b.awaitText("#members tr", doomed.Address+"alivedirect")
+	b.awaitText("#events tr", "joinnode4")
+	doomed.Crash()
+	b.awaitLinks(2, 1, 3)
+
+	stall(t, nodes[0].Addr(), "<i>slow</i>")
+	b.awaitText("#slowest td", "<i>slow</i>")
+	b.await(`document.querySelector("[data-counter=published] polyline").getAttribute("points").split(" ").some((p) => !p.endsWith(",20"))`)
+	b.awaitText("[data-counter=published] b", "/s")
+	b.expectClean(nodes[0].HTTPAddr())
+}
+
+func TestPageBehindAPasswordShowsMarkupAsText(t *testing.T) {
+	t.Parallel()
+	const markup = `<img src=x onerror="alert(1)"></td><script>alert(2)</script>`
+	n := nodetest.Start(t, "requirepass", password, "name", "<i>node</i>")
+	subscriber, publisher := n.Dial(), n.Dial()
+	subscriber.Check("+OK", "AUTH", password)
+	publisher.Check("+OK", "AUTH", password)
+	subscriber.Do("SUBSCRIBE", markup, strings.Repeat("long", 1000))
+
+	b := browse(t, "http://"+url.UserPassword("anyone", password).String()+"@"+n.HTTPAddr())
+	b.awaitText("#channels td", markup)
+	b.awaitText("#channels td", "long…")
+	b.awaitText("#mesh text", "<i>node</i>")
+	b.tail("<*")
+	b.awaitText("#tail-state", "listening")
+	publisher.Check(":2", "PUBLISH", markup, "<i>payload</i>")
+	publisher.Check(":2", "PUBLISH", markup, "\xff")
+	b.awaitText("#tail tr", markup+"<i>payload</i>")
+	b.awaitText("#tail td", "base64:/w==")
+	b.await(`!document.querySelector("main img, main script, i")`)
+	b.do(chromedp.EmulateViewport(360, 700))
+	b.await("document.documentElement.scrollWidth <= 360")
+	b.tail("<*")
+	redistest.Eventually(t, "the tail to stop", func() bool { return publisher.Do("PUBSUB", "NUMPAT").Text == "0" })
+	b.expectClean(n.HTTPAddr())
+
+	b.tail(strings.Repeat("x", 600))
+	b.awaitText("#tail-state", "max-pattern-len")
+	must(t, n.Close())
+	b.awaitText("#trouble", "does not answer")
+}
+
+func TestScreenshot(t *testing.T) {
+	if !*screenshot {
+		t.Skip("pass -screenshot to remake docs/status-page.png")
+	}
+	nodes := relayedTrio(t)
+	for _, name := range []string{"node4", "node5"} {
+		nodes = append(nodes, nodetest.Start(t, "name", name, "join", nodes[0].MeshAddr()))
+	}
+	home := nodes[1]
+	stall(t, home.Addr(), "report-worker")
+	channels := []string{"prices.eur", "chat.lobby", "orders.created", "cache.invalidate"}
+	for i := range 24 {
+		c := nodes[i%len(nodes)].Dial()
+		c.Do(append([]string{"SUBSCRIBE"}, channels[:1+i*i%7%len(channels)]...)...)
+		go func() { _, _ = io.Copy(io.Discard, c.Socket) }()
+	}
+	b := browse(t, "http://"+home.HTTPAddr())
+	b.awaitLinks(9, 1, 0)
+	b.tail("orders.*")
+	b.awaitText("#tail-state", "listening")
+	here, there := home.Dial(), nodes[3].Dial()
+	for began, i := time.Now(), 0; time.Since(began) < 20*time.Second; i++ {
+		here.Do("PUBLISH", channels[i%2], "1.0842")
+		if i%3 == 0 {
+			there.Do("PUBLISH", channels[0], "1.0843")
+		}
+		if time.Since(began) > 17*time.Second && i%1000 == 0 {
+			there.Do("PUBLISH", "orders.created", fmt.Sprintf(`{"order":%d,"items":%d}`, 1000+i/1000, 1+i%7))
+		}
+		if i%10 == 0 {
+			time.Sleep(3 * time.Millisecond)
+		}
+	}
+
+	capture := func(path, scheme string, width int64) {
+		_, err := chromedp.Call(b.ctx, emulation.SetEmulatedMedia, emulation.SetEmulatedMediaParams{
+			Features: []*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: scheme}},
+		})
+		must(t, err)
+		b.do(chromedp.EmulateViewport(width, 600))
+		picture, err := chromedp.Run(b.ctx, chromedp.FullScreenshot(100))
+		must(t, err)
+		must(t, os.WriteFile(path, picture, 0o644))
+	}
+	capture("../../docs/status-page.png", "light", 1280)
+	capture(filepath.Join(t.ArtifactDir(), "dark.png"), "dark", 1000)
+	capture(filepath.Join(t.ArtifactDir(), "narrow.png"), "light", 380)
+	b.expectClean(home.HTTPAddr())
+}
