@@ -65,6 +65,7 @@ type Mesh struct {
 	dirty        []*link // those with work to do before the lock is released
 	generation   uint64  // of the last link that this node led
 	pathsChanged bool    // since they were announced
+	crowded      bool    // see ExpectMoreLocked
 	leaving      bool
 	stats        Stats
 }
@@ -140,16 +141,25 @@ func (m *Mesh) Unlock() {
 		clear(m.dirty)
 		m.dirty = m.dirty[:0]
 	}
+	crowded := m.crowded
+	m.crowded = false
 	m.mu.Unlock()
 
-	// Links go first, since their messages have further to travel.
-	if linkOutput != nil {
+	// Links go first, since their messages have further to travel, unless they wait for more.
+	if linkOutput != nil && !crowded {
 		linkOutput.Flush()
 	}
 	if hostOutput != nil {
 		hostOutput.Flush()
 	}
+	if linkOutput != nil && crowded {
+		linkOutput.FlushSoon()
+	}
 }
+
+// ExpectMoreLocked says that other goroutines are likely to be about to publish
+// a little each, so this release of the lock lets them share its writes to links.
+func (m *Mesh) ExpectMoreLocked() { m.crowded = true }
 
 // uptime is the mesh's clock. It is never 0.
 func (m *Mesh) uptime() time.Duration { return time.Since(m.started) + 1 }

@@ -78,6 +78,7 @@ type Node struct {
 	safe         persist.Position // replies and messages up to it may leave
 	stopping     bool
 	stats        stats
+	crowd        crowd
 	overview     overview
 
 	// Scratch space for the command that is running, guarded by the same lock.

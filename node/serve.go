@@ -76,7 +76,7 @@ func (c *client) readAndRun() bool {
 // runBatch runs the whole commands in input, parsed in place, until one has to wait.
 func (c *client) runBatch(input []byte, now time.Time) (consumed int, then next) {
 	n := c.node
-	version := n.mesh.VersionLocked()
+	version, head := n.mesh.VersionLocked(), n.mesh.HeadLocked()
 	c.lastActive, n.current = now, c
 	n.keys.SetTime(now.UnixMilli())
 	limits := n.limits
@@ -107,6 +107,9 @@ func (c *client) runBatch(input []byte, now time.Time) (consumed int, then next)
 	}
 
 	n.current = nil
+	if n.mesh.HeadLocked() != head && n.crowd.add(c.id, consumed, now) {
+		n.mesh.ExpectMoreLocked()
+	}
 	n.disk.EndLocked() // starts a save or rewrite that the batch asked for
 	n.noteSafe()
 	n.stats.inputBytes += uint64(consumed)

@@ -26,6 +26,18 @@ func (b *Batch) Flush() {
 	} else {
 		flushShared(b.conns)
 	}
+	b.recycle()
+}
+
+// FlushSoon is Flush by way of Conn.FlushSoon.
+func (b *Batch) FlushSoon() {
+	for _, c := range b.conns {
+		c.FlushSoon()
+	}
+	b.recycle()
+}
+
+func (b *Batch) recycle() {
 	clear(b.conns)
 	b.conns = b.conns[:0]
 	batchPool.Put(b)

@@ -43,9 +43,10 @@ type Conn struct {
 	// Owned by the reading goroutine.
 	input input
 
-	pending  atomic.Int64 // queued or being written
-	written  atomic.Int64
-	writeErr atomic.Pointer[error] // why a writer closed the connection
+	pending   atomic.Int64 // queued or being written
+	written   atomic.Int64
+	gathering atomic.Bool           // a FlushSoon is yielding
+	writeErr  atomic.Pointer[error] // why a writer closed the connection
 
 	// Owned by the goroutine that set writing.
 	flight []segment

@@ -1,5 +1,7 @@
 package socket
 
+import "runtime"
+
 const (
 	// flushRounds is how often one Flush writes for others who queue output
 	// meanwhile, before it leaves the rest to a writer goroutine.
@@ -55,6 +57,18 @@ func (c *Conn) Flush() {
 		}
 	}
 	go c.drain()
+}
+
+// FlushSoon is Flush after the goroutines that are ready to run have had their
+// turn, so that what they queue goes out in the same write. Their own calls
+// return at once. Yielding costs more than a write that it does not save, so it
+// is for callers who expect company.
+func (c *Conn) FlushSoon() {
+	if c.gathering.CompareAndSwap(false, true) {
+		runtime.Gosched()
+		c.gathering.Store(false)
+		c.Flush()
+	}
 }
 
 // drain is the writer goroutine. Linger waits for it.
