@@ -70,7 +70,7 @@ func (k *holdCheck) settled(n *simNode) {
 	if !m.FullLocked() {
 		delete(k.fullSince, n)
 	} else if since, held := k.fullSince[n]; held {
-		k.limit(n, "publishers", since, func(l *link) bool { return l.pacesPublishers() && l.settled < m.HeadLocked() })
+		k.limit(n, "publishers", since, func(l *link) bool { return l.pacesPublishers && l.settled < m.HeadLocked() })
 	} else {
 		k.fullSince[n] = m.nowLocked()
 	}

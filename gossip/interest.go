@@ -53,6 +53,19 @@ func (m *Mesh) TopicsLocked(kind Kind) iter.Seq[string] {
 	}
 }
 
+// PatternsLocked returns the number of distinct patterns that have subscribers on peers.
+func (m *Mesh) PatternsLocked() int {
+	onlyKept := map[*interestEntry]struct{}{}
+	for _, p := range m.peers {
+		for _, pattern := range p.keeps {
+			if e := m.interest.find(Pattern, []byte(pattern)); e.total == 0 {
+				onlyKept[e] = struct{}{}
+			}
+		}
+	}
+	return m.interest.patterns.Len() - len(onlyKept)
+}
+
 // interestTable holds what all peers want, by topic, so that a publish costs
 // one lookup however many peers there are.
 type interestTable struct {
@@ -69,7 +82,8 @@ type interestEntry struct {
 type holder struct {
 	peer        *peer
 	subscribers int
-	keeps       bool // it wants the messages even with no subscriber
+	table       uint32 // the peer's table in which it last said so
+	keeps       bool   // it wants the messages even with no subscriber
 }
 
 func (e *interestEntry) indexOf(p *peer) int {
@@ -121,7 +135,7 @@ func (t *interestTable) set(p *peer, kind Kind, name []byte, subscribers int) {
 
 func (e *interestEntry) set(p *peer, subscribers int) {
 	old := e.take(p)
-	e.put(holder{p, subscribers, old.keeps})
+	e.put(holder{p, subscribers, p.table, old.keeps})
 }
 
 // keep records a pattern whose messages a peer keeps.
@@ -130,8 +144,8 @@ func (t *interestTable) keep(p *peer, pattern string) {
 	if e == nil {
 		e = t.add(Pattern, pattern)
 	}
-	e.put(holder{p, e.take(p).subscribers, true})
-	p.keeps = true
+	e.put(holder{p, e.take(p).subscribers, p.table, true})
+	p.keeps = append(p.keeps, pattern)
 }
 
 // take removes a peer from an entry, and returns what it held.
@@ -153,21 +167,25 @@ func (e *interestEntry) put(h holder) {
 	}
 }
 
-// drop forgets all that a peer wants. It scans the table, which is rare, rather
-// than keep a second index by peer.
+// drop forgets all that a peer wants.
 func (t *interestTable) drop(p *peer) {
-	for kind := Channel; kind <= Pattern && (p.subscriptions > 0 || p.keeps); kind++ {
-		var unwanted []string
+	p.table++
+	t.dropStale(p)
+}
+
+// dropStale forgets a peer's kept patterns, and what is not in its latest table.
+// It scans every entry, which is rare, rather than keep a second index by peer.
+func (t *interestTable) dropStale(p *peer) {
+	for kind := Channel; kind <= Pattern && (p.subscriptions > 0 || len(p.keeps) > 0); kind++ {
 		for name, e := range t.all(kind) {
-			if e.take(p); len(e.holders) == 0 {
-				unwanted = append(unwanted, name)
+			if h := e.take(p); h.table == p.table && h.subscribers > 0 {
+				e.put(holder{p, h.subscribers, h.table, false})
+			} else if len(e.holders) == 0 {
+				t.remove(kind, name)
 			}
 		}
-		for _, name := range unwanted {
-			t.remove(kind, name)
-		}
 	}
-	p.keeps = false
+	p.keeps = nil
 }
 
 func (t *interestTable) add(kind Kind, name string) *interestEntry {

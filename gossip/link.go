@@ -77,6 +77,7 @@ func (m *Mesh) openLinkLocked(p *peer, conn net.Conn, generation uint64, via str
 		p.link.close(errReplaced)
 	}
 	p.link, p.generation = l, generation
+	p.table++
 	m.links = append(m.links, l)
 	m.stats.LinksOpened++
 	signal(p.redial)
@@ -120,8 +121,8 @@ func (l *link) close(cause error) {
 	l.markDirty()
 	signal(l.wake)
 	m.links = slices.DeleteFunc(m.links, func(open *link) bool { return open == l })
-	m.trimLocked()
 	p.linkClosed(l, cause, m.nowLocked())
+	m.trimLocked()
 
 	expected := errors.Is(cause, errReplaced) || errors.Is(cause, errGoodbye) || m.leaving
 	if !expected {
@@ -149,6 +150,9 @@ func (l *link) tick(now time.Duration) {
 		l.heartbeatAt = now
 		l.owesAck = true
 		l.requestMark()
+	}
+	if l.started && !l.live && now-l.ackAt > timeout/4 {
+		l.beginPacing() // what has piled up during a stall is as large as a replay
 	}
 	if l.owedResumes > 0 || l.behind.Load() {
 		l.markDirty()

@@ -56,7 +56,12 @@ type peer struct {
 	relayFor      time.Duration // how long to stay on a relay before trying the direct path
 	gapReported   bool          // since its last link
 	subscriptions int
-	keeps         bool // it has kept patterns in the interest table
+	keeps         []string // its kept patterns in the interest table
+	table         uint32   // numbers the tables that it has sent, to tell their entries apart
+	// After a link that paced publishers breaks, the log keeps the records above
+	// keepAfter until keepUntil, in case the next link is about to go on from there.
+	keepAfter uint64
+	keepUntil time.Duration
 
 	positions
 }
@@ -106,7 +111,13 @@ func (p *positions) recordLoss(from, through uint64) {
 
 func (p *peer) linkClosed(l *link, cause error, now time.Duration) {
 	p.link, p.downSince, p.progressAt = nil, now, l.progressAt
+	if p.state != joined {
+		l.mesh.interest.drop(p) // part of a table
+	}
 	timeout := l.mesh.config.LinkTimeout
+	if l.pacesPublishers {
+		p.keepAfter, p.keepUntil = l.settled, min(now+timeout/2, l.progressAt+timeout*3/4)
+	}
 	if now-l.opened > timeout/2 {
 		p.brokenLinks = 0
 	} else if !errors.Is(cause, errReplaced) {

@@ -106,13 +106,20 @@ func (m *Mesh) DeliveredLocked(first, last uint64) (peers int) {
 // trimLocked holds the log to its bounds as far as the links allow. A link that
 // is still replaying has no say, so that a peer which returns slows nobody.
 func (m *Mesh) trimLocked() {
-	keepAfter := uint64(math.MaxUint64)
-	for _, l := range m.links {
-		if l.pacesPublishers() {
+	now := m.nowLocked()
+	keepAfter, notBefore := uint64(math.MaxUint64), now-m.config.ReplayAge
+	for _, p := range m.peers {
+		l := p.link
+		if l != nil && l.pacesPublishers {
 			keepAfter = min(keepAfter, l.settled)
+		} else if now < p.keepUntil && p.state == joined {
+			keepAfter = min(keepAfter, p.keepAfter)
+		}
+		if l != nil && l.started && !l.live {
+			notBefore = 0 // age alone takes nothing from under a cursor
 		}
 	}
-	m.log.Trim(keepAfter, m.nowLocked()-m.config.ReplayAge)
+	m.log.Trim(keepAfter, notBefore)
 	wasFull := m.full
 	m.full = m.log.Over()
 	// Acks free the log, so they are asked for well before it fills.

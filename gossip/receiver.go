@@ -1,7 +1,6 @@
 package gossip
 
 import (
-	"bytes"
 	"fmt"
 	"time"
 
@@ -10,11 +9,10 @@ import (
 
 // receiver is the half of a link that takes in the peer's interest and messages.
 type receiver struct {
-	table    []wire.Interest // the opening table, until it is whole
-	partial  []byte          // the parts of a record, until it is whole
-	consumed uint64          // bytes of whole frames
-	arrived  uint64          // those, and the start of the next frame
-	applied  uint64          // the peer's interest version
+	partial  []byte // the parts of a record, until it is whole
+	consumed uint64 // bytes of whole frames
+	arrived  uint64 // those, and the start of the next frame
+	applied  uint64 // the peer's interest version
 
 	keeps []string          // the patterns that the peer keeps, sorted
 	paths map[string]string // of its own links
@@ -62,7 +60,7 @@ func (l *link) apply(f *wire.Frame) error {
 	case wire.TypeInterest:
 		return l.receiveInterest(f.Data)
 	case wire.TypeReady:
-		l.applyTable()
+		l.endTable()
 		return l.start(n[0] != 0, n[1], time.Duration(n[2]))
 	case wire.TypeSkip:
 		var skipped uint64
@@ -138,26 +136,20 @@ func (l *link) receiveInterest(data []byte) error {
 		err = fmt.Errorf("%w: a kept pattern after the table", wire.ErrMalformed)
 	case entry.Kind == wire.KindKept:
 		l.keeps = append(l.keeps, string(entry.Name))
-	case l.started:
-		l.mesh.interest.set(l.peer, Kind(entry.Kind), entry.Name, int(entry.Count))
 	default:
-		entry.Name = bytes.Clone(entry.Name)
-		l.table = append(l.table, entry)
+		// The opening table too is applied as it comes, which keeps each hold of the lock short.
+		l.mesh.interest.set(l.peer, Kind(entry.Kind), entry.Name, int(entry.Count))
 	}
 	return err
 }
 
-// applyTable replaces what the peer was last known to want.
-func (l *link) applyTable() {
+// endTable drops what the peer was last known to want and has not repeated.
+func (l *link) endTable() {
 	m := l.mesh
-	m.interest.drop(l.peer)
-	for _, entry := range l.table {
-		m.interest.set(l.peer, Kind(entry.Kind), entry.Name, int(entry.Count))
-	}
+	m.interest.dropStale(l.peer)
 	for _, pattern := range l.keeps {
 		m.interest.keep(l.peer, pattern)
 	}
-	l.table = nil
 	l.compareKeeps()
 	m.peerJoinedLocked(l.peer)
 }

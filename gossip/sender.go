@@ -17,6 +17,9 @@ const (
 	// A replay goes in steps of paceBytes, at most paceAhead ahead of the receiver.
 	paceBytes = 256 << 10
 	paceAhead = 2
+	// pacingTimeouts bounds, in link timeouts, how long a slow subscriber can
+	// delay the others on its node.
+	pacingTimeouts = 15
 )
 
 // sender is the half of a link that sends this node's log.
@@ -33,6 +36,11 @@ type sender struct {
 	rest      []byte // what is left to send of the record before the cursor
 	scratch   []byte // holds rest where the log cannot
 
+	// pacesPublishers means that the log keeps what the peer has yet to acknowledge.
+	pacesPublishers bool
+	overrun         bool // the log has overwritten the cursor before
+
+	pacedUntil      time.Duration // the receiver sets the pace until then, or until the link is live
 	unansweredPaces uint64
 	backlogLimit    int64 // above it a replay ignores pacing
 	wantsMark       bool
@@ -59,10 +67,16 @@ func (l *link) start(resumes bool, position uint64, age time.Duration) error {
 	if l.cursor.Seq <= m.log.Head() {
 		m.stats.Replays++
 	}
+	l.beginPacing()
+	return nil
+}
+
+func (l *link) beginPacing() {
+	m := l.mesh
+	l.pacedUntil = m.nowLocked() + pacingTimeouts*m.config.LinkTimeout
 	// Pacing may keep the backlog from shrinking but not make it grow, or one
 	// slow subscriber would cost the others on its node a gap.
 	l.backlogLimit = min(m.log.Backlog(l.cursor), int64(m.config.ReplayBytes/8*7))
-	return nil
 }
 
 // skipToCursor tells the peer that the records before the cursor will not come.
@@ -97,11 +111,6 @@ func (l *link) fallBehind() {
 	l.markDirty()
 }
 
-// pacesPublishers reports whether the log keeps what the peer has yet to
-// acknowledge. Queuing a replay is not enough for that, or a path that stalls
-// after each handshake would hold up publishers again and again.
-func (l *link) pacesPublishers() bool { return l.caughtUp && l.settled >= l.replayEnd }
-
 func (l *link) room() int { return sendWindow - int(l.socket.Pending()) - l.out.Len() }
 
 func (l *link) requestMark() {
@@ -132,9 +141,10 @@ func (l *link) sealSender() {
 
 // advance moves the cursor as far as the window, the pacing and the scan limit allow.
 func (l *link) advance() {
-	log := l.mesh.log
-	budget := l.room()
-	if !l.caughtUp {
+	m, log := l.mesh, l.mesh.log
+	// A node that is leaving has no time to wait for subscribers.
+	budget, paced := l.room(), m.nowLocked() < l.pacedUntil && !m.leaving
+	if paced {
 		if l.unansweredPaces >= paceAhead && log.Backlog(l.cursor) <= l.backlogLimit {
 			return
 		}
@@ -146,16 +156,20 @@ func (l *link) advance() {
 		case len(l.rest) > 0:
 			l.sendPiece()
 		case l.cursor.Seq < log.First():
-			// Publishers outrun this replay, and would overrun it again and again
-			// from the oldest record. From the head, the link gets to pace them.
-			l.cursor, _ = log.After(log.Head())
+			// The first time, the cursor gets a lead on eviction. If publishers still
+			// outrun it, it goes to the head, where the link gets to pace them.
+			if l.overrun {
+				l.cursor = log.Within(0)
+			} else {
+				l.cursor, l.overrun = log.Within(int64(m.config.ReplayBytes/4*3)), true
+			}
 			l.skipToCursor(true)
 		case l.cursor.Seq > log.Head():
 			if !l.caughtUp {
 				l.replayEnd, l.wantsMark = log.Head(), true
 			}
 			l.wantsMark = l.wantsMark || l.wantsAck
-			l.live, l.caughtUp = true, true
+			l.live, l.caughtUp, l.pacedUntil = true, true, 0
 			return
 		case scanned >= scanLimit:
 			signal(l.wake)
@@ -167,7 +181,7 @@ func (l *link) advance() {
 			l.sendPiece()
 		}
 	}
-	if !l.caughtUp && l.out.Len() > before {
+	if paced && l.out.Len() > before {
 		l.unansweredPaces++
 		l.send(wire.TypePace, nil)
 	}
@@ -226,7 +240,14 @@ func (l *link) acknowledged(seq, version, bytes uint64, markedAt time.Duration) 
 		l.confirm(version)
 	}
 	l.peer.acked = max(l.peer.acked, seq)
-	if l.settled = max(l.settled, seq); m.full {
+	l.settled = max(l.settled, seq)
+	// Queuing a replay does not earn a say in the log, or a path that stalls after
+	// each handshake would hold up publishers again and again. Finishing one does,
+	// and so does going straight on from a link that had it.
+	if p := l.peer; l.caughtUp && l.settled >= l.replayEnd || now < p.keepUntil && seq > p.keepAfter {
+		l.pacesPublishers, p.keepUntil = true, 0
+	}
+	if m.full {
 		m.trimLocked()
 	}
 	return nil

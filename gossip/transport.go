@@ -18,6 +18,10 @@ import (
 // keep peers out.
 const maxStrangers = 256
 
+// maxMemberlistStream bounds what a stranger can make memberlist buffer before
+// the key is checked. It has room for the state of more than a thousand members.
+const maxMemberlistStream = 512 << 10
+
 // transport shares the mesh port between memberlist and links, by the first
 // byte of each stream. It also ends memberlist's streams when the mesh closes,
 // which memberlist cannot do.
@@ -78,7 +82,7 @@ func (t *transport) sort(conn net.Conn) {
 		t.mesh.accept(conn, func() { t.dismiss(conn) })
 		return
 	}
-	stream.reader = io.MultiReader(bytes.NewReader(first), conn)
+	stream.reader = io.MultiReader(bytes.NewReader(first), io.LimitReader(conn, maxMemberlistStream))
 	select {
 	case t.streams <- stream:
 	case <-t.mesh.ctx.Done():

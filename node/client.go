@@ -27,6 +27,7 @@ type client struct {
 	parser        resp.Parser
 	unparsed      int // bytes of input left after the last batch
 	lastActive    time.Time
+	lastWritten   int64 // socket.Written() when it last counted as activity
 	lastCommand   *commandEntry
 	authenticated bool
 	replies       replyMode
@@ -39,6 +40,7 @@ type client struct {
 	tracking      trackingState
 	published     publishedSpan
 	unreleased    int              // its units whose messages wait for the disk
+	released      chan struct{}    // closed when that falls to 0; nil if nobody waits
 	awaits        persist.Position // what its replies so far depend on
 	wrote         persist.Position // the end of its last write
 	blocked       *blocked         // the command that waits to answer
@@ -97,10 +99,12 @@ func (c *client) restricted() bool { return c.subscribed() && c.out.Version() ==
 
 func (c *client) needsAuth() bool { return !c.authenticated && c.node.config.RequirePass != "" }
 
-// letGo drops all that the client holds in the node's tables.
-func (c *client) letGo() {
-	n := c.node
-	n.broker.UnsubscribeAll(&c.subscriber)
+// gone reports whether the client is closed in all but name.
+func (c *client) gone() bool { return c.closing && c.out.Pending() == 0 }
+
+// letGo drops what the client holds in the node's tables, but no more than so many subscriptions.
+func (c *client) letGo(subscriptions int) {
+	c.node.broker.UnsubscribeSome(&c.subscriber, subscriptions)
 	c.discardTransaction()
 	c.stopTracking()
 	c.unblock()
@@ -108,16 +112,23 @@ func (c *client) letGo() {
 
 // finish closes the client once it has been sent all that it is owed.
 func (c *client) finish() {
-	c.closing = true
-	c.letGo()
+	c.beginClosing()
 	c.out.Finish()
 }
 
 // abort closes the client at once.
 func (c *client) abort() {
-	c.closing = true
-	c.letGo()
+	c.beginClosing()
 	c.out.Abort()
+}
+
+// beginClosing leaves any subscriptions past the first step to the client's goroutine.
+func (c *client) beginClosing() {
+	if _, known := c.node.closers[c]; !known {
+		c.node.closers[c], c.lastActive = struct{}{}, time.Now()
+	}
+	c.closing = true
+	c.letGo(subscriptionStep)
 }
 
 // count records why the node is closing the client.

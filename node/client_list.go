@@ -19,7 +19,7 @@ type clientFilter func(*client) bool
 func (n *Node) selectClients(filters ...clientFilter) []*client {
 	var selected []*client
 	for _, c := range n.clients {
-		if !c.closing && !slices.ContainsFunc(filters, func(passes clientFilter) bool { return !passes(c) }) {
+		if !c.gone() && !slices.ContainsFunc(filters, func(passes clientFilter) bool { return !passes(c) }) {
 			selected = append(selected, c)
 		}
 	}
@@ -46,7 +46,7 @@ func (c *client) describe() string {
 	for _, f := range []struct {
 		letter byte
 		set    bool
-	}{{'P', c.subscribed()}, {'x', c.transaction != nil}, {'b', c.blocked != nil || c.paused != nil}, {'t', c.tracking.mode != trackingOff}} {
+	}{{'P', c.subscribed()}, {'x', c.transaction != nil}, {'b', c.blocked != nil || c.paused != nil}, {'c', c.closing}, {'t', c.tracking.mode != trackingOff}} {
 		if f.set {
 			flags = append(flags, f.letter)
 		}
@@ -89,7 +89,7 @@ func clientList(c *client, args [][]byte) {
 				c.out.Error("ERR Invalid client ID")
 				return
 			}
-			if other := n.clients[id]; other != nil && !other.closing {
+			if other := n.clients[id]; other != nil && !other.gone() {
 				listed = append(listed, other)
 			}
 		}

@@ -61,7 +61,7 @@ type Config struct {
 	TrackingTableMaxKeys int            `setting:"tracking-table-max-keys" group:"Keys" default:"1000000" live:"yes" placeholder:"N" help:"Keys remembered for CLIENT TRACKING; past it some are invalidated early. 0 is no limit."`
 
 	Dir                      string      `setting:"dir" group:"Durability" default:"." placeholder:"FOLDER" help:"Folder of the snapshot and the append-only log. Nothing is written unless asked for."`
-	Save                     SaveRules   `setting:"save" group:"Durability" live:"yes" placeholder:"RULES" help:"Pairs of seconds and changes after which to write a snapshot, such as '3600 1 60 10000'."`
+	Save                     SaveRules   `setting:"save" repeats:"yes" group:"Durability" live:"yes" placeholder:"RULES" help:"Pairs of seconds and changes after which to write a snapshot, such as '3600 1 60 10000'."`
 	AppendOnly               bool        `setting:"appendonly" group:"Durability" default:"no" live:"yes" placeholder:"yes|no" help:"Log every write."`
 	AppendFsync              FsyncPolicy `setting:"appendfsync" group:"Durability" default:"everysec" live:"yes" placeholder:"WHEN" help:"When to sync that log: always, everysec or no."`
 	NoAppendFsyncOnRewrite   bool        `setting:"no-appendfsync-on-rewrite" group:"Durability" default:"no" live:"yes" placeholder:"yes|no" help:"Suspend everysec during a save or rewrite."`
@@ -131,6 +131,12 @@ func (c *Config) prepare() error {
 	}
 	password, err := secret.Read("requirepass", c.RequirePass, c.RequirePassFile)
 	keys, keyErr := secret.Read("cluster-key", strings.Join(c.ClusterKey, ","), c.ClusterKeyFile)
+	if c.RequirePassFile != "" && strings.ContainsAny(password, "\r\n") {
+		err = fmt.Errorf("requirepass-file: %s has several lines; it must hold the password alone", c.RequirePassFile)
+	}
+	if c.ClusterKeyFile != "" && strings.Contains("\n"+keys, "\n#") {
+		keyErr = fmt.Errorf("cluster-key-file: %s must hold keys alone, with no comments", c.ClusterKeyFile)
+	}
 	c.RequirePass, c.ClusterKey = password, setting.List(keys)
 	return errors.Join(err, keyErr)
 }

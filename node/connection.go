@@ -49,7 +49,7 @@ func quit(c *client, _ [][]byte) {
 }
 
 func reset(c *client, _ [][]byte) {
-	c.letGo()
+	c.letGo(c.subscriber.Total())
 	c.out.SetVersion(resp.RESP2)
 	if c.replies == repliesOff { // after CLIENT REPLY SKIP, this is still the reply to skip
 		c.out.SetMuted(false)

@@ -29,7 +29,13 @@ func (c *client) dispatch(args [][]byte) {
 	}
 	queues := c.transaction != nil && refusal == "" && !e.Flags.Has(command.Unqueued)
 	if refusal == "" && !queues && n.lacksRoom(flags) {
-		c.retryWithRoom(slices.Clone(args))
+		c.retryAfter(n.awaitRoom(), args)
+		return
+	}
+	// Messages find their subscribers when they are released, so a client that
+	// could tell must not get ahead of its own.
+	if c.unreleased > 0 && (c.subscribed() || !queues && flags.Has(command.Subscribes)) {
+		c.retryAfter(c.awaitRelease(), args)
 		return
 	}
 
@@ -57,9 +63,10 @@ func (c *client) dispatch(args [][]byte) {
 	c.tracking.afterCommand(e, c.transaction != nil)
 }
 
-// retryWithRoom is apart from dispatch so that only a pause allocates its closure.
-func (c *client) retryWithRoom(args [][]byte) {
-	c.pause(c.node.awaitRoom(), func() { c.dispatch(args) })
+// retryAfter is apart from dispatch so that only a pause allocates its closure.
+func (c *client) retryAfter(wait func(), args [][]byte) {
+	kept := slices.Clone(args)
+	c.pause(wait, func() { c.dispatch(kept) })
 }
 
 // call runs a command that has passed its checks.

@@ -95,7 +95,7 @@ func (n *Node) infoServer(r *report) {
 func (n *Node) infoClients(r *report) {
 	var connected, blocked, subscribed int
 	for _, c := range n.clients {
-		if c.closing {
+		if c.gone() {
 			continue
 		}
 		if connected++; c.blocked != nil || c.paused != nil {

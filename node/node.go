@@ -63,6 +63,7 @@ type Node struct {
 	config       Config
 	limits       resp.Limits
 	clients      map[int64]*client
+	closers      map[*client]struct{} // those of them that are closing
 	lastID       int64
 	broker       *broker.Broker
 	office       *outbox.Office
@@ -134,7 +135,7 @@ func newNode(config Config) *Node {
 	n := &Node{
 		config: config, commands: newCommandTable(), runID: hex.EncodeToString(id), started: time.Now(),
 		refusals: make(chan struct{}, maxRefusals),
-		clients:  map[int64]*client{}, waiting: map[*client]int64{},
+		clients:  map[int64]*client{}, closers: map[*client]struct{}{}, waiting: map[*client]int64{},
 		office: outbox.NewOffice(), tracking: tracking.New((*client).invalidate),
 		// The level starts at its highest, since zap checks that it only raises the logger's.
 		logLevel: zap.NewAtomicLevelAt(zap.FatalLevel + 1),

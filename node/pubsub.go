@@ -2,6 +2,8 @@ package node
 
 import (
 	"fmt"
+	"runtime"
+	"slices"
 
 	"github.com/grapevine-pubsub/grapevine/gossip"
 	"github.com/grapevine-pubsub/grapevine/node/internal/command"
@@ -21,7 +23,7 @@ var (
 
 func pubsubCommands() []*commandEntry {
 	const (
-		subscribes = command.Messaging | command.WhileSubscribed
+		subscribes = command.Messaging | command.WhileSubscribed | command.Subscribes
 		publishes  = command.Messaging | command.Fast | command.Publishes
 	)
 	return inGroup(command.PubSub,
@@ -82,9 +84,31 @@ func (ns namespace) subscribe(c *client, args [][]byte) {
 		return
 	}
 	defer c.out.SetMuted(c.beginConfirmations(len(names)))
-	for _, name := range names {
+	c.inSteps(names, func(name []byte) {
 		n.broker.Subscribe(&c.subscriber, ns.kind, name)
 		ns.confirm(c, ns.subscribed, name, true)
+	})
+}
+
+// subscriptionStep is how many subscriptions of one command change in one hold
+// of the lock. A million at once would keep links silent past their timeout.
+const subscriptionStep = 8192
+
+// inSteps applies a change to each name, and lets others run between steps unless it is inside EXEC.
+func (c *client) inSteps(names [][]byte, change func(name []byte)) {
+	if len(names) > subscriptionStep {
+		names = slices.Clone(names) // the command's own list is reused once it returns
+	}
+	c.step(names, change)
+}
+
+func (c *client) step(names [][]byte, change func(name []byte)) {
+	for i, name := range names {
+		if i == subscriptionStep && c.transaction == nil {
+			c.pause(runtime.Gosched, func() { c.replyLater(false, func() { c.step(names[i:], change) }) })
+			return
+		}
+		change(name)
 	}
 }
 
@@ -107,10 +131,10 @@ func (ns namespace) unsubscribe(c *client, args [][]byte) {
 		}
 	}
 	defer c.out.SetMuted(c.beginConfirmations(len(names)))
-	for _, name := range names {
+	c.inSteps(names, func(name []byte) {
 		c.node.broker.Unsubscribe(&c.subscriber, ns.kind, name)
 		ns.confirm(c, ns.unsubscribed, name, true)
-	}
+	})
 	if len(names) == 0 {
 		ns.confirm(c, ns.unsubscribed, nil, false)
 	}

@@ -60,10 +60,19 @@ func (ns namespace) numsub(c *client, args [][]byte) {
 	}
 }
 
+// numpat finds the patterns that are both here and on peers from the side that has fewer.
 func numpat(c *client, _ [][]byte) {
-	var count int64
-	for range c.node.clusterTopics(gossip.Pattern) {
-		count++
+	n := c.node
+	here, there := n.broker.TopicCount(gossip.Pattern), n.mesh.PatternsLocked()
+	distinct := here + there
+	if here <= there {
+		for topic := range n.broker.Topics(gossip.Pattern) {
+			distinct -= min(n.mesh.SubscribersLocked(gossip.Pattern, []byte(topic.Name)), 1)
+		}
+	} else {
+		for name := range n.mesh.TopicsLocked(gossip.Pattern) {
+			distinct -= min(n.broker.Subscribers(gossip.Pattern, []byte(name)), 1)
+		}
 	}
-	c.out.Int(count)
+	c.out.Int(int64(distinct))
 }

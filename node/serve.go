@@ -30,15 +30,19 @@ func (c *client) serve() {
 	n := c.node
 	for c.readAndRun() {
 	}
-	n.mesh.Lock()
-	c.finish()
-	n.mesh.Unlock()
+	for subscribed := true; subscribed; {
+		n.mesh.Lock()
+		c.finish()
+		subscribed = c.subscribed()
+		n.mesh.Unlock()
+	}
 
 	c.socket.Linger()
 
 	n.mesh.Lock()
 	c.abort() // drops what was still held back when the connection broke
 	delete(n.clients, c.id)
+	delete(n.closers, c)
 	n.mesh.Unlock()
 	n.serving.Done()
 }

@@ -1,6 +1,9 @@
 package node
 
-import "time"
+import (
+	"cmp"
+	"time"
+)
 
 // tidyInterval is the grain of soft limits, idle timeouts and background expiry.
 const tidyInterval = 100 * time.Millisecond
@@ -25,15 +28,30 @@ func (n *Node) tidy() {
 	}
 }
 
+// closingPatience is how long a closing client may leave its last output unread.
+const closingPatience = time.Minute
+
 func (n *Node) closeIdleClients() {
-	if n.config.Timeout == 0 {
+	now, timeout := time.Now(), time.Duration(n.config.Timeout)*time.Second
+	for c := range n.closers {
+		c.closeIfIdle(now, min(cmp.Or(timeout, closingPatience), closingPatience))
+	}
+	if timeout == 0 {
 		return
 	}
-	before := time.Now().Add(-time.Duration(n.config.Timeout) * time.Second)
 	for _, c := range n.clients {
-		if c.runnable() && !c.subscribed() && c.lastActive.Before(before) {
-			c.count(closedForIdling)
-			c.abort()
+		if c.runnable() && !c.subscribed() {
+			c.closeIfIdle(now, timeout)
 		}
+	}
+}
+
+// closeIfIdle counts reading a reply as activity, as Redis does.
+func (c *client) closeIfIdle(now time.Time, timeout time.Duration) {
+	if written := c.socket.Written(); written != c.lastWritten {
+		c.lastWritten, c.lastActive = written, now
+	} else if now.Sub(c.lastActive) > timeout && !c.gone() {
+		c.count(closedForIdling)
+		c.abort()
 	}
 }

@@ -95,10 +95,20 @@ func (n *Node) nextUnsaved() unit {
 	u := n.unsaved[0]
 	n.unsaved[0] = unit{}
 	n.unsaved, n.unsavedBytes = n.unsaved[1:], n.unsavedBytes-u.size()
-	if u.from != nil {
-		u.from.unreleased--
+	if c := u.from; c != nil {
+		if c.unreleased--; c.unreleased == 0 && c.released != nil {
+			close(c.released)
+			c.released = nil
+		}
 	}
 	return u
+}
+
+// awaitRelease returns a wait that ends when the client's messages have all been released or dropped.
+func (c *client) awaitRelease() func() {
+	released := make(chan struct{})
+	c.released = released
+	return func() { <-released }
 }
 
 func (n *Node) releaseUnit(u unit) {

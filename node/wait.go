@@ -2,18 +2,13 @@ package node
 
 import "github.com/grapevine-pubsub/grapevine/resp"
 
-// publishedSpan is the records that a client's next WAIT is about: from its
-// first after the previous WAIT to its latest.
-type publishedSpan struct {
-	first, last uint64
-	reported    bool
-}
+// publishedSpan is a client's first and latest records in the replay log, or zeros.
+type publishedSpan struct{ first, last uint64 }
 
 func (s *publishedSpan) add(record uint64) {
-	if s.first == 0 || s.reported {
-		s.first, s.reported = record, false
+	if s.last = record; s.first == 0 {
+		s.first = record
 	}
-	s.last = record
 }
 
 func wait(c *client, args [][]byte) {
@@ -35,7 +30,6 @@ func wait(c *client, args [][]byte) {
 			return false
 		}
 		c.out.Int(peers)
-		c.published.reported = true
 		return true
 	}, func() { delete(n.waiting, c) })
 }

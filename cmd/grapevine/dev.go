@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"os"
+	"path/filepath"
 
 	"golang.org/x/sync/errgroup"
 
@@ -30,6 +32,14 @@ Ctrl-C stops them.
 type devCommand struct{}
 
 func (devCommand) Run(ctx context.Context, base node.Config) (err error) {
+	// Each node gets a folder of its own: under --dir if files are asked for, and
+	// otherwise an empty one, so that no stray dump.rdb is loaded.
+	if !base.AppendOnly && base.Save.String() == "" && base.Dir == node.DefaultConfig().Dir {
+		if base.Dir, err = os.MkdirTemp("", "grapevine-dev"); err != nil {
+			return err
+		}
+		defer os.RemoveAll(base.Dir)
+	}
 	var nodes []*node.Node
 	defer func() {
 		var closing errgroup.Group
@@ -43,6 +53,10 @@ func (devCommand) Run(ctx context.Context, base node.Config) (err error) {
 	for i, name := range []string{"a", "b", "c"} {
 		config := base
 		config.Name, config.Logger = name, base.Logger.Named(name)
+		config.Dir = filepath.Join(base.Dir, name)
+		if err := os.MkdirAll(config.Dir, 0o700); err != nil {
+			return fmt.Errorf("dir: %w", err)
+		}
 		for _, port := range []*int{&config.Port, &config.HTTPPort, &config.TLSPort} {
 			if *port != 0 {
 				*port += i

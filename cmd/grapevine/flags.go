@@ -40,7 +40,7 @@ func (f settingFlags) config() (node.Config, error) {
 			given = environment(source)
 		}
 		if s.Repeats && len(given) > 1 {
-			given = []string{strings.Join(given, ",")}
+			given = []string{strings.Join(given, " ")}
 		}
 		for _, text := range given {
 			if err := s.Set(text); err != nil {

@@ -39,9 +39,13 @@ type commandLine struct {
 
 func main() {
 	flags := newSettingFlags()
-	parsed := kong.Parse(new(commandLine), kong.Name("grapevine"), kong.Description(description),
+	parser := kong.Must(new(commandLine), kong.Name("grapevine"), kong.Description(description),
 		kong.Vars{"version": "grapevine " + version.String()}, kong.Embed(flags.fields.Addr().Interface()),
 		kong.ConfigureHelp(kong.HelpOptions{Compact: true}))
+	parsed, err := parser.Parse(joinWords(os.Args[1:]))
+	if err != nil {
+		parser.FatalIfErrorf(withoutSecrets(err, os.Args[1:]))
+	}
 
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()

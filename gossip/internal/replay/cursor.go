@@ -36,6 +36,14 @@ func (l *Log) Since(t time.Duration) (c Cursor, lost bool) {
 	return c, l.First() > 1 && l.evictedUntil >= t
 }
 
+// Within returns a cursor at the oldest segment that leaves a backlog of at
+// most so many bytes, or else at the end of the log.
+func (l *Log) Within(backlog int64) Cursor {
+	return l.search(
+		func(s *segment) bool { return l.appended-s.base <= backlog },
+		func(Cursor, time.Duration) bool { return true })
+}
+
 // search finds the first record that fits in the first segment that has one,
 // or else the end of the log.
 func (l *Log) search(has func(*segment) bool, fits func(Cursor, time.Duration) bool) Cursor {
@@ -58,7 +66,7 @@ func (l *Log) search(has func(*segment) bool, fits func(Cursor, time.Duration) b
 }
 
 // Next returns the record at a cursor that is not past Head, and advances it.
-// The body is valid until the next Trim, or for ever if it is lasting.
+// The body is valid until the next Append or Trim, or for ever if it is lasting.
 func (l *Log) Next(c *Cursor) (body []byte, lasting bool) {
 	l.settle(c)
 	record := c.segment.data[c.offset:]

@@ -17,6 +17,9 @@ const (
 	maxSegment = 1 << 20
 )
 
+// maxSlack is unused space that is never worth a copy to save.
+const maxSlack = 512
+
 type segment struct {
 	data        []byte
 	first, last uint64        // record numbers
@@ -83,6 +86,14 @@ func (l *Log) Append(size int, now time.Duration) (body []byte, grew bool) {
 }
 
 func (l *Log) addSegment(need int) *segment {
+	// Large records would leave much of each segment empty, and the log holding
+	// far less than its size. Cursors hold offsets, so the bytes can move.
+	if last := l.newest; last != nil && cap(last.data)-len(last.data) > max(l.segmentBytes/8, maxSlack) {
+		roomy := last.data
+		last.data = append(make([]byte, 0, len(roomy)), roomy...)
+		l.bytes -= cap(roomy) - len(roomy)
+		l.spare = &segment{data: roomy}
+	}
 	s := l.spare
 	if s != nil && need <= l.segmentBytes {
 		l.spare = nil

@@ -106,10 +106,13 @@ func (b *Broker) Unsubscribe(s *Subscriber, kind gossip.Kind, name []byte) {
 	}
 }
 
-// UnsubscribeAll removes every subscription of a subscriber.
-func (b *Broker) UnsubscribeAll(s *Subscriber) {
+// UnsubscribeSome removes subscriptions of a subscriber, limit of them at most.
+func (b *Broker) UnsubscribeSome(s *Subscriber, limit int) {
 	for _, places := range s.places {
 		for t := range places {
+			if limit--; limit < 0 {
+				return
+			}
 			b.remove(s, t)
 		}
 	}

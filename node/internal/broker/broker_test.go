@@ -32,7 +32,7 @@ func TestReportedChangesAddUpToTheTable(t *testing.T) {
 		name := []byte(topic.Name)
 		switch roll := random.IntN(20); {
 		case roll == 0:
-			b.UnsubscribeAll(&subscribers[who])
+			b.UnsubscribeSome(&subscribers[who], subscribers[who].Total())
 			maps.DeleteFunc(model, func(s subscription, _ bool) bool { return s.who == who })
 		case roll < 10:
 			b.Unsubscribe(&subscribers[who], topic.Kind, name)

@@ -69,6 +69,8 @@ const (
 	Unqueued
 	// Publishes marks a command that may add to the replay log.
 	Publishes
+	// Subscribes marks a command that changes subscriptions.
+	Subscribes
 	// UsesKeys marks a command that runs on the keyspace.
 	UsesKeys
 )

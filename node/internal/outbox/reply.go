@@ -30,12 +30,14 @@ func (o *Outbox) EndReply() {
 	}
 }
 
-// Overflowed reports whether the client's output is being discarded, so that
-// there is no point in producing more.
-func (o *Outbox) Overflowed() bool { return o.discarding || o.stage.Len() > o.office.maxStage }
+// Overflowed reports whether the reply is being discarded, so that there is no
+// point in producing more of it.
+func (o *Outbox) Overflowed() bool { return o.muted || o.full() }
+
+func (o *Outbox) full() bool { return o.discarding || o.stage.Len() > o.office.maxStage }
 
 func (o *Outbox) replies() *socket.Buffer {
-	if o.muted || o.Overflowed() {
+	if o.Overflowed() {
 		return o.office.emptyTrash()
 	}
 	return &o.stage
@@ -59,7 +61,7 @@ type Delivery struct {
 func (o *Outbox) Messages(d Delivery) *socket.Buffer {
 	f := o.office
 	o.touch()
-	if o.Overflowed() {
+	if o.full() || o.finishing {
 		return f.emptyTrash()
 	}
 	if d.Serial != o.lastSerial {
