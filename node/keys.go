@@ -82,7 +82,7 @@ func (n *Node) notificationChannel(prefix string, db int) []byte {
 
 // notify publishes a channel and payload that were built in the scratch space.
 func (n *Node) notify(text []byte, channelSize int) {
-	n.publish(gossip.Message{Channel: text[:channelSize], Payload: text[channelSize:]})
+	n.publish(&gossip.Message{Channel: text[:channelSize], Payload: text[channelSize:]})
 	n.keepScratch(text)
 }
 

@@ -15,12 +15,12 @@ const eventsChannel = "__grapevine__:events"
 // these methods out of Node's API.
 type meshHost struct{ *Node }
 
-func (h meshHost) Deliver(msg gossip.Message) { h.deliver(msg) }
+func (h meshHost) Deliver(msg gossip.Message) { h.deliver(&msg) }
 
 func (h meshHost) Report(event gossip.Event) {
 	h.overview.record(event)
 	payload, _ := json.Marshal(event) // it holds only strings
-	h.broker.PublishExact(gossip.Message{Channel: []byte(eventsChannel), Payload: payload})
+	h.broker.PublishExact(&gossip.Message{Channel: []byte(eventsChannel), Payload: payload})
 	if event.Type != gossip.EventGap || h.config.OnGap != GapDisconnect {
 		return
 	}

@@ -6,17 +6,17 @@ import (
 )
 
 // publish sends a message to its subscribers on every node, and returns their number.
-func (n *Node) publish(msg gossip.Message) int {
+func (n *Node) publish(msg *gossip.Message) int {
 	if n.unit.gathers {
 		n.unit.gather(msg)
-		return n.broker.Reach(msg) + n.mesh.ReachLocked(msg)
+		return n.broker.Reach(msg) + n.mesh.ReachLocked(*msg)
 	}
 	return n.release(msg, n.current)
 }
 
 // release is publish for a message that waits for nothing. It comes from a
 // client, or from nobody.
-func (n *Node) release(msg gossip.Message, from *client) int {
+func (n *Node) release(msg *gossip.Message, from *client) int {
 	n.stats.published++
 	if from != nil {
 		from.published.add(n.mesh.HeadLocked() + 1)
@@ -25,7 +25,7 @@ func (n *Node) release(msg gossip.Message, from *client) int {
 }
 
 // deliver hands a message to this node's subscribers, and returns their number.
-func (n *Node) deliver(msg gossip.Message) int {
+func (n *Node) deliver(msg *gossip.Message) int {
 	deliveries := n.broker.Publish(msg)
 	n.stats.delivered += uint64(deliveries)
 	return deliveries
@@ -33,7 +33,7 @@ func (n *Node) deliver(msg gossip.Message) int {
 
 // clusterPropagatePublish forwards a message to the nodes that have subscribers
 // for it, and returns the number of those subscribers.
-func (n *Node) clusterPropagatePublish(msg gossip.Message) int { return n.mesh.PublishLocked(msg) }
+func (n *Node) clusterPropagatePublish(msg *gossip.Message) int { return n.mesh.PublishLocked(*msg) }
 
 // lacksRoom reports whether a command with these flags must wait for a slow peer or disk.
 func (n *Node) lacksRoom(flags command.Flags) bool {

@@ -46,7 +46,7 @@ func pubsubCommands() []*commandEntry {
 
 func (ns namespace) publish(c *client, args [][]byte) {
 	if c.fits(ns.kind, args[1]) {
-		c.out.Int(int64(c.node.publish(gossip.Message{Kind: ns.kind, Channel: args[1], Payload: args[2]})))
+		c.out.Int(int64(c.node.publish(&gossip.Message{Kind: ns.kind, Channel: args[1], Payload: args[2]})))
 	}
 }
 

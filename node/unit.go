@@ -34,7 +34,7 @@ type gatheredMessage struct {
 	channelSize, payloadSize int
 }
 
-func (u *unit) gather(msg gossip.Message) {
+func (u *unit) gather(msg *gossip.Message) {
 	u.messages = append(u.messages, gatheredMessage{msg.Kind, len(msg.Channel), len(msg.Payload)})
 	u.bytes = append(append(u.bytes, msg.Channel...), msg.Payload...)
 }
@@ -116,7 +116,7 @@ func (n *Node) releaseUnit(u unit) {
 	for _, m := range u.messages {
 		channel, payload := u.bytes[:m.channelSize], u.bytes[m.channelSize:][:m.payloadSize]
 		u.bytes = u.bytes[m.channelSize+m.payloadSize:]
-		n.release(gossip.Message{Kind: m.kind, Channel: channel, Payload: payload}, u.from)
+		n.release(&gossip.Message{Kind: m.kind, Channel: channel, Payload: payload}, u.from)
 	}
 	n.mesh.CommitLocked()
 	if u.from != nil && u.from.blocked != nil {

@@ -8,11 +8,13 @@ const (
 	maxBulkNoAuth = 16 << 10
 )
 
-// nextArray checks an array of bulk strings, and has redcon split it once it
-// is whole. redcon trusts the lengths that it reads and cannot resume, so it
-// must see nothing else.
+// nextArray checks an array of bulk strings. One that is there whole is split by
+// the check itself, since a second pass would double its cost. One that came in
+// pieces, of which the parser keeps no list, is split by redcon once it is whole:
+// redcon trusts the lengths that it reads and cannot resume.
 func (p *Parser) nextArray(buf []byte, args [][]byte, limits *Limits) ([][]byte, int, error) {
-	if p.missing == 0 {
+	resumed := p.missing > 0
+	if !resumed {
 		count, size := plainLength(buf, '*')
 		if size == 0 {
 			var err error
@@ -30,41 +32,47 @@ func (p *Parser) nextArray(buf []byte, args [][]byte, limits *Limits) ([][]byte,
 		}
 		*p = Parser{checked: size, missing: int(count)}
 	}
-	if err := p.checkArguments(buf, limits); err != nil || p.missing > 0 {
-		return args, 0, err
+	args, err := p.checkArguments(buf, args, limits)
+	if err != nil || p.missing > 0 {
+		clear(args)
+		return args[:0], 0, err
 	}
-	_, args, _, _, err := redcon.ReadNextCommand(buf[:p.checked], args)
+	if !resumed {
+		return args, p.checked, nil
+	}
+	_, args, _, _, err = redcon.ReadNextCommand(buf[:p.checked], args)
 	if err != nil {
 		return args, 0, &ProtocolError{err.Error()}
 	}
 	return args, p.checked, nil
 }
 
-// checkArguments advances over every argument that has arrived whole.
-func (p *Parser) checkArguments(buf []byte, limits *Limits) error {
+// checkArguments advances over every argument that has arrived whole, and appends it.
+func (p *Parser) checkArguments(buf []byte, args [][]byte, limits *Limits) ([][]byte, error) {
 	for ; p.missing > 0; p.missing-- {
 		rest := buf[p.checked:]
 		length, size := plainLength(rest, '$')
 		if size == 0 {
 			var err error
 			if length, size, err = p.anyLength(rest, &bulkLine); size == 0 {
-				return err
+				return args, err
 			}
 		}
 		switch {
 		case length < 0 || length > int64(limits.MaxBulk):
-			return errArgLength
+			return args, errArgLength
 		case length > maxBulkNoAuth && limits.Unauthenticated:
-			return errArgLengthNoAuth
+			return args, errArgLengthNoAuth
 		case length > int64(len(rest)-size-2):
-			return nil
+			return args, nil
 		}
 		end := size + int(length)
 		if rest[end] != '\r' || rest[end+1] != '\n' {
 			// Redis skips these two bytes unread; redcon insists on them.
 			rest[end], rest[end+1] = '\r', '\n'
 		}
+		args = append(args, rest[size:end])
 		p.checked, p.searched = p.checked+end+2, 0
 	}
-	return nil
+	return args, nil
 }

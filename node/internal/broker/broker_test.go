@@ -54,7 +54,7 @@ func TestReportedChangesAddUpToTheTable(t *testing.T) {
 			t.Fatalf("step %d: the table is %v and the changes give %v, want %v", step, table, reported, want)
 		}
 		reach := want[gossip.Topic{Kind: gossip.Channel, Name: "a"}] + want[gossip.Topic{Kind: gossip.Pattern, Name: "a"}] + want[gossip.Topic{Kind: gossip.Pattern, Name: "a*"}]
-		if got := b.Reach(gossip.Message{Kind: gossip.Channel, Channel: []byte("a")}); got != reach {
+		if got := b.Reach(&gossip.Message{Kind: gossip.Channel, Channel: []byte("a")}); got != reach {
 			t.Fatalf("step %d: a message would reach %d, want %d", step, got, reach)
 		}
 	}

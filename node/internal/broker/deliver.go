@@ -27,7 +27,7 @@ type run struct {
 }
 
 // Publish delivers a message to each matching subscription and returns their number.
-func (b *Broker) Publish(msg gossip.Message) (deliveries int) {
+func (b *Broker) Publish(msg *gossip.Message) (deliveries int) {
 	b.serial++
 	for _, t := range b.match(msg) {
 		b.deliver(t, msg)
@@ -37,7 +37,7 @@ func (b *Broker) Publish(msg gossip.Message) (deliveries int) {
 }
 
 // PublishExact is Publish without patterns.
-func (b *Broker) PublishExact(msg gossip.Message) {
+func (b *Broker) PublishExact(msg *gossip.Message) {
 	b.serial++
 	if t := b.find(msg.Kind, msg.Channel); t != nil {
 		b.deliver(t, msg)
@@ -45,14 +45,14 @@ func (b *Broker) PublishExact(msg gossip.Message) {
 }
 
 // Reach returns what Publish would, and delivers nothing.
-func (b *Broker) Reach(msg gossip.Message) (deliveries int) {
+func (b *Broker) Reach(msg *gossip.Message) (deliveries int) {
 	for _, t := range b.match(msg) {
 		deliveries += len(t.subscribers)
 	}
 	return deliveries
 }
 
-func (b *Broker) match(msg gossip.Message) []*topic {
+func (b *Broker) match(msg *gossip.Message) []*topic {
 	b.matches = b.matches[:0]
 	if t := b.channels[msg.Kind][string(msg.Channel)]; t != nil {
 		b.matches = append(b.matches, t)
@@ -63,7 +63,7 @@ func (b *Broker) match(msg gossip.Message) []*topic {
 	return b.matches
 }
 
-func (b *Broker) deliver(t *topic, msg gossip.Message) {
+func (b *Broker) deliver(t *topic, msg *gossip.Message) {
 	r := &b.run
 	if len(t.subscribers) == 1 {
 		b.deliverAlone(t, msg)
@@ -78,7 +78,7 @@ func (b *Broker) deliver(t *topic, msg gossip.Message) {
 }
 
 // deliverAlone encodes straight into the output of a topic's only subscriber.
-func (b *Broker) deliverAlone(t *topic, msg gossip.Message) {
+func (b *Broker) deliverAlone(t *topic, msg *gossip.Message) {
 	s := t.subscribers[0]
 	if open := b.run.topic; open != nil {
 		if _, shares := s.places[open.Kind][open]; shares {
@@ -107,7 +107,7 @@ func bulkSize(n int) int {
 	return size
 }
 
-func (t *topic) encode(dst []byte, msg gossip.Message) []byte {
+func (t *topic) encode(dst []byte, msg *gossip.Message) []byte {
 	dst = append(dst, t.header...)
 	if t.Kind == gossip.Pattern {
 		dst = resp.AppendBulk(dst, msg.Channel)
