@@ -1,6 +1,7 @@
 package node
 
 import (
+	"context"
 	"fmt"
 	"math"
 	"time"
@@ -13,6 +14,26 @@ import (
 
 // defaultCount is the most messages in a reply without COUNT.
 const defaultCount = 1000
+
+// firstFetchWait bounds how long a start waits for history.
+const firstFetchWait = 5 * time.Second
+
+// startHistory waits for the first fetch, so that a rolling restart which goes
+// by readiness does not stop the last node that has the messages. It takes the
+// lock itself.
+func (n *Node) startHistory(ctx context.Context) {
+	n.mesh.Lock()
+	fetched := n.history.Fetching()
+	n.mesh.Unlock()
+	n.workers.Go(func() { n.history.Run(n.running) })
+	if fetched != nil {
+		select {
+		case <-fetched:
+		case <-ctx.Done():
+		case <-time.After(firstFetchWait):
+		}
+	}
+}
 
 func historyCommands() []*commandEntry {
 	return inGroup(command.PubSub,

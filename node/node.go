@@ -91,8 +91,8 @@ type Node struct {
 }
 
 // Start runs a node until Close. It returns once clients are being served,
-// which is after the first attempt to join has ended: a few seconds at most,
-// or less if ctx ends first. It needs no peer to succeed.
+// which is after the first attempt to join has ended and history is fetched: a
+// few seconds at most, or less if ctx ends first. It needs no peer to succeed.
 func Start(ctx context.Context, config Config) (*Node, error) {
 	if err := config.prepare(); err != nil {
 		return nil, err
@@ -102,13 +102,13 @@ func Start(ctx context.Context, config Config) (*Node, error) {
 		n.abandon()
 		return nil, err
 	}
+	if n.history != nil {
+		n.startHistory(ctx)
+	}
 	name := n.config.Name // once it is ready, a client may be replacing the settings
 	n.ready.Store(true)
 	n.logger.Info("ready for clients", zap.String("name", name), zap.Stringer("address", n.addr),
 		zap.Stringer("mesh", n.mesh.Addr()), zap.Stringer("http", n.httpAddr), zap.String("version", version.String()))
-	if n.history != nil {
-		n.workers.Go(func() { n.history.Run(n.running) })
-	}
 	if n.plain != nil {
 		n.workers.Go(func() { n.acceptClients(n.plain, nil) })
 	}
