@@ -58,6 +58,7 @@ type Journal struct {
 
 	// Hints that spare callers the lock. They are set with it held.
 	flushable atomic.Bool // bytes are pending and nobody is writing
+	always    atomic.Bool // policy is Always
 	full      atomic.Bool
 
 	// Guarded by lock.
@@ -95,6 +96,7 @@ func (j *Journal) ResumeLocked(file disk.File) {
 
 // SetPolicyLocked changes the policy, also for writes that are waiting.
 func (j *Journal) SetPolicyLocked(policy Policy) {
+	j.always.Store(policy == Always)
 	if j.policy != policy {
 		j.policy = policy
 		wake(j.wakeSyncer)

@@ -14,10 +14,10 @@ func (j *Journal) runSyncer() {
 		case <-j.wakeSyncer:
 		case <-second.C:
 			ticked = true
-			wake(j.wakeWriter) // for units that no Flush followed
 		case <-j.quit:
 			return
 		}
+		j.write()
 		j.lock.Lock()
 		for _, file := range [...]*increment{j.current, j.next} {
 			if ticked && j.policy == EverySecond && file != nil {

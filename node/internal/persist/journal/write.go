@@ -8,9 +8,14 @@ const (
 )
 
 // Flush writes the pending bytes from the caller's goroutine, unless another is
-// writing, in which case they follow without further help.
+// writing, in which case they follow without further help. Under Always
+// nothing is gained before the next fsync, so the syncer writes for all at once.
 func (j *Journal) Flush() {
-	if j.flushable.Load() {
+	switch {
+	case !j.flushable.Load():
+	case j.always.Load():
+		wake(j.wakeSyncer)
+	default:
 		j.write()
 	}
 }
@@ -82,7 +87,9 @@ func (j *Journal) write() {
 			file.written = end
 		}
 	}
-	if len(j.pending) > 0 {
+	if len(j.pending) > 0 && j.policy == Always {
+		wake(j.wakeSyncer)
+	} else if len(j.pending) > 0 {
 		wake(j.wakeWriter)
 	}
 	if j.syncDueLocked(j.current) || j.syncDueLocked(j.next) {
