@@ -55,36 +55,67 @@ type holdCheck struct {
 	cluster   *cluster
 	fullSince map[*simNode]time.Duration
 	flagged   map[*simNode]bool
+	pacers    map[*peer]hold // which outlast a link if the next goes straight on from it
 }
 
+// hold is when a peer that is waited for was linked, and when it last moved.
+type hold struct{ opened, progressAt time.Duration }
+
 func newHoldCheck(c *cluster) check {
-	return &holdCheck{cluster: c, fullSince: map[*simNode]time.Duration{}, flagged: map[*simNode]bool{}}
+	return &holdCheck{cluster: c, fullSince: map[*simNode]time.Duration{}, flagged: map[*simNode]bool{}, pacers: map[*peer]hold{}}
 }
 
 func (k *holdCheck) settled(n *simNode) {
 	m := n.mesh
 	if i := slices.IndexFunc(n.unconfirmed, func(c *change) bool { return c.version > m.ConfirmedLocked() }); i >= 0 {
-		oldest := n.unconfirmed[i]
-		k.limit(n, "a confirmation", oldest.made, func(l *link) bool { return l.confirmed < oldest.version })
+		var holds []hold
+		for _, l := range m.links {
+			if l.confirmed < n.unconfirmed[i].version {
+				holds = append(holds, hold{l.opened, l.progressAt})
+			}
+		}
+		k.limit(n, "a confirmation", n.unconfirmed[i].made, holds)
 	}
-	if !m.FullLocked() {
+	if holds := k.followPacers(m); !m.FullLocked() {
 		delete(k.fullSince, n)
 	} else if since, held := k.fullSince[n]; held {
-		k.limit(n, "publishers", since, func(l *link) bool { return l.pacesPublishers && l.settled < m.HeadLocked() })
+		k.limit(n, "publishers", since, holds)
 	} else {
 		k.fullSince[n] = m.nowLocked()
 	}
 }
 
+// followPacers returns the holds on a log. Only a link that paces publishers
+// counts as moving, so handshakes alone extend no wait.
+func (k *holdCheck) followPacers(m *Mesh) (holds []hold) {
+	for _, p := range m.peers {
+		h, known := k.pacers[p]
+		switch l := p.link; {
+		case l != nil && l.pacesPublishers:
+			if h.progressAt = l.progressAt; !known {
+				h.opened = l.opened
+			}
+			if k.pacers[p] = h; l.settled < m.HeadLocked() {
+				holds = append(holds, h)
+			}
+		case !known || m.nowLocked() > p.keepUntil+m.tickInterval():
+			delete(k.pacers, p)
+		case p.keepAfter < m.HeadLocked():
+			holds = append(holds, h)
+		}
+	}
+	return holds
+}
+
 // limit allows a wait to pass the link timeout only for a slow but live peer:
-// one whose link was open when the wait began, and has moved within the timeout.
-func (k *holdCheck) limit(n *simNode, whom string, since time.Duration, holds func(*link) bool) {
+// one that was linked when the wait began, and has moved within the timeout.
+func (k *holdCheck) limit(n *simNode, whom string, since time.Duration, holds []hold) {
 	now := n.mesh.nowLocked()
 	if now-since <= simTimeout || k.flagged[n] {
 		return
 	}
-	holdsUnduly := func(l *link) bool { return holds(l) && (l.opened > since || now-l.progressAt > simTimeout) }
-	if !slices.ContainsFunc(n.mesh.links, holds) || slices.ContainsFunc(n.mesh.links, holdsUnduly) {
+	undue := func(h hold) bool { return h.opened > since || now-h.progressAt > simTimeout }
+	if len(holds) == 0 || slices.ContainsFunc(holds, undue) {
 		k.flagged[n] = true
 		k.cluster.violateLocked("held: %v kept %s waiting for %v", n, whom, now-since)
 	}

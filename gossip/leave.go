@@ -52,6 +52,7 @@ func (m *Mesh) Close() {
 	for len(m.links) > 0 {
 		m.links[0].close(errClosed)
 	}
+	m.trimLocked() // no tick will come to release publishers
 	m.Unlock()
 	if m.memberlist != nil {
 		_ = m.memberlist.Shutdown() // it logs its errors and returns nil

@@ -112,7 +112,7 @@ func (m *Mesh) trimLocked() {
 		l := p.link
 		if l != nil && l.pacesPublishers {
 			keepAfter = min(keepAfter, l.settled)
-		} else if now < p.keepUntil && p.state == joined {
+		} else if now < p.keepUntil && p.state == joined && !m.leaving {
 			keepAfter = min(keepAfter, p.keepAfter)
 		}
 		if l != nil && l.started && !l.live {

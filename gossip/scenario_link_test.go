@@ -163,20 +163,6 @@ func TestASlowPeerPacesPublishersAndLosesNothing(t *testing.T) {
 	})
 }
 
-func TestASlowPeerPacesPublishersAgainAfterAReset(t *testing.T) {
-	scenario(t, func(t *testing.T, c *cluster) {
-		c.config.ReplayBytes, c.net.window, c.net.latency = 2<<20, 64<<10, 20*time.Millisecond
-		a, b, _ := c.trio(t)
-		<-b.subscribe(news, 1)
-		stream(a, b, 200, 32<<10, time.Millisecond)
-		c.net.reset(a.addr, b.addr)
-		stream(a, b, 1000, 32<<10, 2*time.Millisecond)
-		if gaps := b.stats().Gaps; gaps > 2 {
-			t.Errorf("one reset led to %d gaps", gaps)
-		}
-	})
-}
-
 func TestALargeMessageCrossesASlowPathWithoutAReset(t *testing.T) {
 	scenario(t, func(t *testing.T, c *cluster) {
 		c.forbidGaps()

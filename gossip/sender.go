@@ -63,6 +63,8 @@ func (l *link) start(resumes bool, position uint64, age time.Duration) error {
 		l.cursor, _ = m.log.After(m.log.Head())
 	}
 	l.started, l.sent = true, position
+	// What came over the last link says nothing for this one.
+	l.peer.keepAfter = max(l.peer.keepAfter, position)
 	l.skipToCursor(lost)
 	if l.cursor.Seq <= m.log.Head() {
 		m.stats.Replays++

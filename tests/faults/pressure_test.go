@@ -93,8 +93,7 @@ func TestSaturatedSlowLinksSuspectNobody(t *testing.T) {
 	saturate(t, nodes, load{size: 10_000, rate: unpaced})
 }
 
-// Publishers run free while the link is down, so some loss is allowed. But a
-// link that stayed behind them would go on losing for as long as the load lasts.
+// The log is full when the link breaks, so publishers must wait until the next one takes over.
 func TestResetUnderSaturationRestoresPacing(t *testing.T) {
 	t.Parallel()
 	l := newLab(t)
@@ -107,11 +106,7 @@ func TestResetUnderSaturationRestoresPacing(t *testing.T) {
 	a.resetWith(b.host, func() {})
 	time.Sleep(scaled(5*time.Second, 20*time.Second))
 
-	seen := f.drain()
-	figure(t, "%v", seen)
-	if seen.gaps > 2 {
-		t.Errorf("one reset caused %d gaps", seen.gaps)
-	}
+	figure(t, "%v", f.expectWhole())
 }
 
 func TestSaturatedProcessorsSuspectNobody(t *testing.T) {

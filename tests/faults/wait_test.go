@@ -83,7 +83,10 @@ func TestWaitDoesNotCountPeerThatMissedMessages(t *testing.T) {
 	a.awaitMember(b, "lag", "0")
 	publisher.Check(":0", "WAIT", "1", "100")
 
-	// The next WAIT is about later messages only.
+	// The loss counts against this connection for good, and against no other.
+	fresh := a.dial()
 	publisher.Check(":1", "PUBLISH", "c", "m")
-	publisher.Check(":1", "WAIT", "1", "0")
+	fresh.Check(":1", "PUBLISH", "c", "m")
+	fresh.Check(":1", "WAIT", "1", "0")
+	publisher.Check(":0", "WAIT", "1", "100")
 }

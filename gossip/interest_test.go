@@ -1,0 +1,94 @@
+package gossip
+
+import (
+	"io"
+	"maps"
+	"net"
+	"slices"
+	"testing"
+
+	"github.com/grapevine-pubsub/grapevine/gossip/internal/wire"
+)
+
+// entries encodes topics of one kind with a subscriber each.
+func entries(kind uint8, names ...string) (stream []byte) {
+	for _, name := range names {
+		stream = wire.AppendInterest(stream, kind, name, 1)
+	}
+	return stream
+}
+
+var ready = frame(wire.TypeReady, nil, 0, 0, 0)
+
+// reopen replaces a lone link, and feeds the new one a stream.
+func reopen(t *testing.T, old *link, stream ...[]byte) *link {
+	t.Helper()
+	m := old.mesh
+	near, far := net.Pipe()
+	m.workers.Go(func() { _, _ = io.Copy(io.Discard, far) })
+	m.Lock()
+	m.openLinkLocked(old.peer, near, old.generation+1, "", m.nowLocked())
+	l := old.peer.link
+	m.Unlock()
+	if err := feed(l, slices.Concat(stream...), 7); err != nil {
+		t.Fatal(err)
+	}
+	return l
+}
+
+func checkInterest(t *testing.T, m *Mesh, want ...Topic) {
+	t.Helper()
+	m.Lock()
+	defer m.Unlock()
+	got, wanted, patterns := map[Topic]int{}, map[Topic]int{}, 0
+	for kind := Channel; kind <= Pattern; kind++ {
+		for name := range m.TopicsLocked(kind) {
+			got[Topic{kind, name}] = m.SubscribersLocked(kind, []byte(name))
+		}
+	}
+	for _, topic := range want {
+		if wanted[topic] = 1; topic.Kind == Pattern {
+			patterns++
+		}
+	}
+	if !maps.Equal(got, wanted) || m.PatternsLocked() != patterns {
+		t.Errorf("peers want %v with %d patterns, not %v", got, m.PatternsLocked(), wanted)
+	}
+}
+
+func TestANewTableReplacesTheOldOne(t *testing.T) {
+	l, _ := loneLink(t)
+	l = reopen(t, l, entries(wire.KindChannel, "stale", "both"), entries(wire.KindPattern, "stale*"), ready)
+	l = reopen(t, l, entries(wire.KindChannel, "half"))
+	// Until a table is whole, a member's earlier subscriptions stand.
+	checkInterest(t, l.mesh, Topic{Channel, "stale"}, Topic{Channel, "both"}, Topic{Pattern, "stale*"}, Topic{Channel, "half"})
+	reopen(t, l, entries(wire.KindChannel, "both", "new"), ready)
+	checkInterest(t, l.mesh, Topic{Channel, "both"}, Topic{Channel, "new"})
+}
+
+func TestHalfATableFromAFailedPeerDoesNotCount(t *testing.T) {
+	l, _ := loneLink(t)
+	m := l.mesh
+	l = reopen(t, l, entries(wire.KindChannel, "old"), ready)
+	m.Lock()
+	l.close(errStalled)
+	m.stopCountingLocked(l.peer, failed)
+	m.Unlock()
+	l = reopen(t, l, entries(wire.KindChannel, "half"), entries(wire.KindPattern, "half*"))
+	m.Lock()
+	l.close(errStalled)
+	m.Unlock()
+	checkInterest(t, m)
+}
+
+func TestKeptPatternsCountOnlyWithSubscribers(t *testing.T) {
+	l, _ := loneLink(t)
+	l = reopen(t, l, entries(wire.KindPattern, "both*", "read*"), entries(wire.KindKept, "both*", "kept*"), ready)
+	checkInterest(t, l.mesh, Topic{Pattern, "both*"}, Topic{Pattern, "read*"})
+	if err := feed(l, wire.AppendInterest(nil, wire.KindPattern, "both*", 0), 7); err != nil {
+		t.Fatal(err)
+	}
+	checkInterest(t, l.mesh, Topic{Pattern, "read*"})
+	reopen(t, l, entries(wire.KindPattern, "kept*"), entries(wire.KindKept, "other*"), ready)
+	checkInterest(t, l.mesh, Topic{Pattern, "kept*"})
+}
