@@ -134,7 +134,7 @@ func (c *Config) prepare() error {
 	if c.RequirePassFile != "" && strings.ContainsAny(password, "\r\n") {
 		err = fmt.Errorf("requirepass-file: %s has several lines; it must hold the password alone", c.RequirePassFile)
 	}
-	if c.ClusterKeyFile != "" && strings.Contains("\n"+keys, "\n#") {
+	if c.ClusterKeyFile != "" && slices.ContainsFunc(setting.List(keys), func(word string) bool { return word[0] == '#' }) {
 		keyErr = fmt.Errorf("cluster-key-file: %s must hold keys alone, with no comments", c.ClusterKeyFile)
 	}
 	c.RequirePass, c.ClusterKey = password, setting.List(keys)

@@ -34,7 +34,9 @@ func withoutSecrets(err error, args []string) error {
 			if strings.HasPrefix(piece, "--") && (j > 0 || hasValue) {
 				break
 			}
-			if piece != "" && strings.Contains(err.Error(), piece) {
+			// The parser quotes neither a value that it took, nor more than a letter of a short flag.
+			taken := j == 0 && !hasValue
+			if strings.HasPrefix(piece, "-") || !taken && piece != "" && strings.Contains(err.Error(), piece) {
 				return errors.New("cannot read the value of " + name + "; if it has spaces or starts with a dash, write " + name + "='VALUE'")
 			}
 		}
