@@ -36,7 +36,6 @@ func saturate(a, b *simNode) { stream(a, b, 200, 16<<10, time.Millisecond) }
 // replaying returns a pair whose replay has just been halted by b's subscribers.
 func (c *cluster) replaying(t *testing.T) (a, b *simNode) {
 	t.Helper()
-	c.forbidGaps()
 	a, b, _ = c.trio(t)
 	<-b.subscribe(news, 1)
 	b.machine.setFrozen(true)
@@ -96,10 +95,13 @@ func TestAResetDoesNotExtendTheHoldOfAnUnreachablePeer(t *testing.T) {
 				for !a.full() {
 					a.publish(draft{news, 2 * simMTU})
 				}
+				began := time.Now()
 				time.Sleep(simTimeout / 4)
 				c.net.reset(a.addr, b.addr)
 				c.net.change(func() { delete(c.net.faults, simPath{b.addr, a.addr}) })
-				within(t, simTimeout*3/4, "publishers to be released", func() bool { return !a.full() })
+				if stream(a, b, 100, 2*simMTU, time.Millisecond); time.Since(began) > simTimeout {
+					t.Errorf("publishers were held for %v", time.Since(began))
+				}
 				b.stop()
 			})
 		})
@@ -124,6 +126,7 @@ func TestAClosedMeshHoldsNoPublisher(t *testing.T) {
 
 func TestALeaveDuringAPacedReplayDeliversEverything(t *testing.T) {
 	scenario(t, func(t *testing.T, c *cluster) {
+		c.forbidGaps()
 		a, b := c.replaying(t)
 		if a.leave(); b.count() != backlogMessages {
 			t.Errorf("%d of %d messages arrived", b.count(), backlogMessages)
@@ -134,6 +137,7 @@ func TestALeaveDuringAPacedReplayDeliversEverything(t *testing.T) {
 func TestAPacedReplayOutlastsTheReplayAgeButNotItsCap(t *testing.T) {
 	scenario(t, func(t *testing.T, c *cluster) {
 		c.config.ReplayAge = 5 * simTimeout
+		c.forbidGaps()
 		_, b := c.replaying(t)
 		time.Sleep((pacingTimeouts - 2) * simTimeout)
 		if got := b.count(); got > pacedMessages {
@@ -168,14 +172,7 @@ func TestTheBacklogOfAShortStallIsPaced(t *testing.T) {
 func TestTheFirstOverrunKeepsMostOfTheLog(t *testing.T) {
 	scenario(t, func(t *testing.T, c *cluster) {
 		c.config.ReplayBytes = 4 << 20
-		a, b, _ := c.trio(t)
-		<-b.subscribe(news, 1)
-		b.machine.setFrozen(true)
-		time.Sleep(simTimeout)
-		stream(a, b, backlogMessages, backlogSize, time.Millisecond)
-		b.setCongested(true)
-		b.machine.setFrozen(false)
-		within(t, 5*time.Second, "the replay to begin", func() bool { return b.count() > 0 })
+		a, b := c.replaying(t)
 		// With no time passing, the cursor cannot keep ahead.
 		for range 2 * backlogMessages {
 			a.publish(draft{news, backlogSize})

@@ -57,7 +57,7 @@ func TestTimeoutSparesAClientThatIsReading(t *testing.T) {
 		if _, err := io.CopyN(io.Discard, c.Socket, largeReply/reads); err != nil {
 			t.Fatalf("read %d: %v", i, err)
 		}
-		time.Sleep(2 * time.Second / reads)
+		time.Sleep(3 * time.Second / reads)
 	}
 }
 
