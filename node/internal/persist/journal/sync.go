@@ -1,6 +1,9 @@
 package journal
 
-import "time"
+import (
+	"runtime"
+	"time"
+)
 
 // runSyncer makes every fsync of a loadable file. Were two to overlap, the
 // kernel could report an error to one and success to the other. What is written
@@ -17,6 +20,7 @@ func (j *Journal) runSyncer() {
 		case <-j.quit:
 			return
 		}
+		j.gather()
 		j.write()
 		j.lock.Lock()
 		for _, file := range [...]*increment{j.current, j.next} {
@@ -32,6 +36,22 @@ func (j *Journal) runSyncer() {
 		}
 		j.advanceLocked()
 		j.lock.Unlock()
+	}
+}
+
+// gatherRounds bounds how often the syncer gives way to clients before an fsync.
+const gatherRounds = 32
+
+// gather lets the clients that are ready to run add their writes first. Being
+// woken puts the syncer ahead of them, and each fsync would serve only a few.
+func (j *Journal) gather() {
+	for range gatherRounds {
+		runtime.Gosched()
+		select {
+		case <-j.wakeSyncer:
+		default:
+			return
+		}
 	}
 }
 
