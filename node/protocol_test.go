@@ -132,5 +132,7 @@ func TestNoGoroutineOutlivesClose(t *testing.T) {
 	for _, c := range []*redistest.Client{blocked, partial, behind} {
 		c.ExpectClosed()
 	}
-	goleak.VerifyNone(t, others)
+	if err := findLeaks(others); err != nil {
+		t.Error(err)
+	}
 }

@@ -13,6 +13,7 @@ const drainTime = 5 * time.Second
 // Close stops taking commands, sends peers and clients what they are owed,
 // leaves the cluster, syncs the files and stops every goroutine. It waits under
 // 7 seconds for others. An error means that some keys may not be on disk.
+// A probe that memberlist had under way ends by itself within a few seconds.
 // Further calls return the same result.
 func (n *Node) Close() error {
 	n.closing.Do(n.shutDown)

@@ -104,7 +104,7 @@ func (b *tab) expectClean(addr string) {
 }
 
 func documentedLoop(t testing.TB) string {
-	doc, err := os.ReadFile("../../docs/http.md")
+	doc, err := os.ReadFile("../../docs/history.md")
 	must(t, err)
 	_, rest, _ := strings.Cut(string(doc), "```js\n")
 	loop, _, _ := strings.Cut(rest, "```")

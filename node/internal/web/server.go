@@ -10,7 +10,6 @@ import (
 	"io/fs"
 	"net"
 	"net/http"
-	"net/http/pprof"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -111,10 +110,7 @@ func (s *Server) routes() http.Handler {
 	private.Handle("GET /status.json", s.whenReady(http.HandlerFunc(s.status)))
 	private.Handle("GET /metrics", s.whenReady(metricsHandler(s.node)))
 	if s.options.Profiling {
-		// Not pprof.Cmdline: the command line may hold secrets.
-		private.HandleFunc("GET /debug/pprof/", pprof.Index)
-		private.HandleFunc("GET /debug/pprof/profile", pprof.Profile)
-		private.HandleFunc("GET /debug/pprof/trace", pprof.Trace)
+		private.HandleFunc("GET /debug/pprof/{name...}", profiles)
 	}
 
 	ok := http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "ok\n") })
