@@ -9,6 +9,8 @@ import (
 	"io"
 	"net"
 	"net/netip"
+
+	"github.com/grapevine-pubsub/grapevine/internal/socket"
 )
 
 const (
@@ -135,18 +137,10 @@ func (m *Mesh) secure(conn net.Conn, theirs [3]byte, role func(net.Conn, *tls.Co
 	case m.keys == nil:
 		return conn, nil
 	}
-	secured := role(conn, m.keys.tls)
-	return tlsStream{secured, conn}, asRefusal(secured.Handshake())
+	// It closes without TLS's alert; the goodbye frame is what tells an end from a cut.
+	secured := socket.NewSecure(conn, role, m.keys.tls)
+	return secured, asRefusal(secured.Handshake())
 }
-
-// tlsStream closes without TLS's alert, which could block on a stalled path.
-// The goodbye frame is what tells an end from a cut.
-type tlsStream struct {
-	net.Conn
-	carrier net.Conn
-}
-
-func (s tlsStream) Close() error { return s.carrier.Close() }
 
 // asRefusal recognises the TLS alert with which the other side rejects our key.
 func asRefusal(err error) error {

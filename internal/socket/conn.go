@@ -8,6 +8,7 @@
 package socket
 
 import (
+	"bufio"
 	"crypto/tls"
 	"errors"
 	"io"
@@ -38,6 +39,7 @@ type Conn struct {
 	// Fixed at construction.
 	net     net.Conn
 	direct  *directIO // nil where the connection has no fast path
+	secure  *Secure   // nil unless the connection is one
 	onWrite func()
 
 	// Owned by the reading goroutine.
@@ -65,6 +67,9 @@ func New(conn net.Conn, readSize int, onWrite func()) *Conn {
 	c := &Conn{net: conn, onWrite: onWrite, input: input{readSize: readSize}}
 	c.changed.L = &c.mu
 	c.direct = newDirectIO(c)
+	if c.secure, _ = conn.(*Secure); c.secure != nil {
+		c.secure.carrier.reader = bufio.NewReaderSize(c.secure.carrier.Conn, readSize)
+	}
 	return c
 }
 
@@ -121,7 +126,7 @@ func (c *Conn) Linger() {
 	}
 	c.mu.Unlock()
 
-	if half, ok := c.net.(interface{ CloseWrite() error }); ok && half.CloseWrite() == nil {
+	if half, ok := c.net.(interface{ CloseWrite() error }); ok && c.secure == nil && half.CloseWrite() == nil {
 		_ = c.net.SetReadDeadline(time.Now().Add(lingerTime))
 		_, _ = io.Copy(io.Discard, c.net)
 	}

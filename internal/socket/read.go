@@ -17,7 +17,12 @@ func (c *Conn) Read() ([]byte, error) {
 		err = c.direct.read()
 	} else {
 		var n int
-		if n, err = c.net.Read(c.input.room()); n > 0 {
+		if c.secure != nil {
+			n, err = c.secure.readAll(c.input.room())
+		} else {
+			n, err = c.net.Read(c.input.room())
+		}
+		if n > 0 {
 			c.input.end, err = c.input.end+n, nil
 		}
 	}

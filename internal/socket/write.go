@@ -86,14 +86,21 @@ func (c *Conn) writeFlight() error {
 		return c.direct.write(true)
 	}
 	for c.flown < len(c.flight) {
-		data := c.flight[c.flown].data
-		n, err := c.net.Write(data[:min(len(data), portableWrite)])
+		n, err := c.writeSome(c.flight[c.flown:])
 		if err != nil {
 			return err
 		}
 		c.advance(n)
 	}
 	return nil
+}
+
+func (c *Conn) writeSome(segments []segment) (int, error) {
+	if c.secure != nil {
+		return c.secure.writeAll(segments, portableWrite)
+	}
+	data := segments[0].data
+	return c.net.Write(data[:min(len(data), portableWrite)])
 }
 
 // advance drops n written bytes from the front of the flight.
