@@ -108,6 +108,10 @@ func (c *client) parseHistory(args [][]byte) (r *historyRead, ok bool) {
 	return nil, false
 }
 
+func (n *Node) keeps(channel []byte) bool {
+	return n.history != nil && string(channel) != eventsChannel && n.history.Keeps(channel)
+}
+
 // keptNames answers with an error if a channel is not kept, or a pattern can match none that is.
 func (c *client) keptNames(kind gossip.Kind, args [][]byte) (names []string, ok bool) {
 	n := c.node
@@ -119,7 +123,10 @@ func (c *client) keptNames(kind gossip.Kind, args [][]byte) (names []string, ok 
 		switch {
 		case !c.fits(kind, name):
 			return nil, false
-		case kind == gossip.Channel && !n.history.Keeps(name):
+		case string(name) == eventsChannel:
+			c.out.Error("ERR channel '" + eventsChannel + "' is not kept: its events belong to one node, so subscribe to it")
+			return nil, false
+		case kind == gossip.Channel && !n.keeps(name):
 			c.out.Error(fmt.Sprintf("ERR channel '%s' is not kept: no --history pattern matches it", excerpt(name, maxQuoted)))
 			return nil, false
 		case kind == gossip.Pattern && n.history.KeepsNone(string(name)):

@@ -105,7 +105,8 @@ func (n *Node) infoClients(r *report) {
 			subscribed++
 		}
 	}
-	number(r, "connected_clients", connected)
+	number(r, "connected_clients", connected+n.followers)
+	number(r, "history_streams", n.followers)
 	number(r, "maxclients", n.config.MaxClients)
 	number(r, "blocked_clients", blocked)
 	number(r, "tracking_clients", n.tracking.Clients())

@@ -47,7 +47,13 @@ func publishLoad(t testing.TB, from *nodetest.Node, subscribers ...*redistest.Cl
 }
 
 func TestPublishingAllocatesNothingPerMessage(t *testing.T) {
-	nodes := nodetest.Cluster(t, 2, "replay-bytes", "1mb")
+	t.Run("plain", func(t *testing.T) { checkAllocations(t) })
+	t.Run("beside kept channels", func(t *testing.T) { checkAllocations(t, "history", "*.kept") })
+	t.Run("with a cluster key", func(t *testing.T) { checkAllocations(t, "cluster-key", "a-key-for-this-test") })
+}
+
+func checkAllocations(t *testing.T, settings ...string) {
+	nodes := nodetest.Cluster(t, 2, append(settings, "replay-bytes", "1mb")...)
 	var subscribers []*redistest.Client
 	for _, n := range nodes {
 		subscribers = append(subscribers,

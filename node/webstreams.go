@@ -90,17 +90,20 @@ func (h webHost) Follow(asked web.Subscription, cursorText string) (web.Follower
 
 func (n *Node) notKept(asked web.Subscription) (name string, found bool) {
 	for _, name := range asked.Channels {
-		if n.history == nil || !n.history.Keeps([]byte(name)) {
+		if !n.keeps([]byte(name)) {
 			return name, true
 		}
 	}
 	for _, name := range asked.Patterns {
-		if n.history == nil || !n.history.KeepsAll(name) {
+		if n.history == nil || name == eventsChannel || !n.history.KeepsAll(name) {
 			return name, true
 		}
 	}
 	return "", false
 }
+
+// followerPageBytes is about what a stream holds for a browser that has stopped reading.
+const followerPageBytes = 64 << 10
 
 // follower reads history for one request, as a loop of HISTORY calls would.
 type follower struct {
@@ -117,7 +120,7 @@ func (f *follower) Next(ctx context.Context, wait time.Duration) (history.Page, 
 		news := store.Fetching()
 		var waiter *history.Waiter
 		if news == nil {
-			page := store.Read(f.cursor, f.selection, defaultCount)
+			page := store.ReadUpTo(f.cursor, f.selection, defaultCount, followerPageBytes)
 			if f.cursor = page.Next; !page.Empty() || timedOut {
 				n.mesh.Unlock()
 				return page, true

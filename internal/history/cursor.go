@@ -51,7 +51,11 @@ type Cursor struct {
 	kind cursorKind
 	// time is when the reader last had everything, so it was sent all that an
 	// origin which closed long before had, although that is no longer listed.
-	time      millis
+	time millis
+	// gapAt is set in the cursor that comes with a gap. That gap covers all that
+	// had arrived by then, so the next read is not told again of its eviction.
+	gapAt     millis
+	patterns  uint16     // a hash of those that were kept
 	positions []position // by boot
 }
 
@@ -65,13 +69,14 @@ func (c *Cursor) search(boot uint64) (int, bool) {
 	return slices.BinarySearchFunc(c.positions, boot, func(p position, boot uint64) int { return cmp.Compare(p.boot, boot) })
 }
 
-// String encodes a cursor in URL-safe base64: the format and the time, then for
-// each origin its boot in 8 bytes and three uvarints, and last a CRC-32.
+// String encodes a cursor in URL-safe base64: the format, the two times and the
+// hash, then for each origin its boot in 8 bytes and three uvarints, and last a CRC-32.
 func (c Cursor) String() string {
 	if c.kind != atPositions {
 		return [...]string{atOldest: "0", atNewest: "$"}[c.kind]
 	}
 	b := binary.AppendUvarint(append(make([]byte, 0, 128), cursorFormat), uint64(c.time))
+	b = binary.AppendUvarint(binary.AppendUvarint(b, uint64(c.gapAt)), uint64(c.patterns))
 	for _, p := range c.positions {
 		flags := uint64(p.partial) << 1
 		if p.toldCut {
@@ -110,6 +115,7 @@ func ParseCursor(text string) (Cursor, error) {
 		return n
 	}
 	c := Cursor{kind: atPositions, time: millis(number(math.MaxInt64))}
+	c.gapAt, c.patterns = millis(number(math.MaxInt64)), uint16(number(math.MaxUint16))
 	for valid && len(b) > 8 {
 		p := position{boot: binary.LittleEndian.Uint64(b)}
 		b = b[8:]

@@ -37,6 +37,7 @@ type modelReader struct {
 	selection          *Selection
 	cursor             string
 	next               [modelOrigins]place // all that is selected before it was read, or reported as a gap
+	covered            [modelOrigins]int   // the records published when the last read gave a gap; 0 if it gave none
 
 	waitsOn *testNode
 	waiter  *Waiter
@@ -165,9 +166,13 @@ func (m *model) read(r *modelReader, n *testNode) {
 	}
 	var owed [modelOrigins][]place
 	for origin := range owed {
-		_, reach := span(n, origin)
+		floor, reach := span(n, origin)
+		if first := (place{origin, min(floor, r.covered[origin]) + 1, 0}); r.next[origin].before(first) {
+			r.next[origin] = first // dropped since the gap, which covered it
+		}
 		owed[origin] = m.owed(r, origin, reach)
 	}
+	r.covered = [modelOrigins]int{}
 	// A reader of Steps may stop after any message, even within a record.
 	stopAt, taken := m.random.IntN(4*len(page.Messages)+1), 0
 	r.cursor = page.Next.String()
@@ -202,6 +207,7 @@ func (m *model) passGap(r *modelReader, n *testNode) {
 	caused := false
 	for origin := range modelOrigins {
 		floor, _ := span(n, origin)
+		r.covered[origin] = len(m.records[origin])
 		if first := (place{origin, floor + 1, 0}); floor > 0 && r.next[origin].before(first) {
 			r.next[origin], caused = first, true
 		}

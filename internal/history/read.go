@@ -59,13 +59,19 @@ type source struct {
 // and otherwise oldest first. It returns limit of them at most, which must be
 // positive, except that it never splits a record.
 func (s *Store) Read(from Cursor, selection *Selection, limit int) Page {
+	return s.ReadUpTo(from, selection, limit, maxPageBytes)
+}
+
+// ReadUpTo is Read with a page that also ends after about so many bytes.
+func (s *Store) ReadUpTo(from Cursor, selection *Selection, limit, maxBytes int) Page {
 	s.evict()
 	c, gap := s.resolve(from)
 	if s.giveUpUnknown(&c, from.time < s.since) || gap {
+		c.gapAt = s.now()
 		return Page{Gap: true, Next: s.pruned(c)}
 	}
 	page := Page{start: s.pruned(c)}
-	limit = min(limit, maxPageBytes/entryOverhead)
+	limit = min(limit, max(maxBytes/entryOverhead, 1))
 	var sources []source
 	for _, o := range s.origins {
 		i, _ := c.search(o.boot)
@@ -73,7 +79,7 @@ func (s *Store) Read(from Cursor, selection *Selection, limit int) Page {
 			sources = append(sources, source{found: selection.find(&o.log, o.log.after(*p), limit), origin: o, position: p})
 		}
 	}
-	for bytes := 0; len(page.Messages) < limit && bytes < maxPageBytes; {
+	for bytes := 0; len(page.Messages) < limit && bytes < maxBytes; {
 		oldest := oldestSource(sources)
 		if oldest == nil {
 			break
@@ -129,11 +135,12 @@ func (s *Store) margin() millis { return millis(s.options.ReplayAge.Milliseconds
 // resolve returns a copy of a cursor with a position for every origin here,
 // moved past whatever is gone, and reports whether that skips anything.
 func (s *Store) resolve(from Cursor) (c Cursor, gap bool) {
-	c = Cursor{kind: atPositions, time: max(from.time, s.since), positions: slices.Clone(from.positions)}
+	c = Cursor{kind: atPositions, time: max(from.time, s.since), patterns: s.patternsHash, positions: slices.Clone(from.positions)}
 	if from.kind == atNewest {
 		c.time = max(c.time, s.now())
 	}
-	gap = from.kind == atPositions && from.time < s.since
+	// A node with other patterns has moved the cursor past messages that it does not keep.
+	gap = from.kind == atPositions && (from.time < s.since || from.patterns != s.patternsHash)
 	for _, o := range s.origins {
 		i, listed := c.search(o.boot)
 		if !listed {
@@ -148,7 +155,9 @@ func (s *Store) resolve(from Cursor) (c Cursor, gap bool) {
 		}
 		p := &c.positions[i]
 		if p.seq < o.floor {
-			gap = true
+			// A full buffer moves its floor with every message, faster than a reader can follow.
+			told := o.log.len() > 0 && o.log.oldest().at < from.gapAt
+			gap = gap || !told
 			p.advance(o.floor, s.now())
 		}
 		if o.state == cut && !p.toldCut {

@@ -12,8 +12,10 @@ package history
 import (
 	"cmp"
 	"context"
+	"hash/crc32"
 	"io"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -80,11 +82,12 @@ func (o *origin) head() uint64 {
 // Store holds the kept messages of one node.
 type Store struct {
 	// Fixed by New and Attach.
-	options  Options
-	mesh     Mesh
-	outlines []pattern.Outline // of options.Patterns
-	initials [256]bool         // the bytes with which a kept channel can start
-	fetchDue chan struct{}     // signals Run
+	options      Options
+	mesh         Mesh
+	outlines     []pattern.Outline // of options.Patterns
+	initials     [256]bool         // the bytes with which a kept channel can start
+	patternsHash uint16
+	fetchDue     chan struct{} // signals Run
 
 	// Guarded by the mesh's lock.
 	kept     pattern.Index[struct{}]
@@ -102,6 +105,8 @@ type Store struct {
 // New returns an empty store. Attach must follow before the mesh starts.
 func New(options Options) *Store {
 	s := &Store{options: options, fetchDue: make(chan struct{}, 1), since: millis(time.Now().UnixMilli())}
+	sorted := slices.Compact(slices.Sorted(slices.Values(options.Patterns)))
+	s.patternsHash = uint16(crc32.ChecksumIEEE([]byte(strings.Join(sorted, "\x00"))))
 	for _, p := range options.Patterns {
 		s.kept.Put(p, struct{}{})
 		outline := pattern.OutlineOf(p)

@@ -116,6 +116,7 @@ func TestOrigins(t *testing.T) {
 		t.Errorf("a listed origin: %v", header)
 	}
 	listed.with("Origin", other).expect(publish, "", http.StatusForbidden, other)
+	closed.with("Host", "app.example.com").expect("GET /status.json", "", http.StatusForbidden, "")
 	listed.with("Host", "node.example.com").expect(publish, "", http.StatusOK, "0")
 
 	open := visit(t, nodetest.Start(t, "http-allow-origin", "*", "requirepass", password).HTTPAddr())

@@ -29,8 +29,7 @@ func (s *Server) forBrowsers(next http.Handler) http.Handler {
 		case isForeign(r):
 			http.Error(w, fmt.Sprintf("pages from the origin %.200q are not allowed; list it in --http-allow-origin", origin), http.StatusForbidden)
 			return
-		case s.mayBeRebound(r):
-			http.Error(w, fmt.Sprintf("without a password, the host name %.200q must be listed in --http-allow-origin", r.Host), http.StatusForbidden)
+		case s.refusesHost(w, r):
 			return
 		}
 		if r.Method == http.MethodOptions {
@@ -52,6 +51,24 @@ func isForeign(r *http.Request) bool {
 	}
 	origin := r.Header.Get("Origin")
 	return origin != "" && !strings.EqualFold(hostOf(origin), r.Host)
+}
+
+// onKnownHosts is for what a rebound page must not read either. The metrics are
+// not behind it, since they are scraped by name.
+func (s *Server) onKnownHosts(next http.HandlerFunc) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if !s.refusesHost(w, r) {
+			next(w, r)
+		}
+	})
+}
+
+func (s *Server) refusesHost(w http.ResponseWriter, r *http.Request) bool {
+	rebound := s.mayBeRebound(r)
+	if rebound {
+		http.Error(w, fmt.Sprintf("without a password, the host name %.200q must be listed in --http-allow-origin", r.Host), http.StatusForbidden)
+	}
+	return rebound
 }
 
 // mayBeRebound guards a node without a password from a site that points its own

@@ -107,10 +107,10 @@ func (s *Server) routes() http.Handler {
 	private := http.NewServeMux()
 	files, _ := fs.Sub(page, "page") // the folder is embedded
 	private.Handle("GET /", http.FileServerFS(files))
-	private.Handle("GET /status.json", s.whenReady(http.HandlerFunc(s.status)))
+	private.Handle("GET /status.json", s.whenReady(s.onKnownHosts(s.status)))
 	private.Handle("GET /metrics", s.whenReady(metricsHandler(s.node)))
 	if s.options.Profiling {
-		private.HandleFunc("GET /debug/pprof/{name...}", profiles)
+		private.Handle("GET /debug/pprof/{name...}", s.onKnownHosts(profiles))
 	}
 
 	ok := http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "ok\n") })
