@@ -14,7 +14,7 @@ import (
 	"github.com/grapevine-pubsub/grapevine/internal/socket"
 )
 
-const linkReadSize = 256 << 10
+const linkReadSize = 512 << 10
 
 var (
 	errStalled  = errors.New("no progress within the link timeout")

@@ -16,7 +16,7 @@ import (
 )
 
 const (
-	clientReadSize = 256 << 10
+	clientReadSize = 512 << 10
 	// smallReadSize is for connections that hold their buffer while they wait.
 	// It is the most that one TLS record holds.
 	smallReadSize = 16 << 10
