@@ -104,15 +104,11 @@ func (c *client) stopTracking() {
 // trackReads remembers the keys of a command that only reads, if the client asked for that.
 func (c *client) trackReads(keys command.Keys, args [][]byte) {
 	n, s := c.node, c.tracking
-	if s.mode == trackingOptIn && !s.opted || s.mode == trackingOptOut && s.opted || keys.First == 0 {
+	if s.mode == trackingOptIn && !s.opted || s.mode == trackingOptOut && s.opted {
 		return
 	}
-	last := keys.Last
-	if last < 0 {
-		last += len(args)
-	}
-	for i := keys.First; i <= last; i += keys.Step {
-		n.tracking.Remember(c, args[i])
+	for key := range keys.In(args) {
+		n.tracking.Remember(c, key)
 	}
 	if limit := n.config.TrackingTableMaxKeys; limit > 0 && n.tracking.Keys() > limit {
 		n.tracking.Shrink(limit)

@@ -55,6 +55,9 @@ func (c *client) dispatch(args [][]byte) {
 	case flags.Has(command.UsesKeys) || e.isExec || flags.Has(command.Publishes) && n.mustQueue(c):
 		n.beginUnit(flags)
 		c.call(e, args)
+		if flags.Has(command.ReadOnly) && e.Keys.First > 0 {
+			n.noteReadOf(e.Keys, args)
+		}
 		n.endUnit(flags)
 	default:
 		c.call(e, args)

@@ -46,6 +46,10 @@ func (n *Node) keyChanged(change keyspace.Change) {
 	if change.Effect != nil {
 		n.disk.AppendLocked(change.DB, change.Effect)
 	}
+	if n.config.AppendOnly && (change.Modified || change.Effect != nil) {
+		// The log is only ever safe up to the end of a unit, so any place inside this one will do.
+		n.recentWrites.add(&change, n.disk.AppendedLocked()+1)
+	}
 	if change.Modified {
 		n.watches.Changed(&change)
 		n.invalidateCaches(&change)

@@ -76,6 +76,7 @@ type Node struct {
 	room         chan struct{}     // closed when paused clients may go on; nil if there are none
 	unsaved      []unit            // whose messages wait for the disk, oldest first
 	unsavedBytes int
+	recentWrites recentWrites
 	safe         persist.Position // replies and messages up to it may leave
 	stopping     bool
 	stats        stats

@@ -25,6 +25,9 @@ type unit struct {
 	from     *client          // nil for expiry
 	position persist.Position // of the append-only log: at the start, and then at the end
 
+	readsKeys bool             // it is one read, of keys that it names
+	lastWrite persist.Position // to those keys
+
 	messages []gatheredMessage
 	bytes    []byte // their channels and payloads in turn
 }
@@ -55,6 +58,15 @@ func (n *Node) beginUnit(flags command.Flags) {
 	}
 }
 
+// noteReadOf declares that the unit has done nothing but read these keys.
+func (n *Node) noteReadOf(keys command.Keys, args [][]byte) {
+	if n.unit.readsKeys = n.config.AppendOnly; n.unit.readsKeys {
+		for key := range keys.In(args) {
+			n.unit.lastWrite = max(n.unit.lastWrite, n.recentWrites.last(key))
+		}
+	}
+}
+
 func (n *Node) endUnit(flags command.Flags) {
 	u := n.unit
 	n.unit = unit{}
@@ -68,8 +80,13 @@ func (n *Node) endUnit(flags command.Flags) {
 
 	// A read waits too, or it could show a write that a crash then undoes.
 	if c := u.from; c != nil && (flags.Has(command.UsesKeys) || u.gathers) {
-		c.out.Hold(outbox.Gate{Saved: int64(appended)})
-		if c.awaits = appended; wrote {
+		if u.readsKeys && len(u.messages) == 0 {
+			c.awaits = max(c.awaits, min(u.lastWrite, appended))
+		} else {
+			c.awaits = appended
+		}
+		c.out.Hold(outbox.Gate{Saved: int64(c.awaits)})
+		if wrote {
 			c.wrote = appended
 		}
 	}

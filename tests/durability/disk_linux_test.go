@@ -136,15 +136,72 @@ func checkFullLog(t *testing.T, disk smallDisk, flags ...string) {
 	c.Check(length, "LLEN", "list")
 }
 
-// A kill spares what the kernel has cached, so only this test tells a write from an fsync.
-func TestNothingLeavesAheadOfAnFsyncThatFails(t *testing.T) {
-	strace, dir := redistest.Tool(t, "strace"), t.TempDir()
-	s, c, subscribers := startWithSubscribers(t, dir, always...)
-	tracer := proctest.Start(t, nil, strace, "-f", "-p", strconv.Itoa(s.Pid), "-o", os.DevNull,
-		"-e", "trace=fsync,fdatasync", "-e", "inject=fsync,fdatasync:error=EIO:delay_enter=100ms")
+// tamperWithFsync attaches strace to the node, with the options of its inject expression.
+func tamperWithFsync(t *testing.T, s *server, injection string) *proctest.Process {
+	tracer := proctest.Start(t, nil, redistest.Tool(t, "strace"), "-f", "-p", strconv.Itoa(s.Pid), "-o", os.DevNull,
+		"-e", "trace=fsync,fdatasync", "-e", "inject=fsync,fdatasync:"+injection)
 	if tracer.AwaitOutput("attach"); !strings.Contains(tracer.Output(), "attached") {
 		t.Skipf("strace may not trace the node: %s", tracer.Output())
 	}
+	return tracer
+}
+
+func TestAReadWaitsForTheWritesThatItCouldShow(t *testing.T) {
+	for _, test := range []struct {
+		write  string
+		held   []string
+		spares bool // the other keys
+	}{
+		{"SET a 2", []string{"GET a", "MGET b a", "DBSIZE", "KEYS *"}, true},
+		{"RENAME a b", []string{"EXISTS a", "GET b"}, true},
+		{"MULTI;DEL a;SADD b 1;EXEC", []string{"TTL a", "SCARD b"}, true},
+		{"FLUSHALL", []string{"GET a"}, false},
+		{"SWAPDB 0 1", []string{"GET a"}, false},
+	} {
+		t.Run(test.write, func(t *testing.T) {
+			s := start(t, t.TempDir(), always...)
+			c := s.dial()
+			run(t, c, "SET a 1")
+			send := func(commands string) *redistest.Client {
+				sender, name := s.dial(), "after-"+strings.NewReplacer(" ", "-", ";", "-").Replace(commands)
+				sender.SendRaw(inline(commands + ";CLIENT SETNAME " + name))
+				redistest.Eventually(t, commands+" to run", func() bool {
+					return strings.Contains(c.Do("CLIENT", "LIST").Text, "name="+name+" ")
+				})
+				return sender
+			}
+			tracer := tamperWithFsync(t, s, "delay_enter=600s")
+
+			waiting := []*redistest.Client{send(test.write)}
+			for _, read := range test.held {
+				waiting = append(waiting, send(read))
+			}
+			if test.spares {
+				// By chance a key waits with the written ones, so any of three may answer.
+				answers := make(chan error, 3)
+				for i := range cap(answers) {
+					reader := send("GET other" + strconv.Itoa(i))
+					go func() { _, err := reader.Read(); answers <- err }()
+				}
+				must(t, <-answers)
+			}
+
+			must(t, s.Signal(os.Kill))
+			must(t, tracer.Signal(os.Kill))
+			for i, client := range waiting {
+				if size := client.ExpectClosed(); size > 0 {
+					t.Errorf("%s got %d bytes of reply", append([]string{test.write}, test.held...)[i], size)
+				}
+			}
+		})
+	}
+}
+
+// A kill spares what the kernel has cached, so only this test tells a write from an fsync.
+func TestNothingLeavesAheadOfAnFsyncThatFails(t *testing.T) {
+	dir := t.TempDir()
+	s, c, subscribers := startWithSubscribers(t, dir, always...)
+	tracer := tamperWithFsync(t, s, "error=EIO:delay_enter=100ms")
 
 	writer := s.dial()
 	run(t, writer, "MULTI; SET a 1; PUBLISH c unsaved")

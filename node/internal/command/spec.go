@@ -2,6 +2,8 @@
 // dispatch, arity checks, the COMMAND reply and the command reference.
 package command
 
+import "iter"
+
 // Spec describes one command or subcommand.
 type Spec struct {
 	// Name is in lower case. A subcommand's is "parent|child".
@@ -25,6 +27,21 @@ func (s *Spec) Accepts(n int) bool {
 // Keys locates the keys among a command's arguments. First is 0 where there
 // are none, and a negative Last counts from the end.
 type Keys struct{ First, Last, Step int }
+
+// In yields the keys of a call that fits the command's arity.
+func (k Keys) In(args [][]byte) iter.Seq[[]byte] {
+	return func(yield func([]byte) bool) {
+		last := k.Last
+		if last < 0 {
+			last += len(args)
+		}
+		for i := k.First; i > 0 && i <= last; i += k.Step {
+			if !yield(args[i]) {
+				return
+			}
+		}
+	}
+}
 
 // Group is the section of the reference in which a command stands.
 type Group string
