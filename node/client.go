@@ -21,6 +21,9 @@ type client struct {
 	socket  *socket.Conn
 	created time.Time
 
+	// Owned by its goroutine.
+	crowded bool // its last batch was one of a crowd
+
 	// Guarded by the node's lock.
 	out           outbox.Outbox
 	subscriber    broker.Subscriber

@@ -2,6 +2,7 @@ package node
 
 import (
 	"errors"
+	"runtime"
 	"time"
 
 	"github.com/grapevine-pubsub/grapevine/internal/socket"
@@ -51,6 +52,11 @@ func (c *client) serve() {
 // takes the lock itself.
 func (c *client) readAndRun() bool {
 	n := c.node
+	if c.crowded {
+		// Its reply has only just left, so a read now would find nothing and
+		// the poller would have to wake it. After the others' turn there often is input.
+		runtime.Gosched()
+	}
 	input, err := c.socket.Read()
 	if err != nil && !errors.Is(err, socket.ErrInterrupted) {
 		return false
@@ -111,7 +117,7 @@ func (c *client) runBatch(input []byte, now time.Time) (consumed int, then next)
 	}
 
 	n.current = nil
-	if n.mesh.HeadLocked() != head && n.crowd.add(c.id, consumed, now) {
+	if c.crowded = n.mesh.HeadLocked() != head && n.crowd.add(c.id, consumed, now); c.crowded {
 		n.mesh.ExpectMoreLocked()
 	}
 	n.disk.EndLocked() // starts a save or rewrite that the batch asked for
