@@ -3,10 +3,8 @@ package node_test
 import (
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/grapevine-pubsub/grapevine/internal/nodetest"
-	"github.com/grapevine-pubsub/grapevine/internal/redistest"
 )
 
 func TestAGapCoversWhatIsEvictedBeforeTheNextCall(t *testing.T) {
@@ -16,8 +14,6 @@ func TestAGapCoversWhatIsEvictedBeforeTheNextCall(t *testing.T) {
 		for range messages {
 			c.Check(":0", "PUBLISH", "k", strings.Repeat("x", 100))
 		}
-		published := time.Now().UnixMilli()
-		redistest.Eventually(t, "the next millisecond", func() bool { return time.Now().UnixMilli() > published })
 	}
 	start := c.Do("HISTORY", "$", "CHANNELS", "k").Items[0].Text
 	publish(200)

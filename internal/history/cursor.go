@@ -25,6 +25,9 @@ type position struct {
 	partial uint32 // messages passed of the record after it
 	toldCut bool   // the reader knows that the origin's last messages may be lost
 	movedAt millis // to the minute
+	// toldUpTo is set in the cursor that comes with a gap. That gap covers the
+	// records up to it, so the next read is not told again of their eviction.
+	toldUpTo uint64
 }
 
 func (p position) passed(e *entry) bool {
@@ -51,10 +54,7 @@ type Cursor struct {
 	kind cursorKind
 	// time is when the reader last had everything, so it was sent all that an
 	// origin which closed long before had, although that is no longer listed.
-	time millis
-	// gapAt is set in the cursor that comes with a gap. That gap covers all that
-	// had arrived by then, so the next read is not told again of its eviction.
-	gapAt     millis
+	time      millis
 	patterns  uint16     // a hash of those that were kept
 	positions []position // by boot
 }
@@ -69,21 +69,21 @@ func (c *Cursor) search(boot uint64) (int, bool) {
 	return slices.BinarySearchFunc(c.positions, boot, func(p position, boot uint64) int { return cmp.Compare(p.boot, boot) })
 }
 
-// String encodes a cursor in URL-safe base64: the format, the two times and the
-// hash, then for each origin its boot in 8 bytes and three uvarints, and last a CRC-32.
+// String encodes a cursor in URL-safe base64: the format, the time and the
+// hash, then for each origin its boot in 8 bytes and four uvarints, and last a CRC-32.
 func (c Cursor) String() string {
 	if c.kind != atPositions {
 		return [...]string{atOldest: "0", atNewest: "$"}[c.kind]
 	}
 	b := binary.AppendUvarint(append(make([]byte, 0, 128), cursorFormat), uint64(c.time))
-	b = binary.AppendUvarint(binary.AppendUvarint(b, uint64(c.gapAt)), uint64(c.patterns))
+	b = binary.AppendUvarint(b, uint64(c.patterns))
 	for _, p := range c.positions {
 		flags := uint64(p.partial) << 1
 		if p.toldCut {
 			flags |= 1
 		}
 		b = binary.LittleEndian.AppendUint64(b, p.boot)
-		for _, n := range [...]uint64{p.seq, flags, uint64(max(c.time/minute-p.movedAt/minute, 0))} {
+		for _, n := range [...]uint64{p.seq, max(p.toldUpTo, p.seq) - p.seq, flags, uint64(max(c.time/minute-p.movedAt/minute, 0))} {
 			b = binary.AppendUvarint(b, n)
 		}
 	}
@@ -115,11 +115,14 @@ func ParseCursor(text string) (Cursor, error) {
 		return n
 	}
 	c := Cursor{kind: atPositions, time: millis(number(math.MaxInt64))}
-	c.gapAt, c.patterns = millis(number(math.MaxInt64)), uint16(number(math.MaxUint16))
+	c.patterns = uint16(number(math.MaxUint16))
 	for valid && len(b) > 8 {
 		p := position{boot: binary.LittleEndian.Uint64(b)}
 		b = b[8:]
 		p.seq = number(math.MaxInt64)
+		if ahead := number(math.MaxInt64); ahead > 0 {
+			p.toldUpTo = p.seq + ahead
+		}
 		flags := number(math.MaxUint32)
 		p.partial, p.toldCut = uint32(flags>>1), flags&1 != 0
 		p.movedAt = (c.time/minute - millis(number(uint64(c.time/minute)))) * minute

@@ -114,3 +114,25 @@ func TestALongAbsenceRepeatsNothing(t *testing.T) {
 		n.expect(t, cursor, "new")
 	})
 }
+
+func TestAGapCoversOnlyWhatItsNodeHad(t *testing.T) {
+	// Time stands still here, so only positions can tell before from after.
+	synctest.Test(t, func(t *testing.T) {
+		n := newTestNode(1, 16<<10)
+		publish := func(messages int) {
+			for range messages {
+				n.deliver(1, kept("m"))
+			}
+		}
+		start := n.expect(t, "$")
+		publish(1000)
+		afterGap := n.expect(t, start, "GAP")
+
+		publish(10)
+		if page := n.read(t, afterGap, Select([]string{"k"}, nil), 1); len(page.Messages) != 1 {
+			t.Errorf("going on while the buffer rolls gave %+v", page)
+		}
+		publish(1000)
+		n.expect(t, afterGap, "GAP")
+	})
+}

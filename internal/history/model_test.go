@@ -37,7 +37,7 @@ type modelReader struct {
 	selection          *Selection
 	cursor             string
 	next               [modelOrigins]place // all that is selected before it was read, or reported as a gap
-	covered            [modelOrigins]int   // the records published when the last read gave a gap; 0 if it gave none
+	covered            [modelOrigins]int   // the records that had arrived when the last read gave a gap; 0 if it gave none
 
 	waitsOn *testNode
 	waiter  *Waiter
@@ -206,8 +206,8 @@ func (m *model) read(r *modelReader, n *testNode) {
 func (m *model) passGap(r *modelReader, n *testNode) {
 	caused := false
 	for origin := range modelOrigins {
-		floor, _ := span(n, origin)
-		r.covered[origin] = len(m.records[origin])
+		floor, reach := span(n, origin)
+		r.covered[origin] = reach
 		if first := (place{origin, floor + 1, 0}); floor > 0 && r.next[origin].before(first) {
 			r.next[origin], caused = first, true
 		}

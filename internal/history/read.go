@@ -67,8 +67,15 @@ func (s *Store) ReadUpTo(from Cursor, selection *Selection, limit, maxBytes int)
 	s.evict()
 	c, gap := s.resolve(from)
 	if s.giveUpUnknown(&c, from.time < s.since) || gap {
-		c.gapAt = s.now()
+		// A full buffer moves its floor with every message, faster than a reader can follow.
+		for _, o := range s.origins {
+			i, _ := c.search(o.boot)
+			c.positions[i].toldUpTo = o.head()
+		}
 		return Page{Gap: true, Next: s.pruned(c)}
+	}
+	for i := range c.positions {
+		c.positions[i].toldUpTo = 0
 	}
 	page := Page{start: s.pruned(c)}
 	limit = min(limit, max(maxBytes/entryOverhead, 1))
@@ -155,9 +162,7 @@ func (s *Store) resolve(from Cursor) (c Cursor, gap bool) {
 		}
 		p := &c.positions[i]
 		if p.seq < o.floor {
-			// A full buffer moves its floor with every message, faster than a reader can follow.
-			told := o.log.len() > 0 && o.log.oldest().at < from.gapAt
-			gap = gap || !told
+			gap = gap || o.floor > p.toldUpTo
 			p.advance(o.floor, s.now())
 		}
 		if o.state == cut && !p.toldCut {
