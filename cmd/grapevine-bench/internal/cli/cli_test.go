@@ -145,6 +145,7 @@ func TestMistakesAreExplained(t *testing.T) {
 		"soak --samples 0":                           "--samples",
 		"costs --size 1":                             "--size",
 		"chart " + broken:                            "not the JSON of compare",
+		"soak --json " + broken + "x/out.json":       "--json: stat",
 		"compare -n 0":                               "--nodes",
 		"compare --grapevine " + broken + "x":        "no such file",
 		"compare -s grapevine --grapevine " + broken: "no licence",

@@ -2,8 +2,10 @@ package cli
 
 import (
 	"encoding/json"
+	"fmt"
 	"io"
 	"os"
+	"path/filepath"
 	"time"
 
 	"github.com/grapevine-pubsub/grapevine/cmd/grapevine-bench/internal/host"
@@ -12,6 +14,14 @@ import (
 
 type outputFlags struct {
 	JSON string `placeholder:"FILE" help:"Write the results as JSON too; - prints that in place of the tables."`
+}
+
+// Validate finds a missing folder before the run, not after it.
+func (f *outputFlags) Validate() error {
+	if _, err := os.Stat(filepath.Dir(f.JSON)); err != nil {
+		return fmt.Errorf("--json: %w", err)
+	}
+	return nil
 }
 
 func newSetup(rounds int, duration time.Duration) report.Setup {

@@ -46,6 +46,7 @@ func (c *soakCommand) Run(ctx context.Context, out console) error {
 		return samples, err
 	})
 	if len(samples) > 0 {
+		s.Seconds = c.Duration.Seconds() * float64(len(samples)-1) / float64(c.Samples) // less, if it was cut short
 		s.Tables = []report.Table{{Title: "After", Cases: samples, Series: true}}
 	}
 	return errors.Join(err, s.finish(ctx))
