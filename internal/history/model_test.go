@@ -207,7 +207,7 @@ func (m *model) passGap(r *modelReader, n *testNode) {
 	caused := false
 	for origin := range modelOrigins {
 		floor, reach := span(n, origin)
-		r.covered[origin] = reach
+		r.covered[origin] = max(r.covered[origin], reach)
 		if first := (place{origin, floor + 1, 0}); floor > 0 && r.next[origin].before(first) {
 			r.next[origin], caused = first, true
 		}

@@ -70,7 +70,7 @@ func (s *Store) ReadUpTo(from Cursor, selection *Selection, limit, maxBytes int)
 		// A full buffer moves its floor with every message, faster than a reader can follow.
 		for _, o := range s.origins {
 			i, _ := c.search(o.boot)
-			c.positions[i].toldUpTo = o.head()
+			c.positions[i].toldUpTo = max(c.positions[i].toldUpTo, o.head())
 		}
 		return Page{Gap: true, Next: s.pruned(c)}
 	}
