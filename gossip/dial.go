@@ -153,9 +153,12 @@ func (m *Mesh) reach(r route, request hello, then func(stream net.Conn, answer h
 // closes the connection if the handshake fails or the mesh closes meanwhile.
 func (m *Mesh) dial(addr netip.AddrPort, handshake func(net.Conn) error) error {
 	timeout := m.config.LinkTimeout / 2
-	ctx, cancel := context.WithTimeout(m.ctx, timeout)
-	defer cancel()
-	conn, err := m.network.dial(ctx, addr.String())
+	// TCP repeats a lost SYN only after a second, by when the log of a saturated
+	// link has stopped holding its publishers. A new connection is quicker.
+	conn, err := m.connect(addr, timeout/4)
+	if cause := net.Error(nil); errors.As(err, &cause) && cause.Timeout() {
+		conn, err = m.connect(addr, timeout*3/4)
+	}
 	if err != nil {
 		return err
 	}
@@ -167,4 +170,10 @@ func (m *Mesh) dial(addr netip.AddrPort, handshake func(net.Conn) error) error {
 		conn.Close()
 	}
 	return err
+}
+
+func (m *Mesh) connect(addr netip.AddrPort, timeout time.Duration) (net.Conn, error) {
+	ctx, cancel := context.WithTimeout(m.ctx, timeout)
+	defer cancel()
+	return m.network.dial(ctx, addr.String())
 }

@@ -62,6 +62,18 @@ func TestAResetUnderBackpressureLosesNothing(t *testing.T) {
 	})
 }
 
+// A queue that is still full of the old link's data drops the new one's first packet.
+func TestAResetWhoseRedialIsDroppedLosesNothing(t *testing.T) {
+	scenario(t, func(t *testing.T, c *cluster) {
+		a, b := c.slowTrio(t)
+		saturate(a, b)
+		c.net.reset(a.addr, b.addr)
+		c.net.cut(a.addr, b.addr)
+		time.AfterFunc(100*time.Millisecond, c.net.heal)
+		saturate(a, b)
+	})
+}
+
 func TestLeavingARelayUnderBackpressureLosesNothing(t *testing.T) {
 	scenario(t, func(t *testing.T, c *cluster) {
 		a, b := c.slowTrio(t)
