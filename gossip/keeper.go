@@ -21,8 +21,8 @@ type Keeper interface {
 	// Patterns match the channels to keep. They never change. Peers send what
 	// matches, and count no subscriber for it.
 	Patterns() []string
-	// Keep is offered every Channel message that is published on or sent to this
-	// node. The messages of one record come within one hold of the lock.
+	// Keep is offered every matching Channel message that is published on or sent
+	// to this node, and some others. Those of one record come within one hold of the lock.
 	Keep(origin, seq uint64, channel, payload []byte)
 	// Linked says that an origin's records go on, and that those up to skipped,
 	// which may be 0, will not come.
@@ -135,7 +135,7 @@ func (s patientStream) Write(p []byte) (written int, err error) {
 
 // keepLocked offers the Keeper a message.
 func (m *Mesh) keepLocked(origin bootID, seq uint64, kind Kind, channel, payload []byte) {
-	if len(m.keeps) > 0 && kind == Channel {
+	if kind == Channel && m.keepSieve.Passes(channel) {
 		m.keeper.Keep(uint64(origin), seq, channel, payload)
 	}
 }

@@ -23,6 +23,7 @@ import (
 	"go.uber.org/zap/zapcore"
 
 	"github.com/grapevine-pubsub/grapevine/gossip/internal/replay"
+	"github.com/grapevine-pubsub/grapevine/internal/pattern"
 	"github.com/grapevine-pubsub/grapevine/internal/socket"
 )
 
@@ -32,7 +33,6 @@ type Mesh struct {
 	config  Config
 	host    Host
 	keeper  Keeper
-	keeps   []string // its patterns, sorted
 	network network
 	keys    *keyring // nil without a cluster key
 	boot    bootID
@@ -43,6 +43,9 @@ type Mesh struct {
 	cancel  context.CancelFunc
 	workers sync.WaitGroup
 	relays  chan struct{} // a slot for each stream being relayed
+
+	keeps     []string      // the keeper's patterns, sorted
+	keepSieve pattern.Sieve // of those
 
 	// Fixed by Start.
 	addr       netip.AddrPort
@@ -90,6 +93,9 @@ func New(config Config, host Host) (*Mesh, error) {
 		m.keeper = noKeeper{}
 	}
 	m.keeps = slices.Compact(slices.Sorted(slices.Values(m.keeper.Patterns())))
+	for _, p := range m.keeps {
+		m.keepSieve.Add(p)
+	}
 	m.seldom = m.logger.WithOptions(zap.WrapCore(func(core zapcore.Core) zapcore.Core {
 		return zapcore.NewSamplerWithOptions(core, time.Minute, 3, 0)
 	}))

@@ -85,7 +85,6 @@ type Store struct {
 	options      Options
 	mesh         Mesh
 	outlines     []pattern.Outline // of options.Patterns
-	initials     [256]bool         // the bytes with which a kept channel can start
 	patternsHash uint16
 	fetchDue     chan struct{} // signals Run
 
@@ -109,11 +108,7 @@ func New(options Options) *Store {
 	s.patternsHash = uint16(crc32.ChecksumIEEE([]byte(strings.Join(sorted, "\x00"))))
 	for _, p := range options.Patterns {
 		s.kept.Put(p, struct{}{})
-		outline := pattern.OutlineOf(p)
-		s.outlines = append(s.outlines, outline)
-		for b := range s.initials {
-			s.initials[b] = s.initials[b] || outline.Prefix == "" || int(outline.Prefix[0]) == b
-		}
+		s.outlines = append(s.outlines, pattern.OutlineOf(p))
 	}
 	return s
 }
@@ -130,9 +125,6 @@ func (s *Store) Patterns() []string { return s.options.Patterns }
 
 // Keeps reports whether a channel is kept.
 func (s *Store) Keeps(channel []byte) bool {
-	if len(channel) > 0 && !s.initials[channel[0]] {
-		return false // spares most other channels the index, on every publish
-	}
 	s.matches = s.kept.AppendMatches(s.matches[:0], channel)
 	return len(s.matches) > 0
 }

@@ -5,6 +5,21 @@ import (
 	"slices"
 )
 
+// anchor is the literal text by which a pattern is found: its prefix or, if it
+// has none, its suffix. With neither it is an empty prefix.
+type anchor struct {
+	affix    string
+	isSuffix bool
+}
+
+func anchorOf(runs []run) anchor {
+	if prefix := runs[0].prefix(); prefix != "" {
+		return anchor{affix: prefix}
+	}
+	suffix := runs[len(runs)-1].suffix()
+	return anchor{suffix, suffix != ""}
+}
+
 // affixTable groups entries by the literal text at one end of their patterns.
 // Looking a name up costs one probe for each distinct length of such text.
 type affixTable[V any] struct {

@@ -13,14 +13,17 @@ type Index[V any] struct {
 	entries  shrinkingMap[*entry[V]]
 	byPrefix affixTable[V]
 	bySuffix affixTable[V]
+	sieve    Sieve
 }
+
+// siftedPatterns is the size up to which a deletion renews the sieve. Above it,
+// little would be turned away.
+const siftedPatterns = 16
 
 type entry[V any] struct {
 	pattern *Pattern
 	value   V
-	// affix is the entry's key in bySuffix if isSuffix, or else in byPrefix.
-	affix    string
-	isSuffix bool
+	anchor
 	// slot is its place among the entries with the same affix.
 	slot int
 }
@@ -43,20 +46,25 @@ func (x *Index[V]) Put(pattern string, value V) {
 		return
 	}
 	runs := parse(pattern)
-	e := &entry[V]{pattern: compile(runs), value: value}
-	if e.affix = e.pattern.pieces[0].prefix; e.affix == "" {
-		e.affix = runs[len(runs)-1].suffix()
-		e.isSuffix = e.affix != ""
-	}
+	e := &entry[V]{pattern: compile(runs), value: value, anchor: anchorOf(runs)}
 	x.entries.put(pattern, e)
 	x.tableOf(e).add(e)
+	x.sieve.add(e.anchor)
 }
 
 // Delete removes a pattern, if it is there.
 func (x *Index[V]) Delete(pattern string) {
-	if e := x.entries.items[pattern]; e != nil {
-		x.entries.delete(pattern)
-		x.tableOf(e).remove(e)
+	e := x.entries.items[pattern]
+	if e == nil {
+		return
+	}
+	x.entries.delete(pattern)
+	x.tableOf(e).remove(e)
+	if x.Len() <= siftedPatterns {
+		x.sieve = Sieve{}
+		for _, e := range x.entries.items {
+			x.sieve.add(e.anchor)
+		}
 	}
 }
 
@@ -83,7 +91,7 @@ func (x *Index[V]) All() iter.Seq2[string, V] {
 // AppendMatches appends the value of each pattern that matches name, once and
 // in no particular order. It allocates only to grow dst.
 func (x *Index[V]) AppendMatches(dst []V, name []byte) []V {
-	if x.Len() == 0 {
+	if !x.sieve.Passes(name) {
 		return dst
 	}
 	return x.bySuffix.appendMatches(x.byPrefix.appendMatches(dst, view(name), false), view(name), true)
