@@ -17,11 +17,8 @@ import (
 
 const (
 	clientReadSize = 512 << 10
-	// smallReadSize is for connections that hold their buffer while they wait.
-	// It is the most that one TLS record holds.
-	smallReadSize = 16 << 10
-	maxRefusals   = 64
-	refusalTime   = time.Second
+	maxRefusals    = 64
+	refusalTime    = time.Second
 	// acceptPause is the wait after a failed accept, as for want of file descriptors.
 	acceptPause = 50 * time.Millisecond
 	// reservedFiles are kept from clients, for links and files.
@@ -71,11 +68,11 @@ func (n *Node) acceptClients(listener net.Listener, secure *tls.Config) {
 
 // admit takes the lock itself.
 func (n *Node) admit(conn net.Conn, secure *tls.Config) {
-	stream, readSize := conn, clientReadSize
+	stream := conn
 	if secure != nil {
-		stream, readSize = tls.Server(conn, secure), smallReadSize
+		stream = socket.NewSecure(conn, tls.Server, secure)
 	}
-	sock, hasFile := socket.New(stream, readSize, nil), n.sockets.take(n.sockets.forClients)
+	sock, hasFile := socket.New(stream, clientReadSize, nil), n.sockets.take(n.sockets.forClients)
 	n.mesh.Lock()
 	keepalive := time.Duration(n.config.TCPKeepalive) * time.Second
 	var c *client
@@ -99,8 +96,8 @@ func (n *Node) admit(conn net.Conn, secure *tls.Config) {
 	n.serving.Add(1)
 	go func() {
 		defer n.sockets.release()
-		if secured, ok := stream.(*tls.Conn); ok {
-			n.shakeHands(secured)
+		if secured, ok := stream.(*socket.Secure); ok {
+			n.shakeHands(secured.Conn)
 		}
 		c.serve()
 	}()

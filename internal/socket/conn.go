@@ -3,13 +3,11 @@
 // by whichever goroutine produced it, and a writer goroutine exists only while
 // the socket is full.
 //
-// That needs a TCP socket on Linux. Elsewhere, and for TLS, a waiting reader
-// holds a buffer and every flush goes through the writer goroutine.
+// That needs a TCP socket on Linux, bare or under a Secure. Otherwise a waiting
+// reader holds a buffer and every flush goes through the writer goroutine.
 package socket
 
 import (
-	"bufio"
-	"crypto/tls"
 	"errors"
 	"io"
 	"net"
@@ -37,7 +35,7 @@ const (
 // may be called under a busy lock.
 type Conn struct {
 	// Fixed at construction.
-	net     net.Conn
+	net     net.Conn  // what is under secure, if that is set
 	direct  *directIO // nil where the connection has no fast path
 	secure  *Secure   // nil unless the connection is one
 	onWrite func()
@@ -51,8 +49,7 @@ type Conn struct {
 	writeErr  atomic.Pointer[error] // why a writer closed the connection
 
 	// Owned by the goroutine that set writing.
-	flight []segment
-	flown  int // segments of flight that are written and released
+	flight flight
 
 	mu      sync.Mutex
 	changed sync.Cond // signals the end of the output, and of its writer
@@ -66,10 +63,10 @@ type Conn struct {
 func New(conn net.Conn, readSize int, onWrite func()) *Conn {
 	c := &Conn{net: conn, onWrite: onWrite, input: input{readSize: readSize}}
 	c.changed.L = &c.mu
-	c.direct = newDirectIO(c)
-	if c.secure, _ = conn.(*Secure); c.secure != nil {
-		c.secure.carrier.reader = bufio.NewReaderSize(c.secure.carrier.Conn, readSize)
+	if s, ok := conn.(*Secure); ok {
+		c.net, c.secure, s.carrier.received.readSize = s.carrier.Conn, s, readSize
 	}
+	c.direct = newDirectIO(c)
 	return c
 }
 
@@ -100,11 +97,7 @@ func (c *Conn) Close() {
 	c.dropQueueLocked()
 	c.endLocked()
 	c.mu.Unlock()
-	carrier := c.net
-	if secure, ok := carrier.(*tls.Conn); ok {
-		carrier = secure.NetConn() // closing TLS itself sends an alert, which can block
-	}
-	_ = carrier.Close()
+	_ = c.net.Close()
 }
 
 // Linger is the reader's last call. It discards input until the output has
@@ -126,11 +119,21 @@ func (c *Conn) Linger() {
 	}
 	c.mu.Unlock()
 
-	if half, ok := c.net.(interface{ CloseWrite() error }); ok && c.secure == nil && half.CloseWrite() == nil {
+	if c.closeWrite() == nil {
 		_ = c.net.SetReadDeadline(time.Now().Add(lingerTime))
 		_, _ = io.Copy(io.Discard, c.net)
 	}
 	c.Close()
+}
+
+func (c *Conn) closeWrite() error {
+	if c.secure != nil {
+		return c.endSecure()
+	}
+	if half, ok := c.net.(interface{ CloseWrite() error }); ok {
+		return half.CloseWrite()
+	}
+	return errors.ErrUnsupported
 }
 
 func (c *Conn) hasEnded() bool {

@@ -7,6 +7,7 @@ import (
 	"io"
 	"net"
 	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -25,39 +26,45 @@ const (
 	overfull = 12 << 20
 )
 
-// wrapped hides a TCP connection's type, as TLS does, and so takes the portable path.
+// wrapped hides a TCP connection's type, and so takes the portable path.
 type wrapped struct{ *net.TCPConn }
 
 type pair struct {
 	*Conn
-	peer   *net.TCPConn
-	writes atomic.Int64 // calls of onWrite
+	peer    net.Conn
+	peerTCP *net.TCPConn
+	writes  atomic.Int64 // calls of onWrite
 }
 
-func onBothPaths(t *testing.T, test func(*testing.T, *pair)) {
-	for _, path := range []string{"direct", "portable"} {
-		t.Run(path, func(t *testing.T) {
-			listener, err := net.ListenTCP("tcp", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)})
-			must(t, err)
-			defer listener.Close()
-			peer, err := net.DialTCP("tcp", nil, listener.Addr().(*net.TCPAddr))
-			must(t, err)
-			defer peer.Close()
-			must(t, errors.Join(peer.SetReadBuffer(256<<10), peer.SetDeadline(time.Now().Add(redistest.Patience))))
-			conn, err := listener.Accept()
-			must(t, err)
-			if path == "portable" {
-				conn = wrapped{conn.(*net.TCPConn)}
-			}
-			p := &pair{peer: peer}
-			p.Conn = New(conn, testReadSize, func() { p.writes.Add(1) })
-			defer p.Close()
-			if path == "direct" && p.direct == nil {
-				t.Skip("this platform has no direct path")
-			}
-			test(t, p)
-		})
+func onEveryPath(t *testing.T, test func(*testing.T, *pair)) {
+	for _, path := range []string{"direct", "portable", "direct TLS", "portable TLS"} {
+		t.Run(path, func(t *testing.T) { test(t, newPair(t, path)) })
 	}
+}
+
+func newPair(t *testing.T, path string) *pair {
+	listener, err := net.ListenTCP("tcp", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)})
+	must(t, err)
+	defer listener.Close()
+	peer, err := net.DialTCP("tcp", nil, listener.Addr().(*net.TCPAddr))
+	must(t, err)
+	t.Cleanup(func() { peer.Close() })
+	must(t, errors.Join(peer.SetReadBuffer(256<<10), peer.SetDeadline(time.Now().Add(redistest.Patience))))
+	conn, err := listener.Accept()
+	must(t, err)
+	p, portable := &pair{peer: peer, peerTCP: peer}, strings.HasPrefix(path, "portable")
+	if portable {
+		conn = wrapped{conn.(*net.TCPConn)}
+	}
+	if strings.HasSuffix(path, "TLS") {
+		p.peer, conn = shakeHands(t, peer, conn)
+	}
+	p.Conn = New(conn, testReadSize, func() { p.writes.Add(1) })
+	t.Cleanup(p.Close)
+	if !portable && p.direct == nil {
+		t.Skip("this platform has no direct path")
+	}
+	return p
 }
 
 func must(t *testing.T, err error) {
@@ -79,7 +86,7 @@ func (p *pair) send(data []byte) {
 }
 
 func TestReadKeepsWhatIsNotConsumed(t *testing.T) {
-	onBothPaths(t, func(t *testing.T, p *pair) {
+	onEveryPath(t, func(t *testing.T, p *pair) {
 		sent := randomBytes(1, 4<<20)
 		go func() {
 			_, _ = p.peer.Write(sent) // a failure shows as missing input
@@ -109,7 +116,7 @@ func TestReadKeepsWhatIsNotConsumed(t *testing.T) {
 }
 
 func TestInterruptLeavesTheConnectionIntact(t *testing.T) {
-	onBothPaths(t, func(t *testing.T, p *pair) {
+	onEveryPath(t, func(t *testing.T, p *pair) {
 		expect := func(want string, wantErr error) {
 			t.Helper()
 			if got, err := p.Read(); string(got) != want || !errors.Is(err, wantErr) {
@@ -128,7 +135,7 @@ func TestInterruptLeavesTheConnectionIntact(t *testing.T) {
 }
 
 func TestFlushNeverWaitsForThePeer(t *testing.T) {
-	onBothPaths(t, func(t *testing.T, p *pair) {
+	onEveryPath(t, func(t *testing.T, p *pair) {
 		sent := randomBytes(2, overfull)
 		for piece := range slices.Chunk(sent, 40_000) {
 			p.send(piece)
@@ -147,7 +154,7 @@ func TestFlushNeverWaitsForThePeer(t *testing.T) {
 }
 
 func TestConcurrentFlushesKeepTheQueuesOrder(t *testing.T) {
-	onBothPaths(t, func(t *testing.T, p *pair) {
+	onEveryPath(t, func(t *testing.T, p *pair) {
 		const senders, each = 4, 3000
 		var lock sync.Mutex
 		var next uint32
@@ -177,7 +184,7 @@ func TestConcurrentFlushesKeepTheQueuesOrder(t *testing.T) {
 }
 
 func TestFinishDeliversEverythingDespiteUnreadInput(t *testing.T) {
-	onBothPaths(t, func(t *testing.T, p *pair) {
+	onEveryPath(t, func(t *testing.T, p *pair) {
 		p.add(make([]byte, overfull))
 		p.Finish()
 		p.send([]byte("too late"))
@@ -196,10 +203,10 @@ func TestEveryEndReleasesAStuckWriter(t *testing.T) {
 	for name, end := range map[string]func(*pair){
 		"abort":      func(p *pair) { p.Abort(); p.Flush() },
 		"close":      func(p *pair) { p.Close() },
-		"peer reset": func(p *pair) { _ = p.peer.SetLinger(0); p.peer.Close() },
+		"peer reset": func(p *pair) { _ = p.peerTCP.SetLinger(0); p.peer.Close() },
 	} {
 		t.Run(name, func(t *testing.T) {
-			onBothPaths(t, func(t *testing.T, p *pair) {
+			onEveryPath(t, func(t *testing.T, p *pair) {
 				p.send(make([]byte, overfull))
 				p.send([]byte("queued behind it"))
 				end(p)

@@ -52,7 +52,7 @@ func (d *directIO) read() error {
 }
 
 func (d *directIO) tryRead(fd uintptr) (done bool) {
-	in := &d.conn.input
+	in := d.conn.inbound()
 	room := in.room()
 	n, errno := transfer(syscall.SYS_RECVFROM, fd, unsafe.Pointer(&room[0]), len(room), 0)
 	switch {
@@ -69,7 +69,7 @@ func (d *directIO) tryRead(fd uintptr) (done bool) {
 	return true
 }
 
-// write sends the flight: all of it if wait is set, else what the socket takes now.
+// write sends outbound: all of it if wait is set, else what the socket takes now.
 func (d *directIO) write(wait bool) error {
 	d.wait = wait
 	if err := d.raw.Write(d.onWritable); err != nil {
@@ -79,10 +79,10 @@ func (d *directIO) write(wait bool) error {
 }
 
 func (d *directIO) tryWrite(fd uintptr) (done bool) {
-	for c := d.conn; c.flown < len(c.flight); {
+	for out := d.conn.outbound(); !out.done(); {
 		var n int
 		var errno syscall.Errno
-		if rest := c.flight[c.flown:]; len(rest) == 1 {
+		if rest := out.rest(); len(rest) == 1 {
 			n, errno = transfer(syscall.SYS_SENDTO, fd, unsafe.Pointer(&rest[0].data[0]), len(rest[0].data), syscall.MSG_NOSIGNAL)
 		} else {
 			n, errno = writeVectors(fd, rest)
@@ -94,7 +94,7 @@ func (d *directIO) tryWrite(fd uintptr) (done bool) {
 			d.writeErr = os.NewSyscallError("write", errno)
 			break
 		}
-		c.advance(n)
+		d.conn.transmitted(n)
 	}
 	return true
 }

@@ -13,18 +13,10 @@ var ErrInterrupted = errors.New("socket: read interrupted")
 // too. The bytes are valid until the next Read.
 func (c *Conn) Read() ([]byte, error) {
 	var err error
-	if c.direct != nil {
-		err = c.direct.read()
+	if c.secure != nil {
+		err = c.readSecure()
 	} else {
-		var n int
-		if c.secure != nil {
-			n, err = c.secure.readAll(c.input.room())
-		} else {
-			n, err = c.net.Read(c.input.room())
-		}
-		if n > 0 {
-			c.input.end, err = c.input.end+n, nil
-		}
+		err = c.receive()
 	}
 	if err != nil && errors.Is(err, os.ErrDeadlineExceeded) {
 		_ = c.net.SetReadDeadline(time.Time{})
@@ -34,6 +26,28 @@ func (c *Conn) Read() ([]byte, error) {
 		err = *cause // or the reader would know only that the connection was closed
 	}
 	return c.input.unread(), err
+}
+
+// receive waits for bytes from the network, and adds them to inbound.
+func (c *Conn) receive() error {
+	if c.direct != nil {
+		return c.direct.read()
+	}
+	in := c.inbound()
+	n, err := c.net.Read(in.room())
+	if n == 0 {
+		return err
+	}
+	in.end += n
+	return nil
+}
+
+// inbound returns where the network's bytes go.
+func (c *Conn) inbound() *input {
+	if c.secure != nil {
+		return &c.secure.carrier.received
+	}
+	return &c.input
 }
 
 // Consume marks the first n bytes of the input as dealt with.

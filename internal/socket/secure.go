@@ -1,99 +1,180 @@
 package socket
 
 import (
-	"bufio"
 	"crypto/tls"
+	"errors"
 	"net"
-	"os"
 	"sync"
+	"sync/atomic"
+	"time"
 )
 
-// Secure is a TLS stream for heavy traffic. TLS makes a system call for each
-// record of 16 kB at most; once a Conn has taken over a Secure, one call carries
-// many. That costs a buffer each way for as long as it is open.
+const (
+	// encryptStep is how much output is encrypted ahead of the socket. It keeps a
+	// message that many slow connections share from being copied whole for each.
+	// With TLS's framing it fits one portableWrite.
+	encryptStep = 240 << 10
+	// maxUnsent bounds TLS's own answers, as to key updates, which wait for the next write.
+	maxUnsent = 2 * encryptStep
+	// alertTime is how long the closing alert may wait for room in the socket.
+	alertTime = 5 * time.Second
+)
+
+var errUnsent = errors.New("socket: too many TLS messages await an answer")
+
+// Secure is a TLS stream that a Conn can take over. TLS then only turns bytes
+// into other bytes, in memory, and the Conn moves those as it does plain ones:
+// many records to a system call, and without blocking.
+//
+// The handshake must have ended, well or not, before the Conn reads or flushes.
 type Secure struct {
 	*tls.Conn
-	carrier *carrier
+	carrier carrier
+
+	// Owned by the Conn's writer.
+	records flight
+	covered int // the bytes of the Conn's flight that records stand for
 }
 
 // NewSecure starts TLS in a role, tls.Client or tls.Server.
 func NewSecure(conn net.Conn, role func(net.Conn, *tls.Config) *tls.Conn, config *tls.Config) *Secure {
-	c := &carrier{Conn: conn}
-	return &Secure{role(c, config), c}
+	s := &Secure{carrier: carrier{Conn: conn}}
+	s.Conn = role(&s.carrier, config)
+	return s
 }
 
 // Close leaves out TLS's closing alert, which could block on a stalled path.
 func (s *Secure) Close() error { return s.carrier.Close() }
 
-// readAll waits for a record, and then takes those that came with it.
-func (s *Secure) readAll(room []byte) (n int, err error) {
-	for s.carrier.impatient = false; err == nil && n < len(room); s.carrier.impatient = true {
+// readSecure waits for a whole record, and decrypts all that came with it.
+func (c *Conn) readSecure() error {
+	for {
+		n, err := c.secure.decrypt(c.input.room())
+		if n > 0 {
+			c.input.end += n
+			return nil // TLS repeats the error at the next read
+		}
+		if !errors.Is(err, starved{}) {
+			return err
+		}
+		c.input.shrink()
+		if err := c.receive(); err != nil {
+			return err
+		}
+	}
+}
+
+func (s *Secure) decrypt(room []byte) (n int, err error) {
+	s.carrier.taken.Store(true)
+	for err == nil && n < len(room) {
 		var size int
 		size, err = s.Read(room[n:])
 		n += size
 	}
-	s.carrier.impatient = false
-	return n, err // TLS repeats any error but a timeout at the next read
+	return n, err
 }
 
-// writeAll writes segments, about limit bytes at most, in one call.
-func (s *Secure) writeAll(segments []segment, limit int) (n int, err error) {
-	s.carrier.gather()
-	for ; len(segments) > 0 && n < limit && err == nil; segments = segments[1:] {
+// writeSecure encrypts and sends the flight step by step. Unless it may wait it
+// takes one step, so that a caller with many connections to flush gets on.
+func (c *Conn) writeSecure(wait bool) error {
+	for s := c.secure; !c.flight.done(); {
+		if s.records.done() {
+			if err := s.encrypt(c.flight.rest()); err != nil {
+				return err
+			}
+		}
+		if err := c.transmit(wait); err != nil || !s.records.done() {
+			return err
+		}
+		if c.advance(s.covered); !wait {
+			break
+		}
+	}
+	return nil
+}
+
+func (s *Secure) encrypt(segments []segment) error {
+	s.carrier.taken.Store(true)
+	s.covered = 0
+	for i := 0; i < len(segments) && s.covered < encryptStep; i++ {
+		s.covered = min(s.covered+len(segments[i].data), encryptStep)
+	}
+	s.carrier.reserve(s.covered)
+	for left := s.covered; left > 0; segments = segments[1:] {
 		data := segments[0].data
-		var size int
-		size, err = s.Write(data[:min(len(data), limit-n)])
-		n += size
+		n, err := s.Write(data[:min(len(data), left)])
+		if err != nil {
+			return err
+		}
+		left -= n
 	}
-	if err != nil {
-		return 0, err
-	}
-	return n, s.carrier.release()
+	s.loadRecords()
+	return nil
 }
 
-// carrier is the connection under TLS.
+func (s *Secure) loadRecords() {
+	s.carrier.mu.Lock()
+	defer s.carrier.mu.Unlock()
+	s.records.load(&s.carrier.unsent)
+}
+
+// endSecure sends the closing alert, once nobody is writing.
+func (c *Conn) endSecure() error {
+	c.secure.carrier.taken.Store(true)
+	if err := c.secure.CloseWrite(); err != nil {
+		return err
+	}
+	c.secure.loadRecords()
+	_ = c.net.SetWriteDeadline(time.Now().Add(alertTime))
+	return c.transmit(true)
+}
+
+// carrier is the connection under TLS. Once taken, it is a buffer each way.
 type carrier struct {
 	net.Conn
+	taken atomic.Bool
 
-	// Owned by the reading goroutine.
-	reader    *bufio.Reader // nil until a Conn takes over
-	impatient bool          // a read that would wait times out instead
+	received input // owned by the reading goroutine
 
-	mu        sync.Mutex // since TLS may write an alert from a read
-	gathering bool
-	gathered  []byte
+	mu     sync.Mutex // since TLS may write from a read
+	unsent Buffer
 }
 
 func (c *carrier) Read(p []byte) (int, error) {
-	switch {
-	case c.reader == nil:
+	if !c.taken.Load() {
 		return c.Conn.Read(p)
-	case c.impatient && c.reader.Buffered() == 0:
-		return 0, os.ErrDeadlineExceeded
 	}
-	return c.reader.Read(p)
+	n := copy(p, c.received.unread())
+	if c.received.start += n; n == 0 {
+		return 0, starved{}
+	}
+	return n, nil
+}
+
+// reserve makes room for the records of so many bytes to lie in one piece.
+func (c *carrier) reserve(plain int) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.unsent.Room(plain + plain/16 + 64)
 }
 
 func (c *carrier) Write(p []byte) (int, error) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if !c.gathering {
+	if !c.taken.Load() {
 		return c.Conn.Write(p)
 	}
-	c.gathered = append(c.gathered, p...)
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.unsent.Len() > maxUnsent {
+		return 0, errUnsent
+	}
+	c.unsent.Append(p)
 	return len(p), nil
 }
 
-func (c *carrier) gather() {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.gathering = true
-}
+// starved says that all received bytes are used up. TLS survives a temporary
+// net.Error, even inside a record.
+type starved struct{}
 
-func (c *carrier) release() error {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	_, err := c.Conn.Write(c.gathered)
-	c.gathering, c.gathered = false, c.gathered[:0]
-	return err
-}
+func (starved) Error() string   { return "socket: no more input yet" }
+func (starved) Timeout() bool   { return true }
+func (starved) Temporary() bool { return true }

@@ -7,6 +7,7 @@ import (
 	"crypto/tls"
 	"crypto/x509"
 	"errors"
+	"io"
 	"net"
 	"sync/atomic"
 	"testing"
@@ -38,8 +39,8 @@ func (p *piecemeal) Write(data []byte) (n int, err error) {
 	return n + size, err
 }
 
-// securePair returns two ends of a TLS stream, and the connection under the sender.
-func securePair(t *testing.T) (sender, receiver *Conn, wire *piecemeal) {
+// shakeHands starts TLS on the two ends of a connection.
+func shakeHands(t *testing.T, near, far net.Conn) (client, server *Secure) {
 	public, private, err := ed25519.GenerateKey(rand.Reader)
 	must(t, err)
 	template := &x509.Certificate{DNSNames: []string{"peer"}, NotAfter: time.Now().Add(time.Hour)}
@@ -53,14 +54,19 @@ func securePair(t *testing.T) (sender, receiver *Conn, wire *piecemeal) {
 	}
 	config.RootCAs.AddCert(certificate)
 
-	near, far := net.Pipe()
-	wire = &piecemeal{Conn: near}
-	client, server := NewSecure(wire, tls.Client, config), NewSecure(far, tls.Server, config)
-	must(t, near.SetDeadline(time.Now().Add(redistest.Patience)))
+	client, server = NewSecure(near, tls.Client, config), NewSecure(far, tls.Server, config)
 	shaken := make(chan error, 1)
 	go func() { shaken <- server.Handshake() }()
 	must(t, errors.Join(client.Handshake(), <-shaken))
+	return client, server
+}
 
+// securePair returns two ends of a TLS stream, and the connection under the sender.
+func securePair(t *testing.T) (sender, receiver *Conn, wire *piecemeal) {
+	near, far := net.Pipe()
+	must(t, near.SetDeadline(time.Now().Add(redistest.Patience)))
+	wire = &piecemeal{Conn: near}
+	client, server := shakeHands(t, wire, far)
 	sender, receiver = New(client, 64<<10, nil), New(server, 64<<10, nil)
 	t.Cleanup(func() { sender.Close(); receiver.Close() })
 	wire.writes.Store(0)
@@ -88,7 +94,7 @@ func checkTransfer(t *testing.T, sender, receiver *Conn, sent []byte) {
 
 func TestSecureCarriesManyRecordsInOneWrite(t *testing.T) {
 	sender, receiver, wire := securePair(t)
-	checkTransfer(t, sender, receiver, randomBytes(3, 4*portableWrite))
+	checkTransfer(t, sender, receiver, randomBytes(3, 4*encryptStep))
 	if writes := wire.writes.Load(); writes != 4 {
 		t.Errorf("%d writes, want 4", writes)
 	}
@@ -98,4 +104,65 @@ func TestSecureSurvivesInterruptsInsideRecords(t *testing.T) {
 	sender, receiver, wire := securePair(t)
 	wire.piece, wire.between = 997, receiver.Interrupt
 	checkTransfer(t, sender, receiver, randomBytes(4, 300_000))
+}
+
+func TestSecureWritesWithoutAGoroutineAndWaitsWithoutBuffers(t *testing.T) {
+	p := newPair(t, "direct TLS")
+	p.send([]byte("small"))
+	if p.Pending() != 0 {
+		t.Errorf("%d bytes are left after Flush", p.Pending())
+	}
+	_, err := p.peer.Write([]byte("input"))
+	must(t, err)
+	input, err := p.Read()
+	must(t, err)
+	p.Consume(len(input))
+	// The deadline ends a wait that has begun, which Interrupt might forestall.
+	redistest.Eventually(t, "a wait without buffers", func() bool {
+		must(t, p.net.SetReadDeadline(time.Now().Add(10*time.Millisecond)))
+		_, err := p.Read()
+		return errors.Is(err, ErrInterrupted) && p.input.capacity()+p.inbound().capacity() == 0
+	})
+}
+
+// readsToEnd notes whether a read has met the end of the connection.
+type readsToEnd struct {
+	net.Conn
+	ended bool
+}
+
+func (r *readsToEnd) Read(p []byte) (int, error) {
+	n, err := r.Conn.Read(p)
+	r.ended = r.ended || err != nil
+	return n, err
+}
+
+// OpenSSL takes an end without the alert for an error.
+func TestSecureEndsWithTheClosingAlert(t *testing.T) {
+	near, far := net.Pipe()
+	must(t, near.SetDeadline(time.Now().Add(redistest.Patience)))
+	wire := &readsToEnd{Conn: near}
+	client, server := shakeHands(t, wire, far)
+	defer client.Close()
+	p := &pair{Conn: New(server, testReadSize, nil)}
+	p.add([]byte("last"))
+	p.Finish()
+	p.Flush()
+	go p.Linger()
+	if got, err := io.ReadAll(client); string(got) != "last" || err != nil || wire.ended {
+		t.Errorf("got %q, %v; ended without the alert: %t", got, err, wire.ended)
+	}
+}
+
+// crypto/tls cannot be made to ask for a key update, so this writes as its answers do.
+func TestSecureBoundsWhatTLSWritesFromReads(t *testing.T) {
+	p := newPair(t, "portable TLS")
+	p.secure.carrier.taken.Store(true)
+	var err error
+	for sent := 0; sent < 2*maxUnsent && err == nil; sent += 27 {
+		_, err = p.secure.carrier.Write(make([]byte, 27))
+	}
+	if !errors.Is(err, errUnsent) {
+		t.Errorf("got %v, want %v", err, errUnsent)
+	}
 }

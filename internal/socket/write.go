@@ -45,11 +45,11 @@ func (c *Conn) Flush() {
 		return
 	}
 	for round := 0; round < flushRounds && c.direct != nil; round++ {
-		if err := c.direct.write(false); err != nil {
+		if err := c.writeFlight(false); err != nil {
 			c.fail(err)
 			return
 		}
-		if c.flown < len(c.flight) {
+		if !c.flight.done() {
 			break
 		}
 		if !c.reload() {
@@ -74,50 +74,59 @@ func (c *Conn) FlushSoon() {
 // drain is the writer goroutine. Linger waits for it.
 func (c *Conn) drain() {
 	for more := true; more; more = c.reload() {
-		if err := c.writeFlight(); err != nil {
+		if err := c.writeFlight(true); err != nil {
 			c.fail(err)
 			return
 		}
 	}
 }
 
-func (c *Conn) writeFlight() error {
-	if c.direct != nil {
-		return c.direct.write(true)
+// writeFlight writes all of the flight if wait is set, else at most what the socket takes now.
+func (c *Conn) writeFlight(wait bool) error {
+	if c.secure != nil {
+		return c.writeSecure(wait)
 	}
-	for c.flown < len(c.flight) {
-		n, err := c.writeSome(c.flight[c.flown:])
+	return c.transmit(wait)
+}
+
+// transmit gives outbound to the network. Only the direct path can do so without waiting.
+func (c *Conn) transmit(wait bool) error {
+	if c.direct != nil {
+		return c.direct.write(wait)
+	}
+	for out := c.outbound(); !out.done(); {
+		data := out.rest()[0].data
+		n, err := c.net.Write(data[:min(len(data), portableWrite)])
 		if err != nil {
 			return err
 		}
-		c.advance(n)
+		c.transmitted(n)
 	}
 	return nil
 }
 
-func (c *Conn) writeSome(segments []segment) (int, error) {
+// outbound returns the bytes that the network gets next.
+func (c *Conn) outbound() *flight {
 	if c.secure != nil {
-		return c.secure.writeAll(segments, portableWrite)
+		return &c.secure.records
 	}
-	data := segments[0].data
-	return c.net.Write(data[:min(len(data), portableWrite)])
+	return &c.flight
 }
 
-// advance drops n written bytes from the front of the flight.
+// transmitted drops n bytes from outbound.
+func (c *Conn) transmitted(n int) {
+	if c.secure != nil {
+		c.secure.records.drop(n)
+	} else {
+		c.advance(n)
+	}
+}
+
+// advance counts n bytes of the flight as written.
 func (c *Conn) advance(n int) {
 	c.pending.Add(-int64(n))
 	c.written.Add(int64(n))
-	for n > 0 {
-		s := &c.flight[c.flown]
-		if n < len(s.data) {
-			s.data = s.data[n:]
-			break
-		}
-		n -= len(s.data)
-		s.chunk.Release()
-		*s = segment{}
-		c.flown++
-	}
+	c.flight.drop(n)
 	if c.onWrite != nil {
 		c.onWrite()
 	}
@@ -132,10 +141,8 @@ func (c *Conn) reload() bool {
 // loadLocked makes the queue the next flight and the caller its writer. It
 // reports false, and leaves nobody writing, if there is nothing to write.
 func (c *Conn) loadLocked() bool {
-	c.queue.seal()
-	c.flight, c.queue.sealed = c.queue.sealed, emptied(c.flight)
-	c.flown, c.queue.sealedBytes = 0, 0
-	c.writing = len(c.flight) > 0
+	c.flight.load(&c.queue)
+	c.writing = !c.flight.done()
 	if !c.writing && (c.state == finishing || c.state == ended) {
 		c.endLocked()
 	}
@@ -145,10 +152,8 @@ func (c *Conn) loadLocked() bool {
 // fail ends the caller's turn as writer after an error.
 func (c *Conn) fail(cause error) {
 	c.writeErr.Store(&cause)
-	for _, s := range c.flight[c.flown:] {
-		c.pending.Add(-int64(len(s.data)))
-		s.chunk.Release()
-	}
+	c.pending.Add(-int64(c.flight.abandon()))
+	c.outbound().abandon()
 	c.Close()
 	c.reload()
 }
