@@ -103,6 +103,19 @@ func (m *Mesh) join(addr netip.AddrPort) {
 	}
 }
 
+// AwaitJoiners gives the running peers that name this node as their seed time to
+// find it, after Start. It returns at once if there is a link.
+func (m *Mesh) AwaitJoiners(ctx context.Context) {
+	m.Lock()
+	linked := len(m.links) > 0
+	m.Unlock()
+	if !linked {
+		ctx, cancel := context.WithTimeout(ctx, 2*joinInterval)
+		defer cancel()
+		m.await(ctx, func() bool { return m.firstLinksSettledLocked() && len(m.links) > 0 })
+	}
+}
+
 // firstLinksSettledLocked reports whether every known peer is linked, or has
 // been tried in vain.
 func (m *Mesh) firstLinksSettledLocked() bool {

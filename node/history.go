@@ -22,6 +22,9 @@ const firstFetchWait = 5 * time.Second
 // by readiness does not stop the last node that has the messages. It takes the
 // lock itself.
 func (n *Node) startHistory(ctx context.Context) {
+	if n.config.GossipPort != 0 { // no peer can be looking for a port that was picked just now
+		n.mesh.AwaitJoiners(ctx)
+	}
 	n.mesh.Lock()
 	fetched := n.history.Fetching()
 	n.mesh.Unlock()
@@ -141,6 +144,9 @@ func (c *client) keptNames(kind gossip.Kind, args [][]byte) (names []string, ok 
 func (r *historyRead) answer(c *client, now bool) bool {
 	store := c.node.history
 	if fetched := store.Fetching(); fetched != nil && c.transaction == nil {
+		if r.cursor.IsNow() { // or it would pass what is published during the fetch
+			r.cursor = store.Read(r.cursor, r.selection, 1).Next
+		}
 		c.pause(func() {
 			select {
 			case <-fetched:

@@ -13,6 +13,7 @@ import (
 const (
 	cursorFormat   = 1
 	maxCursorBytes = 32 << 10
+	wholeFlag      = 1 << 16 // stored above the hash
 )
 
 // ErrMalformedCursor is ParseCursor's error.
@@ -54,7 +55,10 @@ type Cursor struct {
 	kind cursorKind
 	// time is when the reader last had everything, so it was sent all that an
 	// origin which closed long before had, although that is no longer listed.
-	time      millis
+	time millis
+	// whole is set until the cursor passes an origin without listing it. Till then
+	// one that it lacks is unread, however old: its node may not have known of it.
+	whole     bool
 	patterns  uint16     // a hash of those that were kept
 	positions []position // by boot
 }
@@ -69,14 +73,18 @@ func (c *Cursor) search(boot uint64) (int, bool) {
 	return slices.BinarySearchFunc(c.positions, boot, func(p position, boot uint64) int { return cmp.Compare(p.boot, boot) })
 }
 
-// String encodes a cursor in URL-safe base64: the format, the time and the
-// hash, then for each origin its boot in 8 bytes and four uvarints, and last a CRC-32.
+// String encodes a cursor in URL-safe base64: the format, the time, the hash with
+// its flag, then for each origin its boot in 8 bytes and four uvarints, and last a CRC-32.
 func (c Cursor) String() string {
 	if c.kind != atPositions {
 		return [...]string{atOldest: "0", atNewest: "$"}[c.kind]
 	}
 	b := binary.AppendUvarint(append(make([]byte, 0, 128), cursorFormat), uint64(c.time))
-	b = binary.AppendUvarint(b, uint64(c.patterns))
+	hash := uint64(c.patterns)
+	if c.whole {
+		hash |= wholeFlag
+	}
+	b = binary.AppendUvarint(b, hash)
 	for _, p := range c.positions {
 		flags := uint64(p.partial) << 1
 		if p.toldCut {
@@ -115,7 +123,8 @@ func ParseCursor(text string) (Cursor, error) {
 		return n
 	}
 	c := Cursor{kind: atPositions, time: millis(number(math.MaxInt64))}
-	c.patterns = uint16(number(math.MaxUint16))
+	hash := number(wholeFlag | math.MaxUint16)
+	c.patterns, c.whole = uint16(hash), hash&wholeFlag != 0
 	for valid && len(b) > 8 {
 		p := position{boot: binary.LittleEndian.Uint64(b)}
 		b = b[8:]

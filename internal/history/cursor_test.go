@@ -136,3 +136,19 @@ func TestAGapCoversOnlyWhatItsNodeHad(t *testing.T) {
 		n.expect(t, afterGap, "GAP")
 	})
 }
+
+func TestACursorFromALoneNodeSkipsNoBootThatEndedLongAgo(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		n := newTestNode(1, 1<<20)
+		n.options.MaxAge = time.Hour
+		n.link(2, 0)
+		n.deliver(2, kept("old"))
+		n.end(2, (*Store).Left)
+		time.Sleep(30 * time.Minute)
+
+		lone := newTestNode(3, 1<<20)
+		cursor := lone.expect(t, lone.expect(t, "0"))
+		n.expect(t, n.expect(t, cursor, "old"))
+		n.expect(t, lone.expect(t, "$"))
+	})
+}

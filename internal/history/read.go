@@ -143,6 +143,7 @@ func (s *Store) margin() millis { return millis(s.options.ReplayAge.Milliseconds
 // moved past whatever is gone, and reports whether that skips anything.
 func (s *Store) resolve(from Cursor) (c Cursor, gap bool) {
 	c = Cursor{kind: atPositions, time: max(from.time, s.since), patterns: s.patternsHash, positions: slices.Clone(from.positions)}
+	c.whole = from.whole || from.kind == atOldest
 	if from.kind == atNewest {
 		c.time = max(c.time, s.now())
 	}
@@ -155,7 +156,7 @@ func (s *Store) resolve(from Cursor) (c Cursor, gap bool) {
 			switch {
 			case from.kind == atOldest:
 				p.seq, p.toldCut = o.floor, o.state == cut
-			case from.kind == atNewest, o.state != open && o.changedAt < from.time-s.margin():
+			case from.kind == atNewest, !from.whole && o.state != open && o.changedAt < from.time-s.margin():
 				p.seq, p.toldCut = o.head(), o.state == cut
 			}
 			c.positions = slices.Insert(c.positions, i, p)
@@ -194,13 +195,21 @@ func (s *Store) pruned(c Cursor) Cursor {
 		i, known := s.search(p.boot)
 		if !known {
 			// This node may just be lagging, so the messages must have aged out elsewhere too.
-			return p.movedAt < longAgo-millis(s.options.MaxAge.Milliseconds())
+			stale := p.movedAt < longAgo-millis(s.options.MaxAge.Milliseconds())
+			c.whole = c.whole && !stale
+			return stale
 		}
 		o := s.origins[i]
-		silent := p.seq == 0 && p.partial == 0 && !p.toldCut
+		if p.seq < o.head() {
+			return false
+		}
+		if p.seq == 0 && p.partial == 0 && !p.toldCut {
+			return true // it says no more than its absence does
+		}
 		// An origin that was cut may return, and what is kept of it would be read again.
-		over := o.state == ended || o.state == cut && o.log.len() == 0
-		return p.seq >= o.head() && (silent || over && o.changedAt < longAgo)
+		over := (o.state == ended || o.state == cut && o.log.len() == 0) && o.changedAt < longAgo
+		c.whole = c.whole && !over
+		return over
 	})
 	return c
 }

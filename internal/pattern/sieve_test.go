@@ -10,12 +10,12 @@ import (
 func TestSievePassesEveryMatch(t *testing.T) {
 	// "!" and "a" share a bit, and the long part reaches past the sieve's depth.
 	text := func(parts ...string) *rapid.Generator[string] {
-		parts = append(parts, "a", "!", "\xff", "0123456789")
+		parts = append(parts, "a", "!", "*", "\xff", "0123456789")
 		return rapid.Map(rapid.SliceOfN(rapid.SampledFrom(parts), 0, 3), func(s []string) string { return strings.Join(s, "") })
 	}
 	rapid.Check(t, func(t *rapid.T) {
 		var sieve Sieve
-		patterns := rapid.SliceOfN(text("*", "?", "[a]", "[^a]"), 1, 3).Draw(t, "patterns")
+		patterns := rapid.SliceOfN(text("?", "[a]", "[^a]", `\`), 1, 3).Draw(t, "patterns")
 		for _, pattern := range patterns {
 			sieve.Add(pattern)
 		}

@@ -19,10 +19,15 @@ type server struct {
 	Address, Mesh string
 }
 
+func launch(t testing.TB, env []string, flags ...string) *proctest.Process {
+	t.Helper()
+	return proctest.Start(t, env, append([]string{proctest.Binary(t), "--port", "0", "--gossip-port", "0", "--http-port", "0"}, flags...)...)
+}
+
 func start(t testing.TB, env []string, flags ...string) *server {
 	t.Helper()
 	const ready = "ready for clients"
-	s := &server{Process: proctest.Start(t, env, append([]string{proctest.Binary(t), "--port", "0", "--gossip-port", "0", "--http-port", "0"}, flags...)...)}
+	s := &server{Process: launch(t, env, flags...)}
 	s.AwaitOutput(ready)
 	for line := range strings.Lines(s.Output()) {
 		if strings.Contains(line, ready) {
