@@ -17,9 +17,6 @@ import (
 
 // The methods in this file take the lock themselves, apart from roomForStream and notKept.
 
-// requestReadSize is small because a request's connection holds its buffer while it waits.
-const requestReadSize = 16 << 10
-
 var errFull = errors.New("max number of clients reached")
 
 func (h webHost) MaxMessageBytes() int64 {
@@ -55,7 +52,7 @@ func (h webHost) Connect(remote string) (net.Conn, error) {
 	}
 	ours, theirs := net.Pipe()
 	addr, _ := netip.ParseAddrPort(remote) // net/http spelled it
-	c := h.newClient(socket.New(requestConn{ours, h.httpAddr, addr}, requestReadSize, nil))
+	c := h.newClient(socket.New(requestConn{ours, h.httpAddr, addr}, clientReadSize, nil))
 	c.authenticated, c.libName = true, "http"
 	h.serving.Add(1)
 	go c.serve()

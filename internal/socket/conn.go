@@ -35,13 +35,15 @@ const (
 // may be called under a busy lock.
 type Conn struct {
 	// Fixed at construction.
-	net     net.Conn  // what is under secure, if that is set
-	direct  *directIO // nil where the connection has no fast path
-	secure  *Secure   // nil unless the connection is one
-	onWrite func()
+	net      net.Conn  // what is under secure, if that is set
+	direct   *directIO // nil where the connection has no fast path
+	secure   *Secure   // nil unless the connection is one
+	onWrite  func()
+	readSize int
 
 	// Owned by the reading goroutine.
-	input input
+	input    input
+	lastRead int // bytes, where there is no direct path
 
 	pending   atomic.Int64 // queued or being written
 	written   atomic.Int64
@@ -61,7 +63,7 @@ type Conn struct {
 // New wraps a connection. A read takes up to readSize bytes. If onWrite is not
 // nil it is called, with no lock held, whenever output has been written.
 func New(conn net.Conn, readSize int, onWrite func()) *Conn {
-	c := &Conn{net: conn, onWrite: onWrite, input: input{readSize: readSize}}
+	c := &Conn{net: conn, onWrite: onWrite, readSize: readSize, input: input{readSize: readSize}}
 	c.changed.L = &c.mu
 	if s, ok := conn.(*Secure); ok {
 		c.net, c.secure, s.carrier.received.readSize = s.carrier.Conn, s, readSize

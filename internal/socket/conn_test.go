@@ -115,6 +115,29 @@ func TestReadKeepsWhatIsNotConsumed(t *testing.T) {
 	})
 }
 
+func TestAQuietReaderWaitsWithLittleMemoryEvenAfterABurst(t *testing.T) {
+	for _, path := range []string{"portable", "portable TLS"} {
+		p := newPair(t, path)
+		p.readSize = 512 << 10
+		for _, size := range []int{4 << 20, 1} {
+			go func() { _, _ = p.peer.Write(make([]byte, size)) }() // a failure shows as missing input
+			for left := size; left > 0; {
+				input, err := p.Read()
+				must(t, err)
+				p.Consume(len(input))
+				left -= len(input)
+			}
+		}
+		p.Interrupt()
+		if _, err := p.Read(); !errors.Is(err, ErrInterrupted) {
+			t.Fatal(err)
+		}
+		if held := p.inbound().capacity(); held > 8*quietReadSize {
+			t.Errorf("%s: it holds %d bytes", path, held)
+		}
+	}
+}
+
 func TestInterruptLeavesTheConnectionIntact(t *testing.T) {
 	onEveryPath(t, func(t *testing.T, p *pair) {
 		expect := func(want string, wantErr error) {

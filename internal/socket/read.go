@@ -6,6 +6,9 @@ import (
 	"time"
 )
 
+// quietReadSize is the buffer that a reader waits with, where there is no direct path.
+const quietReadSize = 16 << 10
+
 // ErrInterrupted is what Read returns after Interrupt. The connection is intact.
 var ErrInterrupted = errors.New("socket: read interrupted")
 
@@ -33,8 +36,11 @@ func (c *Conn) receive() error {
 	if c.direct != nil {
 		return c.direct.read()
 	}
+	// The buffer is held during the wait, so it is large only after a large read.
 	in := c.inbound()
+	in.readSize = min(max(2*c.lastRead, quietReadSize), c.readSize)
 	n, err := c.net.Read(in.room())
+	c.lastRead = n
 	if n == 0 {
 		return err
 	}

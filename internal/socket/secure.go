@@ -12,8 +12,8 @@ import (
 const (
 	// encryptStep is how much output is encrypted ahead of the socket. It keeps a
 	// message that many slow connections share from being copied whole for each.
-	// With TLS's framing it fits one portableWrite.
-	encryptStep = 240 << 10
+	// Written moves by it, so it divides portableWrite, the grain that callers expect.
+	encryptStep = portableWrite / 2
 	// maxUnsent bounds TLS's own answers, as to key updates, which wait for the next write.
 	maxUnsent = 2 * encryptStep
 	// alertTime is how long the closing alert may wait for room in the socket.
@@ -30,6 +30,8 @@ var errUnsent = errors.New("socket: too many TLS messages await an answer")
 type Secure struct {
 	*tls.Conn
 	carrier carrier
+
+	readErr error // owned by the Conn's reader
 
 	// Owned by the Conn's writer.
 	records flight
@@ -52,7 +54,7 @@ func (c *Conn) readSecure() error {
 		n, err := c.secure.decrypt(c.input.room())
 		if n > 0 {
 			c.input.end += n
-			return nil // TLS repeats the error at the next read
+			return nil // decrypt repeats a real error
 		}
 		if !errors.Is(err, starved{}) {
 			return err
@@ -66,10 +68,13 @@ func (c *Conn) readSecure() error {
 
 func (s *Secure) decrypt(room []byte) (n int, err error) {
 	s.carrier.taken.Store(true)
-	for err == nil && n < len(room) {
+	for err = s.readErr; err == nil && n < len(room); {
 		var size int
 		size, err = s.Read(room[n:])
 		n += size
+	}
+	if !errors.Is(err, starved{}) {
+		s.readErr = err
 	}
 	return n, err
 }
