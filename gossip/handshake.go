@@ -138,7 +138,7 @@ func (m *Mesh) secure(conn net.Conn, theirs [3]byte, role func(net.Conn, *tls.Co
 		return conn, nil
 	}
 	// It closes without TLS's alert; the goodbye frame is what tells an end from a cut.
-	secured := socket.NewSecure(conn, role, m.keys.tls)
+	secured := socket.NewSecure(conn, role, m.keys.tls, socket.LargeStep)
 	return secured, asRefusal(secured.Handshake())
 }
 

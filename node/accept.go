@@ -70,7 +70,7 @@ func (n *Node) acceptClients(listener net.Listener, secure *tls.Config) {
 func (n *Node) admit(conn net.Conn, secure *tls.Config) {
 	stream := conn
 	if secure != nil {
-		stream = socket.NewSecure(conn, tls.Server, secure)
+		stream = socket.NewSecure(conn, tls.Server, secure, socket.SmallStep)
 	}
 	sock, hasFile := socket.New(stream, clientReadSize, nil), n.sockets.take(n.sockets.forClients)
 	n.mesh.Lock()

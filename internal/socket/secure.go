@@ -9,13 +9,20 @@ import (
 	"time"
 )
 
+// Step is how much output a Secure encrypts ahead of the socket. Written moves
+// by it, so it divides portableWrite, the grain that callers expect.
+type Step int
+
 const (
-	// encryptStep is how much output is encrypted ahead of the socket. It keeps a
-	// message that many slow connections share from being copied whole for each.
-	// Written moves by it, so it divides portableWrite, the grain that callers expect.
-	encryptStep = portableWrite / 2
+	// SmallStep is for many connections, since each slow one holds its own copy of a step.
+	SmallStep Step = portableWrite / 4
+	// LargeStep saves system calls on a few busy ones.
+	LargeStep Step = portableWrite
+)
+
+const (
 	// maxUnsent bounds TLS's own answers, as to key updates, which wait for the next write.
-	maxUnsent = 2 * encryptStep
+	maxUnsent = 2 * int(LargeStep)
 	// alertTime is how long the closing alert may wait for room in the socket.
 	alertTime = 5 * time.Second
 )
@@ -30,6 +37,7 @@ var errUnsent = errors.New("socket: too many TLS messages await an answer")
 type Secure struct {
 	*tls.Conn
 	carrier carrier
+	step    int
 
 	readErr error // owned by the Conn's reader
 
@@ -39,8 +47,8 @@ type Secure struct {
 }
 
 // NewSecure starts TLS in a role, tls.Client or tls.Server.
-func NewSecure(conn net.Conn, role func(net.Conn, *tls.Config) *tls.Conn, config *tls.Config) *Secure {
-	s := &Secure{carrier: carrier{Conn: conn}}
+func NewSecure(conn net.Conn, role func(net.Conn, *tls.Config) *tls.Conn, config *tls.Config, step Step) *Secure {
+	s := &Secure{carrier: carrier{Conn: conn}, step: int(step)}
 	s.Conn = role(&s.carrier, config)
 	return s
 }
@@ -101,8 +109,8 @@ func (c *Conn) writeSecure(wait bool) error {
 func (s *Secure) encrypt(segments []segment) error {
 	s.carrier.taken.Store(true)
 	s.covered = 0
-	for i := 0; i < len(segments) && s.covered < encryptStep; i++ {
-		s.covered = min(s.covered+len(segments[i].data), encryptStep)
+	for i := 0; i < len(segments) && s.covered < s.step; i++ {
+		s.covered = min(s.covered+len(segments[i].data), s.step)
 	}
 	s.carrier.reserve(s.covered)
 	for left := s.covered; left > 0; segments = segments[1:] {

@@ -54,7 +54,7 @@ func shakeHands(t *testing.T, near, far net.Conn) (client, server *Secure) {
 	}
 	config.RootCAs.AddCert(certificate)
 
-	client, server = NewSecure(near, tls.Client, config), NewSecure(far, tls.Server, config)
+	client, server = NewSecure(near, tls.Client, config, SmallStep), NewSecure(far, tls.Server, config, LargeStep)
 	shaken := make(chan error, 1)
 	go func() { shaken <- server.Handshake() }()
 	must(t, errors.Join(client.Handshake(), <-shaken))
@@ -94,7 +94,7 @@ func checkTransfer(t *testing.T, sender, receiver *Conn, sent []byte) {
 
 func TestSecureCarriesManyRecordsInOneWrite(t *testing.T) {
 	sender, receiver, wire := securePair(t)
-	checkTransfer(t, sender, receiver, randomBytes(3, 4*encryptStep))
+	checkTransfer(t, sender, receiver, randomBytes(3, 4*int(SmallStep)))
 	if writes := wire.writes.Load(); writes != 4 {
 		t.Errorf("%d writes, want 4", writes)
 	}
