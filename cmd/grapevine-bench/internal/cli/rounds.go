@@ -21,7 +21,7 @@ type contestant struct {
 // roundFlags are the flags that compare and run have.
 type roundFlags struct {
 	Workloads []string      `short:"w" placeholder:"NAME" help:"Workloads to run (default: all; grapevine-bench --help lists them)."`
-	Duration  time.Duration `short:"d" default:"2s" help:"How long each run is timed for."`
+	Duration  time.Duration `short:"d" default:"2s" help:"How long each run is timed for. Well under the default, nodes are timed before they are warm."`
 	Rounds    int           `short:"r" default:"5" help:"Runs of each workload on each system."`
 	Patience  time.Duration `default:"30s" help:"Fail a run that makes no progress for this long."`
 	outputFlags
