@@ -57,7 +57,7 @@ func newPair(t *testing.T, path string) *pair {
 		conn = wrapped{conn.(*net.TCPConn)}
 	}
 	if strings.HasSuffix(path, "TLS") {
-		p.peer, conn = shakeHands(t, peer, conn)
+		p.peer, conn = shakeHands(t, peer, conn, LargeStep)
 	}
 	p.Conn = New(conn, testReadSize, func() { p.writes.Add(1) })
 	t.Cleanup(p.Close)

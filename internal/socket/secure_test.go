@@ -40,7 +40,7 @@ func (p *piecemeal) Write(data []byte) (n int, err error) {
 }
 
 // shakeHands starts TLS on the two ends of a connection.
-func shakeHands(t *testing.T, near, far net.Conn) (client, server *Secure) {
+func shakeHands(t *testing.T, near, far net.Conn, step Step) (client, server *Secure) {
 	public, private, err := ed25519.GenerateKey(rand.Reader)
 	must(t, err)
 	template := &x509.Certificate{DNSNames: []string{"peer"}, NotAfter: time.Now().Add(time.Hour)}
@@ -54,7 +54,7 @@ func shakeHands(t *testing.T, near, far net.Conn) (client, server *Secure) {
 	}
 	config.RootCAs.AddCert(certificate)
 
-	client, server = NewSecure(near, tls.Client, config, SmallStep), NewSecure(far, tls.Server, config, LargeStep)
+	client, server = NewSecure(near, tls.Client, config, step), NewSecure(far, tls.Server, config, step)
 	shaken := make(chan error, 1)
 	go func() { shaken <- server.Handshake() }()
 	must(t, errors.Join(client.Handshake(), <-shaken))
@@ -62,11 +62,11 @@ func shakeHands(t *testing.T, near, far net.Conn) (client, server *Secure) {
 }
 
 // securePair returns two ends of a TLS stream, and the connection under the sender.
-func securePair(t *testing.T) (sender, receiver *Conn, wire *piecemeal) {
+func securePair(t *testing.T, step Step) (sender, receiver *Conn, wire *piecemeal) {
 	near, far := net.Pipe()
 	must(t, near.SetDeadline(time.Now().Add(redistest.Patience)))
 	wire = &piecemeal{Conn: near}
-	client, server := shakeHands(t, wire, far)
+	client, server := shakeHands(t, wire, far, step)
 	sender, receiver = New(client, 64<<10, nil), New(server, 64<<10, nil)
 	t.Cleanup(func() { sender.Close(); receiver.Close() })
 	wire.writes.Store(0)
@@ -93,15 +93,17 @@ func checkTransfer(t *testing.T, sender, receiver *Conn, sent []byte) {
 }
 
 func TestSecureCarriesManyRecordsInOneWrite(t *testing.T) {
-	sender, receiver, wire := securePair(t)
-	checkTransfer(t, sender, receiver, randomBytes(3, 4*int(SmallStep)))
-	if writes := wire.writes.Load(); writes != 4 {
-		t.Errorf("%d writes, want 4", writes)
+	for step, want := range map[Step]int64{LargeStep: 4, SmallStep: 16} {
+		sender, receiver, wire := securePair(t, step)
+		checkTransfer(t, sender, receiver, randomBytes(3, 4*portableWrite))
+		if writes := wire.writes.Load(); writes != want {
+			t.Errorf("%d writes in steps of %d, want %d", writes, step, want)
+		}
 	}
 }
 
 func TestSecureSurvivesInterruptsInsideRecords(t *testing.T) {
-	sender, receiver, wire := securePair(t)
+	sender, receiver, wire := securePair(t, SmallStep)
 	wire.piece, wire.between = 997, receiver.Interrupt
 	checkTransfer(t, sender, receiver, randomBytes(4, 300_000))
 }
@@ -142,7 +144,7 @@ func TestSecureEndsWithTheClosingAlert(t *testing.T) {
 	near, far := net.Pipe()
 	must(t, near.SetDeadline(time.Now().Add(redistest.Patience)))
 	wire := &readsToEnd{Conn: near}
-	client, server := shakeHands(t, wire, far)
+	client, server := shakeHands(t, wire, far, SmallStep)
 	defer client.Close()
 	p := &pair{Conn: New(server, testReadSize, nil)}
 	p.add([]byte("last"))

@@ -96,7 +96,10 @@ func (c *Conn) transmit(wait bool) error {
 	}
 	for out := c.outbound(); !out.done(); {
 		data := out.rest()[0].data
-		n, err := c.net.Write(data[:min(len(data), portableWrite)])
+		if c.secure == nil { // records come in steps already
+			data = data[:min(len(data), portableWrite)]
+		}
+		n, err := c.net.Write(data)
 		if err != nil {
 			return err
 		}
