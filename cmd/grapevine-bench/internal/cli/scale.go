@@ -22,7 +22,7 @@ type scaleCommand struct {
 func (*scaleCommand) Help() string {
 	return `Channels and patterns: one subscriber on B has them all, and a pipelined publisher on A sends to each in turn. Memory is the growth of resident memory before any publishing, so it includes garbage. Then a third node starts, and then the subscriber disconnects. Resets are links opened beyond those that the nodes need.
 
-Subscribers: one channel on three nodes. All of them drop their connections and subscribe again at once, before the publishing. That is in batches of 64, smaller than fanout's, so the rates are lower.
+Subscribers: one channel on three nodes. All of them drop their connections and subscribe again at once, before the publishing. The publisher writes 64 messages at a time, fewer than in fanout, so the rates are lower.
 
 Subscription changes: nine clients over all nodes, each on channels of its own, with 1,000 commands to a write or one.
 
