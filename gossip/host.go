@@ -67,19 +67,26 @@ type Event struct {
 	Reason Reason    `json:"reason,omitempty"`
 }
 
-// Host is the node that a Mesh serves. Its methods are called with the mesh's
+// Subscribers is the node that a Mesh serves. Its methods are called with the
 // lock held, and must not block.
-type Host interface {
+type Subscribers interface {
 	// Deliver hands over a peer's message. The messages of one record arrive
 	// within one hold of the lock.
 	Deliver(Message)
 	// Report hands over an event.
 	Report(Event)
 	// Interest yields every topic that has subscribers here, with their number.
+	// A mesh from NewWithLock may release the lock between two topics: one that is
+	// there throughout must be yielded, and each with its number at that moment.
 	Interest() iter.Seq2[Topic, int]
 	// Congested reports whether a replay should pause for subscribers that are
 	// behind and catching up.
 	Congested() bool
+}
+
+// Host is a node that leaves the lock to its Mesh.
+type Host interface {
+	Subscribers
 	// Settle is called before each release of the lock. It is the place to act
 	// on Confirmed, Delivered and Full. A result other than nil is flushed after
 	// the release.

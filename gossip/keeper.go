@@ -135,7 +135,7 @@ func (s patientStream) Write(p []byte) (written int, err error) {
 
 // keepLocked offers the Keeper a message.
 func (m *Mesh) keepLocked(origin bootID, seq uint64, kind Kind, channel, payload []byte) {
-	if kind == Channel && m.keepSieve.Passes(channel) {
+	if kind == Channel && m.keepPrefilter.Passes(channel) {
 		m.keeper.Keep(uint64(origin), seq, channel, payload)
 	}
 }

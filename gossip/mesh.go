@@ -24,14 +24,14 @@ import (
 
 	"github.com/grapevine-pubsub/grapevine/gossip/internal/replay"
 	"github.com/grapevine-pubsub/grapevine/internal/pattern"
-	"github.com/grapevine-pubsub/grapevine/internal/socket"
 )
 
 // Mesh is one node's part in the cluster.
 type Mesh struct {
 	// Fixed by New.
 	config  Config
-	host    Host
+	host    Subscribers
+	lock    Lock
 	keeper  Keeper
 	network network
 	keys    *keyring // nil without a cluster key
@@ -44,8 +44,8 @@ type Mesh struct {
 	workers sync.WaitGroup
 	relays  chan struct{} // a slot for each stream being relayed
 
-	keeps     []string      // the keeper's patterns, sorted
-	keepSieve pattern.Sieve // of those
+	keeps         []string          // the keeper's patterns, sorted
+	keepPrefilter pattern.Prefilter // of those
 
 	// Fixed by Start.
 	addr       netip.AddrPort
@@ -53,8 +53,7 @@ type Mesh struct {
 
 	news membershipNews // has its own lock
 
-	// Guarded by mu.
-	mu           sync.Mutex
+	// Guarded by lock.
 	clock        time.Duration // time of this hold of the lock; 0 until somebody asks
 	log          *replay.Log
 	markedAt     int64 // log.Appended() when every link was last asked for an ack
@@ -73,8 +72,16 @@ type Mesh struct {
 	stats        Stats
 }
 
-// New prepares a mesh. It calls the host only from Unlock until Start.
+// New prepares a mesh with a lock of its own. It calls the host only from Unlock until Start.
 func New(config Config, host Host) (*Mesh, error) {
+	lock := &ownLock{host: host}
+	m, err := NewWithLock(config, host, lock)
+	lock.mesh = m
+	return m, err
+}
+
+// NewWithLock prepares a mesh that its host's lock guards.
+func NewWithLock(config Config, host Subscribers, lock Lock) (*Mesh, error) {
 	if err := config.check(); err != nil {
 		return nil, err
 	}
@@ -83,7 +90,7 @@ func New(config Config, host Host) (*Mesh, error) {
 		return nil, err
 	}
 	m := &Mesh{
-		config: config, host: host, network: systemNetwork{}, keys: keys,
+		config: config, host: host, lock: lock, network: systemNetwork{}, keys: keys,
 		boot: newBootID(), started: time.Now(), logger: config.Logger,
 		relays: make(chan struct{}, maxRelays),
 		news:   membershipNews{arrived: make(chan struct{}, 1)},
@@ -94,7 +101,7 @@ func New(config Config, host Host) (*Mesh, error) {
 	}
 	m.keeps = slices.Compact(slices.Sorted(slices.Values(m.keeper.Patterns())))
 	for _, p := range m.keeps {
-		m.keepSieve.Add(p)
+		m.keepPrefilter.Add(p)
 	}
 	m.seldom = m.logger.WithOptions(zap.WrapCore(func(core zapcore.Core) zapcore.Core {
 		return zapcore.NewSamplerWithOptions(core, time.Minute, 3, 0)
@@ -126,46 +133,6 @@ func (m *Mesh) Start(ctx context.Context) error {
 
 // Addr returns the address at which peers reach this node, after Start.
 func (m *Mesh) Addr() netip.AddrPort { return m.addr }
-
-// Lock takes the lock that guards the mesh and its host.
-func (m *Mesh) Lock() {
-	m.mu.Lock()
-	m.clock = 0
-}
-
-// Unlock releases the lock, and then writes what was queued under it.
-func (m *Mesh) Unlock() {
-	hostOutput := m.host.Settle()
-	m.keeper.Settle()
-	var linkOutput *socket.Batch
-	if len(m.dirty) > 0 {
-		linkOutput = socket.NewBatch()
-		for _, l := range m.dirty {
-			l.seal()
-			linkOutput.Add(l.socket)
-		}
-		clear(m.dirty)
-		m.dirty = m.dirty[:0]
-	}
-	crowded := m.crowded
-	m.crowded = false
-	m.mu.Unlock()
-
-	// Links go first, since their messages have further to travel, unless they wait for more.
-	if linkOutput != nil && !crowded {
-		linkOutput.Flush()
-	}
-	if hostOutput != nil {
-		hostOutput.Flush()
-	}
-	if linkOutput != nil && crowded {
-		linkOutput.FlushSoon()
-	}
-}
-
-// ExpectMoreLocked says that other goroutines are likely to be about to publish
-// a little each, so this release of the lock lets them share its writes to links.
-func (m *Mesh) ExpectMoreLocked() { m.crowded = true }
 
 // uptime is the mesh's clock. It is never 0.
 func (m *Mesh) uptime() time.Duration { return time.Since(m.started) + 1 }

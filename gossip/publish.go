@@ -2,6 +2,7 @@ package gossip
 
 import (
 	"math"
+	"slices"
 
 	"github.com/grapevine-pubsub/grapevine/gossip/internal/wire"
 )
@@ -51,6 +52,10 @@ func (m *Mesh) ReachLocked(msg Message) (subscribers int) {
 // BeginLocked makes the messages published until CommitLocked one record, which
 // a peer gets whole or not at all. The lock must be held throughout.
 func (m *Mesh) BeginLocked() { m.group.open = true }
+
+// ReserveLocked says that the messages of the open record will take about so many
+// bytes, which spares a large record the copies of growing.
+func (m *Mesh) ReserveLocked(bytes int) { m.group.body = slices.Grow(m.group.body, bytes) }
 
 // CommitLocked ends the record that BeginLocked began.
 func (m *Mesh) CommitLocked() {

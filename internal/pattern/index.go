@@ -1,6 +1,10 @@
 package pattern
 
-import "iter"
+import (
+	"iter"
+
+	"github.com/grapevine-pubsub/grapevine/internal/budget"
+)
 
 // Index maps patterns to values, and finds those that match a name without
 // trying them all: a pattern is tried only on names that start with its literal
@@ -10,13 +14,16 @@ import "iter"
 // The zero value is empty and ready. It is not safe for concurrent use, not
 // even by readers alone.
 type Index[V any] struct {
-	entries  shrinkingMap[*entry[V]]
-	byPrefix affixTable[V]
-	bySuffix affixTable[V]
-	sieve    Sieve
+	// Meter, unless nil, is charged for the patterns that AppendMatches tries.
+	Meter budget.Meter
+
+	entries   shrinkingMap[*entry[V]]
+	byPrefix  affixTable[V]
+	bySuffix  affixTable[V]
+	prefilter Prefilter
 }
 
-// siftedPatterns is the size up to which a deletion renews the sieve. Above it,
+// siftedPatterns is the size up to which a deletion renews the prefilter. Above it,
 // little would be turned away.
 const siftedPatterns = 16
 
@@ -49,7 +56,7 @@ func (x *Index[V]) Put(pattern string, value V) {
 	e := &entry[V]{pattern: compile(runs), value: value, anchor: anchorOf(runs)}
 	x.entries.put(pattern, e)
 	x.tableOf(e).add(e)
-	x.sieve.add(e.anchor)
+	x.prefilter.add(e.anchor)
 }
 
 // Delete removes a pattern, if it is there.
@@ -61,9 +68,9 @@ func (x *Index[V]) Delete(pattern string) {
 	x.entries.delete(pattern)
 	x.tableOf(e).remove(e)
 	if x.Len() <= siftedPatterns {
-		x.sieve = Sieve{}
+		x.prefilter = Prefilter{}
 		for _, e := range x.entries.items {
-			x.sieve.add(e.anchor)
+			x.prefilter.add(e.anchor)
 		}
 	}
 }
@@ -91,8 +98,11 @@ func (x *Index[V]) All() iter.Seq2[string, V] {
 // AppendMatches appends the value of each pattern that matches name, once and
 // in no particular order. It allocates only to grow dst.
 func (x *Index[V]) AppendMatches(dst []V, name []byte) []V {
-	if !x.sieve.Passes(name) {
+	if !x.prefilter.Passes(name) {
 		return dst
+	}
+	if x.Meter != nil {
+		x.Meter.Charge(x.Len())
 	}
 	return x.bySuffix.appendMatches(x.byPrefix.appendMatches(dst, view(name), false), view(name), true)
 }

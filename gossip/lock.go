@@ -1,0 +1,88 @@
+package gossip
+
+import (
+	"sync"
+
+	"github.com/grapevine-pubsub/grapevine/internal/budget"
+	"github.com/grapevine-pubsub/grapevine/internal/socket"
+)
+
+// Lock guards a Mesh and its host. Unlock must call Mesh.TakeOutputLocked as the
+// last step of the hold, and flush the result after the release.
+type Lock interface {
+	sync.Locker
+	// Charge counts work in this hold of the lock, in bytes copied or compared.
+	Charge(work int)
+	// Spent counts one step of a loop, and reports whether this hold has had its
+	// time. The mesh then leaves the rest of that loop to a later hold.
+	Spent() bool
+}
+
+// Lock takes the lock that guards the mesh and its host.
+func (m *Mesh) Lock() { m.lock.Lock() }
+
+// Unlock releases the lock, and then writes what was queued under it.
+func (m *Mesh) Unlock() { m.lock.Unlock() }
+
+// Output is the frames that one hold of the lock has queued on links.
+type Output struct {
+	links      *socket.Batch // nil if there are none
+	expectMore bool
+}
+
+// TakeOutputLocked ends a hold of the lock. It queues the links' frames, and calls
+// neither Deliver nor Report.
+func (m *Mesh) TakeOutputLocked() Output {
+	out := Output{expectMore: m.crowded}
+	if len(m.dirty) > 0 {
+		out.links = socket.NewBatch()
+		for _, l := range m.dirty {
+			l.seal()
+			out.links.Add(l.socket)
+		}
+		clear(m.dirty)
+		m.dirty = m.dirty[:0]
+	}
+	m.crowded, m.clock = false, 0
+	return out
+}
+
+// Flush writes the frames, and the host's own output unless that is nil. It is
+// called without the lock.
+func (o Output) Flush(host Flusher) {
+	// Links go first, since their messages have further to travel, unless they wait for more.
+	if o.links != nil && !o.expectMore {
+		o.links.Flush()
+	}
+	if host != nil {
+		host.Flush()
+	}
+	if o.links != nil && o.expectMore {
+		o.links.FlushSoon()
+	}
+}
+
+// ExpectMoreLocked says that other goroutines are likely to be about to publish
+// a little each, so this release of the lock lets them share its writes to links.
+func (m *Mesh) ExpectMoreLocked() { m.crowded = true }
+
+// ownLock is the Lock of a mesh whose host has none.
+type ownLock struct {
+	mesh *Mesh
+	host Host
+	mu   sync.Mutex
+	budget.Budget
+}
+
+func (l *ownLock) Lock() {
+	l.mu.Lock()
+	l.Reset()
+}
+
+func (l *ownLock) Unlock() {
+	hostOutput := l.host.Settle()
+	l.mesh.keeper.Settle()
+	linkOutput := l.mesh.TakeOutputLocked()
+	l.mu.Unlock()
+	linkOutput.Flush(hostOutput)
+}

@@ -1,0 +1,63 @@
+// Package budget bounds the time for which a lock is held. Every loop under the
+// lock asks Spent between its steps, and on true leaves the rest to a later hold.
+//
+// Reading the clock costs a tenth of a PUBLISH, so Spent reads it only after
+// enough work has been counted. A step that may be much longer than an ordinary
+// command says so with Charge.
+package budget
+
+import "time"
+
+// Slice is how long one hold may last before its loops yield.
+const Slice = 2 * time.Millisecond
+
+// Work is counted in bytes copied or compared, which take about a nanosecond each.
+const (
+	// Step is the work of an ordinary step, such as a lookup and a small copy.
+	Step = 256
+	// Unknown is the work of a step that may have taken any time. It makes Spent read the clock.
+	Unknown = 128 * Step
+)
+
+// Meter is a Budget as the code under the lock sees it.
+type Meter interface {
+	// Charge counts work beyond that of an ordinary step.
+	Charge(work int)
+	// Spent counts one step, and reports whether the hold has had its time. Once
+	// true, it stays so until the lock is released.
+	Spent() bool
+}
+
+// Budget is the time left in one hold of a lock, and is guarded by that lock.
+type Budget struct {
+	began time.Duration // since epoch
+	work  int           // since the clock was last read
+	spent bool
+}
+
+var epoch = time.Now()
+
+// Reset starts a hold.
+func (b *Budget) Reset() { *b = Budget{began: time.Since(epoch)} }
+
+// Charge implements Meter.
+func (b *Budget) Charge(work int) { b.work += min(work, Unknown) }
+
+// Spent implements Meter.
+func (b *Budget) Spent() bool {
+	if b.work += Step; b.work >= Unknown {
+		b.readClock()
+	}
+	return b.spent
+}
+
+func (b *Budget) readClock() { b.work, b.spent = 0, time.Since(epoch)-b.began > Slice }
+
+// Unlimited is a Meter that is never spent.
+type Unlimited struct{}
+
+// Charge implements Meter.
+func (Unlimited) Charge(int) {}
+
+// Spent implements Meter.
+func (Unlimited) Spent() bool { return false }
