@@ -43,8 +43,11 @@ type (
 	}
 )
 
-// Donate answers a peer's fetch. It takes the lock itself.
-func (s *Store) Donate(stream io.ReadWriter) error {
+// Donate is ServeFetch.
+func (s *Store) Donate(stream io.ReadWriter) error { return s.ServeFetch(stream) }
+
+// ServeFetch answers a peer's fetch. It takes the lock itself.
+func (s *Store) ServeFetch(stream io.ReadWriter) error {
 	var asked request
 	if err := gob.NewDecoder(io.LimitReader(stream, maxRequest)).Decode(&asked); err != nil {
 		return err

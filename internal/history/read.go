@@ -1,6 +1,7 @@
 package history
 
 import (
+	"cmp"
 	"iter"
 	"slices"
 )
@@ -60,6 +61,24 @@ type source struct {
 // positive, except that it never splits a record.
 func (s *Store) Read(from Cursor, selection *Selection, limit int) Page {
 	return s.ReadUpTo(from, selection, limit, maxPageBytes)
+}
+
+// Read is a read that may take several holds of the lock. It can be abandoned at any point.
+type Read struct {
+	store           *Store
+	from            Cursor
+	selection       *Selection
+	limit, maxBytes int
+}
+
+// BeginRead starts what Store.Read does. The page also ends after about maxBytes, or 8 MB if that is 0.
+func (s *Store) BeginRead(from Cursor, selection *Selection, limit, maxBytes int) *Read {
+	return &Read{s, from, selection, limit, cmp.Or(maxBytes, maxPageBytes)}
+}
+
+// Step goes on with the read. If it is not done, the budget is spent: call it again in a later hold.
+func (r *Read) Step() (page Page, done bool) {
+	return r.store.ReadUpTo(r.from, r.selection, r.limit, r.maxBytes), true
 }
 
 // ReadUpTo is Read with a page that also ends after about so many bytes.

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tidwall/btree"
+
 	"github.com/grapevine-pubsub/grapevine/internal/pattern"
 )
 
@@ -12,27 +14,31 @@ import (
 type Selection struct {
 	channels map[string]struct{}
 	patterns pattern.Index[struct{}]
-	prefixes []string // of the patterns; none starts with another
-	name     []byte   // scratch
+	prefixes btree.Set[string] // of the patterns
+	name     []byte            // scratch
 	matches  []struct{}
+}
+
+// NewSelection returns a selection of no channels. It must be complete before its first read.
+func NewSelection() *Selection { return &Selection{channels: map[string]struct{}{}} }
+
+// AddChannel selects a channel.
+func (s *Selection) AddChannel(name string) { s.channels[name] = struct{}{} }
+
+// AddPattern selects the channels that match a pattern.
+func (s *Selection) AddPattern(p string) {
+	s.patterns.Put(p, struct{}{})
+	s.prefixes.Insert(pattern.OutlineOf(p).Prefix)
 }
 
 // Select makes a selection of channels and of those that match patterns.
 func Select(channels, patterns []string) *Selection {
-	s := &Selection{channels: make(map[string]struct{}, len(channels))}
+	s := NewSelection()
 	for _, name := range channels {
-		s.channels[name] = struct{}{}
+		s.AddChannel(name)
 	}
-	var prefixes []string
 	for _, p := range patterns {
-		s.patterns.Put(p, struct{}{})
-		prefixes = append(prefixes, pattern.OutlineOf(p).Prefix)
-	}
-	slices.Sort(prefixes)
-	for _, prefix := range prefixes {
-		if len(s.prefixes) == 0 || !strings.HasPrefix(prefix, s.prefixes[len(s.prefixes)-1]) {
-			s.prefixes = append(s.prefixes, prefix)
-		}
+		s.AddPattern(p)
 	}
 	return s
 }
@@ -100,7 +106,7 @@ func (s *Selection) lanes(log *messageLog, from uint64, budget int) (all lanes, 
 			all = append(all, c.kept()[i:])
 		}
 	}
-	if budget -= len(s.channels) + len(s.prefixes); budget < 0 {
+	if budget -= len(s.channels) + s.prefixes.Len(); budget < 0 {
 		return nil, false
 	}
 	for name := range s.channels {
@@ -108,7 +114,13 @@ func (s *Selection) lanes(log *messageLog, from uint64, budget int) (all lanes, 
 			add(c)
 		}
 	}
-	for _, prefix := range s.prefixes {
+	prefixes := s.prefixes.Keys()
+	for i, outer := 0, 0; i < len(prefixes); i++ {
+		prefix := prefixes[i]
+		if i > 0 && strings.HasPrefix(prefix, prefixes[outer]) {
+			continue
+		}
+		outer = i
 		log.channels.Ascend(prefix, func(name string, c *channel) bool {
 			if budget--; budget < 0 || !strings.HasPrefix(name, prefix) {
 				return false

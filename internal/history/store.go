@@ -21,6 +21,7 @@ import (
 
 	"go.uber.org/zap"
 
+	"github.com/grapevine-pubsub/grapevine/internal/budget"
 	"github.com/grapevine-pubsub/grapevine/internal/pattern"
 )
 
@@ -41,6 +42,8 @@ type Options struct {
 	// ReplayAge is the mesh's: the most by which one node can lag another unawares.
 	ReplayAge time.Duration
 	Logger    *zap.Logger
+	// Budget is the time left in a hold of the mesh's lock. Nil means no limit.
+	Budget budget.Meter
 }
 
 // millis is a Unix time. Times cross nodes, whose clocks may differ by maxSkew.
@@ -117,7 +120,7 @@ func New(options Options) *Store {
 func (s *Store) Attach(mesh Mesh, boot uint64) {
 	s.mesh = mesh
 	s.origin(boot) // so that peers can learn that it has published nothing to keep
-	s.Settle()
+	s.Evict()
 }
 
 // Patterns returns the patterns of the channels to keep.

@@ -1,8 +1,9 @@
 package pattern
 
 import (
-	"maps"
 	"slices"
+
+	"github.com/grapevine-pubsub/grapevine/internal/shrinking"
 )
 
 // anchor is the literal text by which a pattern is found: its prefix or, if it
@@ -23,7 +24,7 @@ func anchorOf(runs []run) anchor {
 // affixTable groups entries by the literal text at one end of their patterns.
 // Looking a name up costs one probe for each distinct length of such text.
 type affixTable[V any] struct {
-	groups shrinkingMap[[]*entry[V]]
+	groups shrinking.Map[string, []*entry[V]]
 	// lengths is in ascending order.
 	lengths []affixLength
 }
@@ -38,9 +39,9 @@ func (t *affixTable[V]) findLength(length int) (int, bool) {
 }
 
 func (t *affixTable[V]) add(e *entry[V]) {
-	group := t.groups.items[e.affix]
+	group, _ := t.groups.Get(e.affix)
 	e.slot = len(group)
-	t.groups.put(e.affix, append(group, e))
+	t.groups.Put(e.affix, append(group, e))
 
 	i, found := t.findLength(len(e.affix))
 	if !found {
@@ -50,18 +51,18 @@ func (t *affixTable[V]) add(e *entry[V]) {
 }
 
 func (t *affixTable[V]) remove(e *entry[V]) {
-	group := t.groups.items[e.affix]
+	group, _ := t.groups.Get(e.affix)
 	last := len(group) - 1
 	group[last].slot = e.slot
 	group[e.slot] = group[last]
 	group[last] = nil
 	switch group = group[:last]; {
 	case len(group) == 0:
-		t.groups.delete(e.affix)
+		t.groups.Delete(e.affix)
 	case len(group) < cap(group)/shrinkFactor:
-		t.groups.put(e.affix, slices.Clone(group))
+		t.groups.Put(e.affix, slices.Clone(group))
 	default:
-		t.groups.put(e.affix, group)
+		t.groups.Put(e.affix, group)
 	}
 
 	i, _ := t.findLength(len(e.affix))
@@ -80,7 +81,8 @@ func (t *affixTable[V]) appendMatches(dst []V, name string, atEnd bool) []V {
 		if atEnd {
 			affix = name[len(name)-l.length:]
 		}
-		for _, e := range t.groups.items[affix] {
+		group, _ := t.groups.Get(affix)
+		for _, e := range group {
 			if e.pattern.MatchString(name) {
 				dst = append(dst, e.value)
 			}
@@ -92,28 +94,3 @@ func (t *affixTable[V]) appendMatches(dst []V, name string, atEnd bool) []V {
 // shrinkFactor is how many times too large a container may be before it is
 // copied. The deletions that emptied it pay for the copy.
 const shrinkFactor = 4
-
-// shrinkingMap is a map that gives memory back as it empties, which Go's own
-// never does. Read items directly; change it through put and delete.
-type shrinkingMap[V any] struct {
-	items map[string]V
-	peak  int
-}
-
-func (m *shrinkingMap[V]) put(key string, value V) {
-	if m.items == nil {
-		m.items = make(map[string]V)
-	}
-	m.items[key] = value
-	m.peak = max(m.peak, len(m.items))
-}
-
-func (m *shrinkingMap[V]) delete(key string) {
-	delete(m.items, key)
-	if len(m.items) < m.peak/shrinkFactor {
-		// maps.Clone would keep the old capacity.
-		smaller := make(map[string]V, len(m.items))
-		maps.Copy(smaller, m.items)
-		m.items, m.peak = smaller, len(smaller)
-	}
-}

@@ -4,6 +4,7 @@ import (
 	"iter"
 
 	"github.com/grapevine-pubsub/grapevine/internal/budget"
+	"github.com/grapevine-pubsub/grapevine/internal/shrinking"
 )
 
 // Index maps patterns to values, and finds those that match a name without
@@ -17,7 +18,7 @@ type Index[V any] struct {
 	// Meter, unless nil, is charged for the patterns that AppendMatches tries.
 	Meter budget.Meter
 
-	entries   shrinkingMap[*entry[V]]
+	entries   shrinking.Map[string, *entry[V]]
 	byPrefix  affixTable[V]
 	bySuffix  affixTable[V]
 	prefilter Prefilter
@@ -36,11 +37,11 @@ type entry[V any] struct {
 }
 
 // Len returns the number of patterns.
-func (x *Index[V]) Len() int { return len(x.entries.items) }
+func (x *Index[V]) Len() int { return x.entries.Len() }
 
 // Get returns the value of exactly this pattern. It allocates nothing.
 func (x *Index[V]) Get(pattern []byte) (value V, ok bool) {
-	if e := x.entries.items[string(pattern)]; e != nil {
+	if e, _ := shrinking.GetBytes(&x.entries, pattern); e != nil {
 		return e.value, true
 	}
 	return value, false
@@ -48,28 +49,28 @@ func (x *Index[V]) Get(pattern []byte) (value V, ok bool) {
 
 // Put sets a pattern's value, and compiles the pattern if it is new.
 func (x *Index[V]) Put(pattern string, value V) {
-	if e := x.entries.items[pattern]; e != nil {
+	if e, _ := x.entries.Get(pattern); e != nil {
 		e.value = value
 		return
 	}
 	runs := parse(pattern)
 	e := &entry[V]{pattern: compile(runs), value: value, anchor: anchorOf(runs)}
-	x.entries.put(pattern, e)
+	x.entries.Put(pattern, e)
 	x.tableOf(e).add(e)
 	x.prefilter.add(e.anchor)
 }
 
 // Delete removes a pattern, if it is there.
 func (x *Index[V]) Delete(pattern string) {
-	e := x.entries.items[pattern]
+	e, _ := x.entries.Get(pattern)
 	if e == nil {
 		return
 	}
-	x.entries.delete(pattern)
+	x.entries.Delete(pattern)
 	x.tableOf(e).remove(e)
 	if x.Len() <= siftedPatterns {
 		x.prefilter = Prefilter{}
-		for _, e := range x.entries.items {
+		for _, e := range x.entries.All() {
 			x.prefilter.add(e.anchor)
 		}
 	}
@@ -82,17 +83,34 @@ func (x *Index[V]) tableOf(e *entry[V]) *affixTable[V] {
 	return &x.byPrefix
 }
 
-// All yields every pattern and its value, in no particular order. The loop may
-// delete patterns; any that it adds may or may not be yielded.
+// All yields the patterns and their values in no order. The index may change
+// between two of them, with the effects that [shrinking.Map.All] describes.
 func (x *Index[V]) All() iter.Seq2[string, V] {
 	return func(yield func(string, V) bool) {
-		for pattern := range x.entries.items {
-			// A deletion may have replaced the map that is being ranged over.
-			if e := x.entries.items[pattern]; e != nil && !yield(pattern, e.value) {
+		for pattern, e := range x.entries.All() {
+			if !yield(pattern, e.value) {
 				return
 			}
 		}
 	}
+}
+
+// Cursor is a place in a walk such as that of All, for a caller that has to return
+// between steps. It can be abandoned at any time.
+type Cursor[V any] struct {
+	entries *shrinking.Cursor[string, *entry[V]]
+}
+
+// Cursor starts a walk.
+func (x *Index[V]) Cursor() *Cursor[V] { return &Cursor[V]{x.entries.Cursor()} }
+
+// Next returns the next pattern and its value, or reports that there is none.
+func (c *Cursor[V]) Next() (pattern string, value V, ok bool) {
+	pattern, e, ok := c.entries.Next()
+	if ok {
+		value = e.value
+	}
+	return pattern, value, ok
 }
 
 // AppendMatches appends the value of each pattern that matches name, once and
