@@ -45,7 +45,7 @@ func (c *costsCommand) Run(ctx context.Context, out console) error {
 		return err
 	}
 	redis := cluster.PlainRedis()
-	if err := s.find(ctx, &redis, c.RedisServer); err != nil {
+	if err := find(ctx, &redis, c.RedisServer, &s.Setup, out); err != nil {
 		return err
 	}
 	if _, err := exec.LookPath(c.RedisBenchmark); err != nil {

@@ -14,9 +14,8 @@ import (
 
 // studyFlags are the flags that scale, soak and costs have.
 type studyFlags struct {
-	Grapevine    string        `placeholder:"PROGRAM" help:"The grapevine to run (default: beside this program, or on PATH)."`
-	GrapevineArg []string      `placeholder:"ARG" sep:"none" help:"An argument for every Grapevine node, shown in the report. Repeatable."`
-	Patience     time.Duration `default:"30s" help:"Fail a run that makes no progress for this long."`
+	grapevineFlags
+	Patience time.Duration `default:"30s" help:"Fail a run that makes no progress for this long."`
 	outputFlags
 }
 
@@ -44,27 +43,16 @@ type measurement func(context.Context, *cluster.Cluster) ([]report.Figure, error
 
 func (f *studyFlags) begin(ctx context.Context, rounds int, duration time.Duration, out console) (*study, error) {
 	if !host.Measurable {
-		return nil, errors.New("this command needs Linux, for the servers' CPU and memory")
+		return nil, errNeedsLinux
 	}
 	if rounds < 1 || duration <= 0 || f.Patience <= 0 {
 		return nil, errors.New("rounds, --duration and --patience must be above zero")
 	}
 	s := &study{
 		Study: report.Study{Setup: newSetup(rounds, duration)}, studyFlags: f, out: out,
-		grapevine: cluster.Grapevine().With(f.GrapevineArg...), timing: load.Timing{Duration: duration, Patience: f.Patience},
+		grapevine: f.program(), timing: load.Timing{Duration: duration, Patience: f.Patience},
 	}
-	return s, s.find(ctx, &s.grapevine, f.Grapevine)
-}
-
-// find locates a program and lists it in the report.
-func (s *study) find(ctx context.Context, program *cluster.Program, path string) error {
-	if err := program.Find(path); err != nil {
-		return err
-	}
-	fmt.Fprintf(s.out.progress, "%s is %s\n", program.System, program.Path)
-	version, err := program.Version(ctx)
-	s.Systems = append(s.Systems, report.System{Name: program.System, Version: version, Extra: program.Extra})
-	return err
+	return s, find(ctx, &s.grapevine, f.Grapevine, &s.Setup, out)
 }
 
 // tabulate has the trials take turns, and adds their table. A failure costs

@@ -7,11 +7,8 @@ import (
 	"fmt"
 	"net"
 	"os"
-	"os/exec"
-	"path/filepath"
-	"slices"
+	"regexp"
 	"strconv"
-	"strings"
 	"syscall"
 	"time"
 
@@ -26,6 +23,8 @@ const (
 	pollInterval = 10 * time.Millisecond
 )
 
+var fatalLine = regexp.MustCompile(`(?m)^(fatal error|panic): .*`)
+
 // ports are those of one node: for clients, for its peers, for HTTP and for clients over TLS.
 type ports struct{ client, peer, http, tls string }
 
@@ -38,13 +37,8 @@ type Cluster struct {
 	nodes   []ports
 	dir     string
 	servers []*server
-}
-
-type server struct {
-	command *exec.Cmd
-	log     string
-	// exited is closed once the process has been reaped.
-	exited chan struct{}
+	// proxies stand before the nodes' mesh ports if the links are slow.
+	proxies []*slowProxy
 }
 
 // Start returns a cluster whose nodes are all linked. The caller must Stop it.
@@ -96,50 +90,22 @@ func (c *Cluster) form(ctx context.Context) error {
 	return c.AwaitLinks(ctx)
 }
 
-// AwaitLinks returns once every node is linked to all the others.
+// AwaitLinks returns once every running node is linked to all the others.
 func (c *Cluster) AwaitLinks(ctx context.Context) error {
-	for _, node := range c.nodes {
-		if err := c.Await(ctx, func() error { return c.program.linked(ctx, node, len(c.nodes)-1) }); err != nil {
+	running := c.Running()
+	for _, node := range running {
+		if err := c.Await(ctx, func() error { return c.program.linked(ctx, c.nodes[node], len(running)-1) }); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (c *Cluster) launch(number int) error {
-	program, nodes := c.program, c.nodes
-	dir := filepath.Join(c.dir, strconv.Itoa(number))
-	if err := os.Mkdir(dir, 0o700); err != nil {
-		return err
-	}
-	log, err := os.Create(filepath.Join(dir, "log"))
-	if err != nil {
-		return err
-	}
-	defer log.Close()
-	command := exec.Command(program.Path, append(program.arguments(nodes, number), program.Extra...)...)
-	port := nodes[number].client
-	if program.clientTLS != nil {
-		port = nodes[number].tls
-		command.Args = append(command.Args, "--tls-port", port)
-	}
-	command.Dir, command.Stdout, command.Stderr = dir, log, log
-	// Settings in the caller's environment would spoil "default settings".
-	command.Env = slices.DeleteFunc(command.Environ(), func(v string) bool { return strings.HasPrefix(v, "GRAPEVINE_") })
-	command.Env = append(command.Env, "GRAPEVINE_HTTP_PORT="+nodes[number].http)
-	if err := command.Start(); err != nil {
-		return err
-	}
-	s := &server{command: command, log: log.Name(), exited: make(chan struct{})}
-	go func() {
-		_ = command.Wait()
-		close(s.exited)
-	}()
-	c.servers = append(c.servers, s)
-	c.Addrs = append(c.Addrs, address(port))
-	c.PIDs = append(c.PIDs, command.Process.Pid)
-	return nil
-}
+// HTTPAddr returns the address of a node's HTTP port.
+func (c *Cluster) HTTPAddr(node int) string { return address(c.nodes[node].http) }
+
+// MeshAddr returns the address of a node's mesh port.
+func (c *Cluster) MeshAddr(node int) string { return address(c.nodes[node].peer) }
 
 // Await repeats a check until it passes, a server exits or ctx ends.
 func (c *Cluster) Await(ctx context.Context, check func() error) error {
@@ -156,12 +122,17 @@ func (c *Cluster) Await(ctx context.Context, check func() error) error {
 	}
 }
 
-// Crash returns an error, with the end of its log, if a server has exited.
+// Crash returns an error, with the end of its log, if a server has exited unasked.
 func (c *Cluster) Crash() error {
-	for number, s := range c.servers {
+	for _, number := range c.Running() {
 		select {
-		case <-s.exited:
+		case <-c.servers[number].exited:
+			s := c.servers[number]
 			log, _ := os.ReadFile(s.log)
+			// A Go program gives the reason before the stacks of all its goroutines.
+			if reason := fatalLine.Find(log); reason != nil {
+				return fmt.Errorf("node %d ended (%s): %s", number+1, s.command.ProcessState, reason)
+			}
 			return fmt.Errorf("node %d ended (%s); its log ends:\n%s", number+1, s.command.ProcessState, log[max(0, len(log)-2000):])
 		default:
 		}
@@ -171,15 +142,12 @@ func (c *Cluster) Crash() error {
 
 // Stop ends the servers, waits for them and removes their folder.
 func (c *Cluster) Stop() {
+	c.End(syscall.SIGTERM, stopTimeout, c.Running()...)
 	for _, s := range c.servers {
-		grace := stopTimeout
-		if s.command.Process.Signal(syscall.SIGTERM) != nil {
-			grace = 0 // Windows has no such signal.
-		}
-		defer time.AfterFunc(grace, func() { _ = s.command.Process.Kill() }).Stop()
+		s.closeLogPipe()
 	}
-	for _, s := range c.servers {
-		<-s.exited
+	for _, p := range c.proxies {
+		p.close()
 	}
 	_ = os.RemoveAll(c.dir)
 }

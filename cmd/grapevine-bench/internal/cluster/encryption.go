@@ -16,10 +16,11 @@ import (
 	"time"
 )
 
-// With returns the program with more arguments for every node.
-func (p Program) With(arguments ...string) Program {
-	p.Extra = slices.Concat(p.Extra, arguments)
-	return p
+// WithPassword returns a Grapevine that asks for a password. It suits a single
+// node only, since the cluster cannot ask it about its links.
+func (p Program) WithPassword(password string) Program {
+	p.linked = func(context.Context, ports, int) error { return nil }
+	return p.With("--requirepass", password)
 }
 
 // WithClusterKey returns a Grapevine whose mesh is encrypted, with a new key in dir.

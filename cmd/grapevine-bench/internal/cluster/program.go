@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/grapevine-pubsub/grapevine/cmd/grapevine-bench/internal/wire"
@@ -20,6 +21,7 @@ type Program struct {
 	Path string
 	// Extra arguments go to every node.
 	Extra []string
+	Environment
 
 	protocol wire.Protocol
 	// clientTLS, if set, sends the load to the nodes' TLS ports.
@@ -29,6 +31,22 @@ type Program struct {
 	introduce func(ctx context.Context, nodes []ports) error
 	// linked returns nil once the node has its links to that many peers.
 	linked func(ctx context.Context, node ports, peers int) error
+}
+
+// Environment is what a Grapevine node runs under. The zero value has no limits.
+type Environment struct {
+	// MemoryBytes is each node's RLIMIT_DATA, and OpenFiles its RLIMIT_NOFILE.
+	MemoryBytes, OpenFiles int
+	// LinkBytesPerSecond limits each direction of each link.
+	LinkBytesPerSecond int
+	// UnreadLog makes the first node's standard error a pipe that nobody reads.
+	UnreadLog bool
+}
+
+// With returns the program with more arguments for every node.
+func (p Program) With(arguments ...string) Program {
+	p.Extra = slices.Concat(p.Extra, arguments)
+	return p
 }
 
 // Find sets Path to the given file or, given none, to the program of that name

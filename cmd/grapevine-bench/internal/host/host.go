@@ -46,6 +46,15 @@ func Measure(pids ...int) (Usage, error) {
 	return sum, nil
 }
 
+// PeakResident returns the most resident bytes that a running process has had.
+func PeakResident(pid int) (int64, error) {
+	peak := lookUpBytes(fmt.Sprintf("/proc/%d/status", pid), "VmHWM")
+	if peak == 0 {
+		return 0, fmt.Errorf("process %d has ended", pid)
+	}
+	return peak, nil
+}
+
 // Machine is the hardware and system under the generator. What is not known
 // is empty.
 type Machine struct {
@@ -59,14 +68,19 @@ type Machine struct {
 // Describe returns this machine.
 func Describe() Machine {
 	kernel, _ := os.ReadFile("/proc/sys/kernel/osrelease")
-	kibibytes, _ := strconv.ParseInt(strings.TrimSuffix(lookUp("/proc/meminfo", "MemTotal"), " kB"), 10, 64)
 	return Machine{
 		CPU:         lookUp("/proc/cpuinfo", "model name"),
 		Cores:       runtime.NumCPU(),
-		MemoryBytes: kibibytes << 10,
+		MemoryBytes: lookUpBytes("/proc/meminfo", "MemTotal"),
 		Platform:    runtime.GOOS + "/" + runtime.GOARCH,
 		Kernel:      strings.TrimSpace(string(kernel)),
 	}
+}
+
+// lookUpBytes is lookUp for a value in kB. It returns zero if there is none.
+func lookUpBytes(path, key string) int64 {
+	kibibytes, _ := strconv.ParseInt(strings.TrimSuffix(lookUp(path, key), " kB"), 10, 64)
+	return kibibytes << 10
 }
 
 // lookUp returns the first value under key in a file of "key: value" lines.

@@ -83,7 +83,11 @@ func (r *Setup) conditions() string {
 	if m.MemoryBytes > 0 {
 		fmt.Fprintf(&out, ", %.1f GiB", float64(m.MemoryBytes)/(1<<30))
 	}
-	fmt.Fprintf(&out, "\n- Run: %s of %g s, %s\n", count(r.Rounds, "round"), r.Seconds, r.Started.Format("2006-01-02"))
+	fmt.Fprintf(&out, "\n- Run: %s", count(r.Rounds, "round"))
+	if r.Seconds > 0 {
+		fmt.Fprintf(&out, " of %g s", r.Seconds)
+	}
+	fmt.Fprintf(&out, ", %s\n", r.Started.Format("2006-01-02"))
 	return out.String()
 }
 

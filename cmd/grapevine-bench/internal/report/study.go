@@ -14,6 +14,7 @@ const (
 	Nanoseconds Unit = "ns"
 	Bytes       Unit = "bytes"
 	Count       Unit = "count"
+	Times       Unit = "ratio"
 )
 
 func (u Unit) format(value float64) string {
@@ -21,7 +22,9 @@ func (u Unit) format(value float64) string {
 	case PerSecond:
 		return scaled(value, "/s", "k/s", "M/s")
 	case Bytes:
-		return scaled(value, " B", " KB", " MB")
+		return scaled(value, " B", " KB", " MB", " GB")
+	case Times:
+		return fmt.Sprintf("%.2f×", value)
 	case Nanoseconds:
 		return nanoseconds(value)
 	default:
@@ -37,6 +40,8 @@ type Figure struct {
 	Rounds []float64 `json:"rounds,omitempty"`
 	// Ratio is Value over that of the same figure in the table's first case.
 	Ratio float64 `json:"ratio,omitempty"`
+	// Limit, if above zero, is what Value must not exceed.
+	Limit float64 `json:"limit,omitempty"`
 }
 
 // Measured returns the Figure of one measurement.
@@ -51,6 +56,9 @@ func (f Figure) cell() string {
 	}
 	if f.Ratio > 0 {
 		text += fmt.Sprintf(" (%.2f×)", f.Ratio)
+	}
+	if f.Limit > 0 {
+		text += " (limit " + f.Unit.format(f.Limit) + ")"
 	}
 	return text
 }

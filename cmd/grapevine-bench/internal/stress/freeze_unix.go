@@ -1,0 +1,7 @@
+//go:build unix
+
+package stress
+
+import "syscall"
+
+const freezeSignal, thawSignal = syscall.SIGSTOP, syscall.SIGCONT
