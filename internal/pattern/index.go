@@ -2,46 +2,40 @@ package pattern
 
 import (
 	"iter"
+	"math"
 
 	"github.com/grapevine-pubsub/grapevine/internal/budget"
 	"github.com/grapevine-pubsub/grapevine/internal/shrinking"
 )
 
-// Index maps patterns to values, and finds those that match a name without
-// trying them all: a pattern is tried only on names that start with its literal
-// prefix or, if it has none, end with its literal suffix. One with neither is
-// tried on every name.
+// Index maps patterns to values, and finds those that match a name without trying
+// them all. It tells patterns apart by their literals, wherever those stand, so the
+// ones that differ only in wildcards and classes are tried together. A lookup tries
+// none twice, and at worst costs a few times as much as trying them all. Put and
+// Delete take time in proportion to the pattern.
 //
 // The zero value is empty and ready. It is not safe for concurrent use, not
 // even by readers alone.
 type Index[V any] struct {
-	// Meter, unless nil, is charged for the patterns that AppendMatches tries.
+	// Meter, unless nil, is charged for the work of each lookup.
 	Meter budget.Meter
 
 	entries   shrinking.Map[string, *entry[V]]
-	byPrefix  affixTable[V]
-	bySuffix  affixTable[V]
+	root      *node[V]
+	lookups   uint64
 	prefilter Prefilter
 }
 
-// siftedPatterns is the size up to which a deletion renews the prefilter. Above it,
-// little would be turned away.
-const siftedPatterns = 16
-
-type entry[V any] struct {
-	pattern *Pattern
-	value   V
-	anchor
-	// slot is its place among the entries with the same affix.
-	slot int
-}
+// maxPrefiltered is the size up to which a deletion renews the prefilter. Above it,
+// the prefilter would reject few names.
+const maxPrefiltered = 16
 
 // Len returns the number of patterns.
 func (x *Index[V]) Len() int { return x.entries.Len() }
 
 // Get returns the value of exactly this pattern. It allocates nothing.
 func (x *Index[V]) Get(pattern []byte) (value V, ok bool) {
-	if e, _ := shrinking.GetBytes(&x.entries, pattern); e != nil {
+	if e, ok := shrinking.GetBytes(&x.entries, pattern); ok {
 		return e.value, true
 	}
 	return value, false
@@ -49,38 +43,30 @@ func (x *Index[V]) Get(pattern []byte) (value V, ok bool) {
 
 // Put sets a pattern's value, and compiles the pattern if it is new.
 func (x *Index[V]) Put(pattern string, value V) {
-	if e, _ := x.entries.Get(pattern); e != nil {
+	if e, ok := x.entries.Get(pattern); ok {
 		e.value = value
 		return
 	}
-	runs := parse(pattern)
-	e := &entry[V]{pattern: compile(runs), value: value, anchor: anchorOf(runs)}
+	e := &entry[V]{pattern: compile(pattern), value: value}
 	x.entries.Put(pattern, e)
-	x.tableOf(e).add(e)
-	x.prefilter.add(e.anchor)
+	x.root = x.root.insert(e.pattern.key(), e)
+	x.prefilter.add(e.pattern.code)
 }
 
 // Delete removes a pattern, if it is there.
 func (x *Index[V]) Delete(pattern string) {
-	e, _ := x.entries.Get(pattern)
-	if e == nil {
+	e, ok := x.entries.Get(pattern)
+	if !ok {
 		return
 	}
 	x.entries.Delete(pattern)
-	x.tableOf(e).remove(e)
-	if x.Len() <= siftedPatterns {
+	x.root = x.root.remove(e.pattern.key(), e)
+	if x.Len() <= maxPrefiltered {
 		x.prefilter = Prefilter{}
 		for _, e := range x.entries.All() {
-			x.prefilter.add(e.anchor)
+			x.prefilter.add(e.pattern.code)
 		}
 	}
-}
-
-func (x *Index[V]) tableOf(e *entry[V]) *affixTable[V] {
-	if e.isSuffix {
-		return &x.bySuffix
-	}
-	return &x.byPrefix
 }
 
 // All yields the patterns and their values in no order. The index may change
@@ -116,11 +102,28 @@ func (c *Cursor[V]) Next() (pattern string, value V, ok bool) {
 // AppendMatches appends the value of each pattern that matches name, once and
 // in no particular order. It allocates only to grow dst.
 func (x *Index[V]) AppendMatches(dst []V, name []byte) []V {
-	if !x.prefilter.Passes(name) {
-		return dst
+	if x.root != nil && x.prefilter.Passes(name) {
+		dst, _ = x.lookUp(dst, name, math.MaxInt)
 	}
+	return dst
+}
+
+// AppendMatchesWithin is AppendMatches that stops after about so much work, in the
+// units of package budget. If it is not complete, some matches may be missing.
+func (x *Index[V]) AppendMatchesWithin(dst []V, name []byte, maxWork int) (matches []V, complete bool) {
+	if x.root != nil && x.prefilter.Passes(name) {
+		return x.lookUp(dst, name, maxWork)
+	}
+	return dst, true
+}
+
+func (x *Index[V]) lookUp(dst []V, name []byte, maxWork int) (matches []V, complete bool) {
+	x.lookups++
+	var l lookup[V]
+	l.number, l.name, l.matches, l.maxWork = x.lookups, view(name), dst, maxWork
+	l.follow(x.root, x.root.label, l.name, false)
 	if x.Meter != nil {
-		x.Meter.Charge(x.Len())
+		x.Meter.Charge(l.work)
 	}
-	return x.bySuffix.appendMatches(x.byPrefix.appendMatches(dst, view(name), false), view(name), true)
+	return l.matches, l.work <= maxWork
 }

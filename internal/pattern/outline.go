@@ -10,25 +10,22 @@ type Outline struct {
 	Literal bool
 
 	shortest int  // length of a match
-	open     bool // the pattern is exactly Prefix, a star and Suffix
+	onlyStar bool // the pattern is exactly Prefix, a star and Suffix
 }
 
 // OutlineOf returns a pattern's outline.
 func OutlineOf(pattern string) Outline {
-	runs := parse(pattern)
-	o := Outline{Prefix: runs[0].prefix(), Suffix: runs[len(runs)-1].suffix()}
-	for _, r := range runs {
-		o.shortest += len(r)
-	}
-	o.Literal = len(runs) == 1 && len(o.Prefix) == o.shortest
-	o.open = len(runs) == 2 && len(o.Prefix)+len(o.Suffix) == o.shortest
+	p := compile(pattern)
+	o := Outline{Prefix: p.code.prefix(), Suffix: p.code.suffix(), shortest: p.width}
+	o.Literal = !p.hasStar() && len(o.Prefix) == o.shortest
+	o.onlyStar = p.tailStart == p.headEnd+starSize && len(o.Prefix)+len(o.Suffix) == o.shortest
 	return o
 }
 
 // Covers reports whether the outlines prove that o's pattern matches every name
 // that inner's does, the empty name aside. False proves nothing.
 func (o Outline) Covers(inner Outline) bool {
-	return o.open && inner.shortest >= o.shortest && strings.HasPrefix(inner.Prefix, o.Prefix) && strings.HasSuffix(inner.Suffix, o.Suffix)
+	return o.onlyStar && inner.shortest >= o.shortest && strings.HasPrefix(inner.Prefix, o.Prefix) && strings.HasSuffix(inner.Suffix, o.Suffix)
 }
 
 // Excludes reports whether the outlines prove that no name matches both patterns.

@@ -30,7 +30,7 @@ func TestOutlinesClaimOnlyWhatMatchingConfirms(t *testing.T) {
 	}
 }
 
-func TestOutlinesSettleTheUsualCases(t *testing.T) {
+func TestOutlinesDecideTheUsualCases(t *testing.T) {
 	for _, c := range []struct {
 		outer, inner     string
 		covers, excludes bool

@@ -6,35 +6,49 @@
 // makes the next byte literal. Every string is a valid pattern, and the empty
 // name matches only the empty pattern, not even "*".
 //
-// A pattern is cut at its stars, and gobwas/glob matches the pieces. Left to
-// place the stars itself it backtracks, in time quadratic in the name.
+// The package has its own matcher because clients choose the patterns. A general
+// library such as gobwas/glob matches runes, backtracks over stars in time
+// quadratic in the name, and can take kilobytes for one class. Here a compiled
+// pattern is about the size of its source, and matching is linear in the name.
 package pattern
 
 import "unsafe"
 
-// Pattern is a compiled pattern. It is not safe for concurrent use.
+// Pattern is a compiled pattern. It never changes, so it is safe for concurrent use.
 type Pattern struct {
-	// pieces are the runs between stars, so one more than there are stars. The
-	// first and the last may be empty.
-	pieces []piece
+	code program
+	// The head is the code before the first star and the tail that after the
+	// last. Without a star the head is all of it.
+	headEnd, tailStart   int
+	headWidth, tailWidth int
 	// width is the length of the shortest name that could match.
 	width int
 }
 
-// Compile prepares a pattern for matching. The result takes memory in
-// proportion to the pattern, so callers should bound its length.
+// Compile prepares a pattern for matching, in time and memory in proportion to its length.
 func Compile(pattern string) *Pattern {
-	return compile(parse(pattern))
+	p := compile(pattern)
+	return &p
 }
 
-func compile(runs []run) *Pattern {
-	p := &Pattern{pieces: make([]piece, len(runs))}
-	for i, r := range runs {
-		p.pieces[i] = newPiece(r, i > 0 && i < len(runs)-1)
-		p.width += len(r)
+func compile(pattern string) Pattern {
+	p := Pattern{code: translate(pattern)}
+	for unread := p.code; unread != ""; {
+		op, width, _, rest := unread.next()
+		unread, p.width = rest, p.width+width
+		switch end := len(p.code) - len(rest); {
+		case op == opStar:
+			p.tailStart, p.tailWidth = end, 0
+		case p.hasStar():
+			p.tailWidth += width
+		default:
+			p.headEnd, p.headWidth = end, p.width
+		}
 	}
 	return p
 }
+
+func (p *Pattern) hasStar() bool { return p.tailStart > 0 }
 
 // Match reports whether the whole name matches. It allocates nothing, keeps no
 // reference to the name, and takes time linear in its length.
@@ -44,29 +58,35 @@ func (p *Pattern) Match(name []byte) bool {
 
 // MatchString is [Pattern.Match] for a string.
 func (p *Pattern) MatchString(name string) bool {
-	last := len(p.pieces) - 1
-	head, tail := &p.pieces[0], &p.pieces[last]
-	if last == 0 {
-		return len(name) == p.width && head.matches(name)
+	matched, _ := p.match(name)
+	return matched
+}
+
+func (p *Pattern) match(name string) (matched bool, work int) {
+	if len(name) < p.width || p.hasStar() && name == "" || !p.hasStar() && len(name) > p.width {
+		return false, 0
 	}
-	if name == "" || len(name) < p.width {
-		return false
+	if matched, work = p.code[:p.headEnd].matchStart(name); !matched || !p.hasStar() {
+		return matched, work
 	}
-	tailStart := len(name) - tail.width
-	if !head.matches(name[:head.width]) || !tail.matches(name[tailStart:]) {
-		return false
+	tailAt := len(name) - p.tailWidth
+	matched, tailWork := p.code[p.tailStart:].matchStart(name[tailAt:])
+	if work += tailWork; !matched {
+		return false, work
 	}
-	// Pieces have fixed widths, so the leftmost place for one leaves the most
-	// room for the others and never has to be reconsidered.
-	name = name[head.width:tailStart]
-	for i := 1; i < last; i++ {
-		end := p.pieces[i].find(name)
-		if end < 0 {
-			return false
+	// Runs have fixed widths, so the leftmost place for one leaves the most room
+	// for the others and never has to be reconsidered.
+	name = name[p.headWidth:tailAt]
+	for middle := p.code[p.headEnd+starSize : p.tailStart]; middle != ""; {
+		var r run
+		middle = middle.cutRun(&r)
+		end, findWork := r.find(name)
+		if work += len(r.code) + findWork; end < 0 {
+			return false, work
 		}
 		name = name[end:]
 	}
-	return true
+	return true, work
 }
 
 // view returns b as a string without copying it. The string must not be kept.

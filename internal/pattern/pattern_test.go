@@ -44,7 +44,9 @@ func TestMatchesAsRedisDoes(t *testing.T) {
 	}
 	if runtime.GOARCH != "amd64" {
 		// Redis's order for bytes over 0x7f in a range depends on the processor.
-		patterns = slices.DeleteFunc(patterns, func(p string) bool { return strings.Contains(p, "-") && !isASCII(p) })
+		patterns = slices.DeleteFunc(patterns, func(p string) bool {
+			return strings.Contains(p, "-") && slices.Max([]byte(p)) > 0x7f
+		})
 	}
 	compiled := map[string]*Pattern{}
 	for _, pattern := range patterns {
@@ -87,7 +89,7 @@ func TestEveryByteSurvivesTranslation(t *testing.T) {
 	}
 }
 
-func TestWidePiecesAreFound(t *testing.T) {
+func TestWideRunsAreFound(t *testing.T) {
 	random := rand.New(rand.NewPCG(3, 4))
 	verdicts := map[bool]int{}
 	for range 300 {
@@ -114,6 +116,63 @@ func TestWidePiecesAreFound(t *testing.T) {
 	}
 	if verdicts[true] < 50 || verdicts[false] < 50 {
 		t.Errorf("the cases are one-sided: %v", verdicts)
+	}
+}
+
+// The names are long and nearly uniform, so that most places are near misses and the scanner takes over.
+func TestRunsAreFoundAmongNearMisses(t *testing.T) {
+	random := rand.New(rand.NewPCG(5, 6))
+	verdicts := map[bool]int{}
+	for range 200 {
+		pattern := "*"
+		for range 1 << random.IntN(9) {
+			pattern += []string{"a", "a", "?", "[ac]", "[^b]"}[random.IntN(5)]
+		}
+		pattern += []string{"b*", "[bd]*", "[bd]?*b*"}[random.IntN(3)]
+		name := []byte(strings.Repeat("a", 1500))
+		for range random.IntN(5) {
+			name[random.IntN(len(name))] = "bcd"[random.IntN(3)]
+		}
+		verdicts[checkMatch(t, Compile(pattern), pattern, string(name))]++
+	}
+	if verdicts[true] < 40 || verdicts[false] < 40 {
+		t.Errorf("the cases are one-sided: %v", verdicts)
+	}
+}
+
+func TestLongLiteralsAndWildcardsMatch(t *testing.T) {
+	for _, width := range []int{254, 255, 256, 511} {
+		text := strings.Repeat("a", width)
+		for _, pattern := range []string{text, text + "*", "*" + text, "*" + text + "*", "*" + strings.Repeat("?", width) + "b*"} {
+			for _, name := range []string{text, text[1:], text + "b", "b" + text, text[1:] + "b"} {
+				checkMatch(t, Compile(pattern), pattern, name)
+			}
+		}
+		if o := OutlineOf(text + "*" + text); o.Prefix != text || o.Suffix != text {
+			t.Errorf("literals of %d bytes give an outline with %d and %d", width, len(o.Prefix), len(o.Suffix))
+		}
+	}
+}
+
+func TestMatchingIsLinearInTheName(t *testing.T) {
+	repeat := strings.Repeat
+	for _, pattern := range []string{
+		"*a*ab*", "*??????????7*", "*" + repeat("[ac]", 120) + "[bd]*", "*" + repeat("a?", 250) + "[bd]*", "*" + repeat("[^b]", 120) + "*c*",
+	} {
+		for _, name := range []string{repeat("a", 1<<20), repeat(repeat("a", 119)+"b", 1<<13)} {
+			if _, work := Compile(pattern).match(name); work > 12*len(name) {
+				t.Errorf("%q takes work %d on %d bytes", pattern, work, len(name))
+			}
+		}
+	}
+}
+
+func TestACompiledPatternIsAboutTheSizeOfItsSource(t *testing.T) {
+	for _, part := range []string{"a", "?", "*a", "?a", "[^a]", "[\x01-\x7f]", "[\x90-\x70]", "[acegikmoqsuwy]", "[^acegikmoqsuwy]"} {
+		pattern := strings.Repeat(part, 512/len(part))
+		if size := len(Compile(pattern).code); size > 3*len(pattern) {
+			t.Errorf("%d bytes of %q compile to %d", len(pattern), part, size)
+		}
 	}
 }
 
@@ -151,8 +210,8 @@ func BenchmarkMatch(b *testing.B) {
 		{"questions 4KB", "*" + repeat("?", 509) + "b*", repeat("a", 4<<10)},
 		{"many stars 4KB", repeat("*a", 254) + "*b*", repeat("a", 4<<10)},
 		{"long literal 4KB", "*" + repeat("a", 509) + "b*", repeat("a", 4<<10)},
-		{"sliding classes 4KB", "*" + repeat("[ac\xff]", maxSlidingWidth-1) + "b*", repeat("\xff", 4<<10)},
-		{"sliding classes 64KB", "*" + repeat("[ac\xff]", maxSlidingWidth-1) + "b*", repeat("\xff", 64<<10)},
+		{"classes 4KB", "*" + repeat("[ac\xff]", 15) + "b*", repeat("\xff", 4<<10)},
+		{"classes 64KB", "*" + repeat("[ac\xff]", 15) + "b*", repeat("\xff", 64<<10)},
 	} {
 		b.Run(c.title, func(b *testing.B) {
 			p, name := Compile(c.pattern), []byte(c.name)

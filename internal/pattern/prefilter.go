@@ -3,7 +3,7 @@ package pattern
 // prefilterDepth is how many bytes at each end of a name a Prefilter looks at.
 const prefilterDepth = 8
 
-// Prefilter turns away most names that none of a few patterns matches, for a fraction
+// Prefilter rejects most names that none of a few patterns matches, for a fraction
 // of the cost of a map lookup. The more patterns it has, the more names pass.
 // The zero value has none.
 type Prefilter struct {
@@ -12,17 +12,22 @@ type Prefilter struct {
 }
 
 // Add lets the names that match a pattern pass.
-func (s *Prefilter) Add(pattern string) { s.add(anchorOf(parse(pattern))) }
+func (s *Prefilter) Add(pattern string) { s.add(translate(pattern)) }
 
-func (s *Prefilter) add(a anchor) {
+// add goes by the literal prefix or, if there is none, by the literal suffix.
+func (s *Prefilter) add(code program) {
+	prefix, suffix := code.prefix(), ""
+	if prefix == "" {
+		suffix = code.suffix()
+	}
 	for i := range prefilterDepth {
-		switch inside := i < len(a.affix); {
-		case a.isSuffix && inside:
-			s.tails[i] |= 1 << (a.affix[len(a.affix)-1-i] % 64)
-		case a.isSuffix:
+		switch {
+		case i < len(prefix):
+			s.heads[i] |= 1 << (prefix[i] % 64)
+		case i < len(suffix):
+			s.tails[i] |= 1 << (suffix[len(suffix)-1-i] % 64)
+		case suffix != "":
 			s.tails[i] = ^uint64(0)
-		case inside:
-			s.heads[i] |= 1 << (a.affix[i] % 64)
 		default:
 			s.heads[i] = ^uint64(0)
 		}

@@ -22,14 +22,14 @@ func TestPrefilterPassesEveryMatch(t *testing.T) {
 		for _, name := range rapid.SliceOfN(text(), 50, 50).Draw(t, "names") {
 			for _, pattern := range patterns {
 				if referenceMatch(pattern, name) && !prefilter.Passes([]byte(name)) {
-					t.Fatalf("%q matches %q and is turned away", name, pattern)
+					t.Fatalf("%q matches %q and is rejected", name, pattern)
 				}
 			}
 		}
 	})
 }
 
-func TestPrefilterTurnsAwayNamesThatDifferNearAnEnd(t *testing.T) {
+func TestPrefilterRejectsNamesThatDifferNearAnEnd(t *testing.T) {
 	var index Index[int]
 	for _, pattern := range []string{"app:orders:*", "chat.*", "*.eu", "*"} {
 		index.Put(pattern, 0)
