@@ -55,7 +55,7 @@ func description() string {
 ` + workloads.String() + `
 A and B are the first two nodes. Payloads are 128 bytes unless stated. A publisher writes a batch of messages at a time, and stays at most a window of messages ahead of the slowest subscriber; both are the same for every system. An unpipelined NATS publisher follows each message with a PING and waits for the PONG.
 
-A run subscribes, waits until a probe has passed between all nodes, and warms up for a fifth of --duration. The clock then runs from the first publish to the last delivery. Every byte of every delivery is checked: a lost, repeated, reordered or damaged message fails the whole command.
+A run subscribes, waits until a probe has passed between all nodes, and warms up for a fifth of --duration. The clock then runs from the first publish to the last delivery. Every byte of every delivery is checked: a lost, repeated, reordered or damaged message fails the workload, and with it the command.
 
 Idle is the growth of the servers' resident memory after --duration of waiting. It and the CPU figures need Linux.`
 }

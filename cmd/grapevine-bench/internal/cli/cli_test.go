@@ -28,12 +28,12 @@ func privateTemp(t *testing.T) {
 	})
 }
 
-// compareBriefly runs every workload but idle, whose 9,000 connections need a
-// raised file limit, on a real cluster.
+// compareBriefly runs every workload but idle and broadcast, whose connections
+// need a raised file limit, and tenants, which is slow on Redis, on a real cluster.
 func compareBriefly(t *testing.T, system string) {
 	privateTemp(t)
 	var out bytes.Buffer
-	args := "compare -r 1 -d 10ms --json - -w stream,fanout,rooms,patterns,unpipelined,large,latency -s " + system
+	args := "compare -r 1 -d 10ms --json - -w stream,fanout,rooms,patterns,unpipelined,chat,large,latency -s " + system
 	if err := Main(t.Context(), strings.Fields(args), &out, io.Discard); err != nil {
 		t.Fatal(err)
 	}
@@ -41,7 +41,7 @@ func compareBriefly(t *testing.T, system string) {
 	if err := json.Unmarshal(out.Bytes(), &results); err != nil {
 		t.Fatal(err)
 	}
-	if len(results.Rows) != 8 || results.Systems[0].Version == "" || results.Systems[0].Nodes != 3 {
+	if len(results.Rows) != 9 || results.Systems[0].Version == "" || results.Systems[0].Nodes != 3 {
 		t.Fatalf("got %s", &out)
 	}
 	for _, row := range results.Rows {
@@ -134,21 +134,26 @@ func TestMistakesAreExplained(t *testing.T) {
 	silent := listener.Addr().String()
 	broken := script(t, "echo no licence; exit 3")
 	for args, want := range map[string]string{
-		"run":                                        "--resp or --nats",
-		"run --resp 6379":                            "is not HOST:PORT",
-		"run -w idle --nats " + silent:               "process ids",
-		"run --patience 50ms --resp " + silent:       "did not answer",
-		"compare -w flood":                           `no workload "flood"`,
-		"compare -s kafka":                           `no system "kafka"`,
-		"compare -r 0":                               "above zero",
-		"scale --size 5":                             "--size",
-		"soak --samples 0":                           "--samples",
-		"costs --size 1":                             "--size",
-		"chart " + broken:                            "not the JSON of compare",
-		"soak --json " + broken + "x/out.json":       "--json: stat",
-		"compare -n 0":                               "--nodes",
-		"compare --grapevine " + broken + "x":        "no such file",
-		"compare -s grapevine --grapevine " + broken: "no licence",
+		"run":                          "--resp or --nats",
+		"run --resp 6379":              "is not HOST:PORT",
+		"run -w idle --nats " + silent: "process ids",
+		"run -w stream --patience 50ms --resp " + silent: "did not answer",
+		"compare -w flood":                     `no workload "flood"`,
+		"compare -s kafka":                     `no system "kafka"`,
+		"compare -r 0":                         "above zero",
+		"scale --size 5":                       "--size",
+		"soak --samples 0":                     "--samples",
+		"costs --size 1":                       "--size",
+		"chart " + broken:                      "not the JSON of compare",
+		"soak --json " + broken + "x/out.json": "--json: stat",
+		"stalls -c flood":                      `no case "flood"`,
+		"memory --shrink 0":                    "--shrink",
+		"costs -t flood":                       `no table "flood"`,
+		"compare -s grapevine --grapevine " + broken + " --baseline " + broken + "x": "no such file",
+		"compare -s nats --nats-server " + broken + " --baseline " + broken:          "first system",
+		"compare -n 0":                                         "--nodes",
+		"compare --grapevine " + broken + "x":                  "no such file",
+		"compare -w stream -s grapevine --grapevine " + broken: "no licence",
 	} {
 		err := Main(t.Context(), strings.Fields(args), io.Discard, io.Discard)
 		if err == nil || !strings.Contains(err.Error(), want) {

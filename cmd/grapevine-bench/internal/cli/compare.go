@@ -11,20 +11,19 @@ import (
 	"github.com/grapevine-pubsub/grapevine/cmd/grapevine-bench/internal/cluster"
 	"github.com/grapevine-pubsub/grapevine/cmd/grapevine-bench/internal/host"
 	"github.com/grapevine-pubsub/grapevine/cmd/grapevine-bench/internal/load"
-	"github.com/grapevine-pubsub/grapevine/cmd/grapevine-bench/internal/report"
 )
 
-// maxNodes keeps a slip of the finger from filling the machine with servers.
+// maxNodes keeps a typing mistake from filling the machine with servers.
 const maxNodes = 64
 
 type compareCommand struct {
 	roundFlags
-	Nodes        int      `short:"n" default:"3" help:"Nodes in each cluster."`
-	Systems      []string `short:"s" placeholder:"NAME" help:"Any of grapevine, nats and redis (default: those found)."`
-	Grapevine    string   `placeholder:"PROGRAM" help:"The grapevine to run."`
-	NATSServer   string   `name:"nats-server" placeholder:"PROGRAM" help:"The nats-server to run."`
-	RedisServer  string   `placeholder:"PROGRAM" help:"The redis-server to run, 7.0 or later."`
-	GrapevineArg []string `placeholder:"ARG" sep:"none" help:"An argument for every Grapevine node, shown in the report. Repeatable."`
+	Nodes       int      `short:"n" default:"3" help:"Nodes in each cluster."`
+	Systems     []string `short:"s" placeholder:"NAME" help:"Any of grapevine, nats and redis (default: those found)."`
+	Baseline    string   `placeholder:"PROGRAM" help:"Another grapevine to take turns with, such as the last release. It is no peer: its ratio has a column of its own."`
+	NATSServer  string   `name:"nats-server" placeholder:"PROGRAM" help:"The nats-server to run."`
+	RedisServer string   `placeholder:"PROGRAM" help:"The redis-server to run, 7.0 or later."`
+	grapevineFlags
 }
 
 // Help is the command's long description.
@@ -33,7 +32,9 @@ func (*compareCommand) Help() string {
 
 Grapevine has its default settings. NATS is a full mesh of core servers with theirs, and clients turn off verbose and pedantic mode. Redis is a cluster of masters with its defaults but for snapshots, which are off; it is sent PUBLISH and SUBSCRIBE, which work on any node, not their sharded forms.
 
-Ratios compare the first system with the best of the others. grapevine-bench --help describes the workloads and the method.`
+Ratios compare the first system with the best of the others. The ratio to a baseline is the median of the rounds' own ratios; -s grapevine leaves out the peers. A failure costs only its own workload.
+
+grapevine-bench --help describes the workloads and the method.`
 }
 
 func (c *compareCommand) Run(ctx context.Context, out console) error {
@@ -48,15 +49,15 @@ func (c *compareCommand) Run(ctx context.Context, out console) error {
 	if err != nil {
 		return err
 	}
-	var contestants []contestant
+	var systems []measuredSystem
 	for _, program := range programs {
-		version, err := program.Version(ctx)
+		system, err := describe(ctx, program, out)
 		if err != nil {
 			return err
 		}
-		fmt.Fprintf(out.progress, "%s is %s\n", program.System, program.Path)
-		contestants = append(contestants, contestant{
-			System: report.System{Name: program.System, Nodes: c.Nodes, Version: version, Extra: program.Extra},
+		system.Nodes, system.Baseline = c.Nodes, program.System == baselineName
+		systems = append(systems, measuredSystem{
+			System: system,
 			run: func(ctx context.Context, w load.Workload, timing load.Timing) (load.Sample, error) {
 				return onCluster(ctx, program, c.Nodes, func(ctx context.Context, servers *cluster.Cluster) (load.Sample, error) {
 					return load.Run(ctx, servers.Target, w, timing)
@@ -64,18 +65,16 @@ func (c *compareCommand) Run(ctx context.Context, out console) error {
 			},
 		})
 	}
-	return c.compete(ctx, contestants, workloads, out)
+	return c.runRounds(ctx, systems, workloads, out)
 }
 
 // programs finds the servers. One that is missing is an error only if a flag named it.
 func (c *compareCommand) programs(out console) ([]cluster.Program, error) {
-	grapevine := cluster.Grapevine()
-	grapevine.Extra = c.GrapevineArg
 	known := map[string]struct {
 		program cluster.Program
 		path    string
 	}{
-		"grapevine": {grapevine, c.Grapevine},
+		"grapevine": {c.program(), c.Grapevine},
 		"nats":      {cluster.NATS(), c.NATSServer},
 		"redis":     {cluster.Redis(), c.RedisServer},
 	}
@@ -101,5 +100,13 @@ func (c *compareCommand) programs(out console) ([]cluster.Program, error) {
 	if len(found) == 0 {
 		return nil, errors.New("found no server to run; name one with --grapevine, --nats-server or --redis-server")
 	}
-	return found, nil
+	if c.Baseline == "" {
+		return found, nil
+	}
+	if found[0].System != c.program().System {
+		return nil, errors.New("--baseline needs grapevine as the first system")
+	}
+	baseline := c.baseline()
+	err := baseline.Find(c.Baseline)
+	return slices.Insert(found, 1, baseline), err
 }

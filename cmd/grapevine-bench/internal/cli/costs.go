@@ -24,6 +24,8 @@ type costsCommand struct {
 	Rounds         int           `short:"r" default:"3" help:"Runs of each case."`
 	RedisServer    string        `placeholder:"PROGRAM" help:"The redis-server to run."`
 	RedisBenchmark string        `placeholder:"PROGRAM" default:"redis-benchmark" help:"The redis-benchmark to run."`
+	Tables         []string      `short:"t" placeholder:"NAME" help:"Any of encryption, keys and always (default: all)."`
+	Baseline       string        `placeholder:"PROGRAM" help:"Another grapevine to take turns with, such as the last release. Each table gets a second, of the new figures over the baseline's."`
 	studyFlags
 }
 
@@ -40,27 +42,45 @@ func (c *costsCommand) Run(ctx context.Context, out console) error {
 	if c.Size < 1000 {
 		return errors.New("--size must be at least 1000: redis-benchmark times in milliseconds")
 	}
+	tables, err := choose("table", []string{"encryption", "keys", "always"}, func(name string) string { return name }, c.Tables)
+	if err != nil {
+		return err
+	}
 	s, err := c.begin(ctx, c.Rounds, c.Duration, out)
 	if err != nil {
 		return err
 	}
+	if c.Baseline != "" {
+		baseline := c.baseline()
+		if err := find(ctx, &baseline, c.Baseline, &s.Setup, out); err != nil {
+			return err
+		}
+		s.baseline = baseline.Path
+	}
 	redis := cluster.PlainRedis()
-	if err := find(ctx, &redis, c.RedisServer, &s.Setup, out); err != nil {
-		return err
-	}
-	if _, err := exec.LookPath(c.RedisBenchmark); err != nil {
-		return err
-	}
-	if err := s.encryption(ctx); err != nil {
-		return err
+	if slices.Contains(tables, "keys") || slices.Contains(tables, "always") {
+		if err := find(ctx, &redis, c.RedisServer, &s.Setup, out); err != nil {
+			return err
+		}
+		if _, err := exec.LookPath(c.RedisBenchmark); err != nil {
+			return err
+		}
 	}
 	keys := func(title string, arguments ...string) {
 		s.tabulate(ctx, title,
 			trial{redis.System, redis.With(arguments...), 1, c.keys},
 			trial{s.grapevine.System, s.grapevine.With(arguments...), 1, c.keys})
 	}
-	keys("Keys, without a log")
-	keys("Keys, appendfsync always", "--appendonly", "yes", "--appendfsync", "always")
+	for _, table := range tables {
+		switch table {
+		case "encryption":
+			s.failures = append(s.failures, s.encryption(ctx))
+		case "keys":
+			keys("Keys, without a log")
+		case "always":
+			keys("Keys, appendfsync always", "--appendonly", "yes", "--appendfsync", "always")
+		}
+	}
 	return s.finish(ctx)
 }
 
@@ -88,8 +108,7 @@ func (s *study) encryption(ctx context.Context) error {
 func (s *study) messaging(ctx context.Context, servers *cluster.Cluster) (figures []report.Figure, err error) {
 	// Latency goes first, so that no other workload's garbage is collected on its clock.
 	for _, name := range []string{"latency", "stream", "large"} {
-		all := load.Workloads()
-		w := all[slices.IndexFunc(all, func(w load.Workload) bool { return w.Name == name })]
+		w := load.Named(name)
 		sample, err := load.Run(ctx, servers.Target, w, s.timing)
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", name, err)
@@ -114,12 +133,12 @@ func (c *costsCommand) keys(ctx context.Context, server *cluster.Cluster) ([]rep
 		return nil, err
 	}
 	ip, port, _ := net.SplitHostPort(server.Addrs[0])
-	var complaints bytes.Buffer
+	var stderr bytes.Buffer
 	command := exec.CommandContext(ctx, c.RedisBenchmark, "-h", ip, "-p", port, "-t", "set,get,incr", "-n", strconv.Itoa(c.Size), "--csv")
-	command.Stderr = &complaints
+	command.Stderr = &stderr
 	text, err := command.Output()
 	if err != nil {
-		return nil, fmt.Errorf("redis-benchmark: %w: %.200q", err, &complaints)
+		return nil, fmt.Errorf("redis-benchmark: %w: %.200q", err, &stderr)
 	}
 	// A heading, then a line for each test that starts with its name and rate.
 	lines, err := csv.NewReader(bytes.NewReader(text)).ReadAll()

@@ -24,6 +24,15 @@ func (f *grapevineFlags) program() cluster.Program {
 	return cluster.Grapevine().With(f.GrapevineArg...)
 }
 
+const baselineName = "Baseline"
+
+// baseline is program under another name in reports.
+func (f *grapevineFlags) baseline() cluster.Program {
+	program := f.program()
+	program.System = baselineName
+	return program
+}
+
 // find locates a program and lists it in the report.
 func find(ctx context.Context, program *cluster.Program, path string, setup *report.Setup, out console) error {
 	if err := program.Find(path); err != nil {

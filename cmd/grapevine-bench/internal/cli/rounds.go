@@ -4,16 +4,16 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"iter"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/grapevine-pubsub/grapevine/cmd/grapevine-bench/internal/load"
 	"github.com/grapevine-pubsub/grapevine/cmd/grapevine-bench/internal/report"
 )
 
-// contestant is a system, and the way to put one workload on it.
-type contestant struct {
+// measuredSystem is a system, and the way to put one workload on it.
+type measuredSystem struct {
 	report.System
 	run func(context.Context, load.Workload, load.Timing) (load.Sample, error)
 }
@@ -34,56 +34,63 @@ func (f *roundFlags) selected(measurable bool, out console) ([]load.Workload, er
 		return nil, errors.New("--rounds, --duration and --patience must be above zero")
 	}
 	const idleNeeds = "idle needs Linux and the process ids of every system"
-	all := load.Workloads()
-	var names []string
-	for _, w := range all {
-		names = append(names, w.Name)
+	chosen, err := choose("workload", load.Workloads(), func(w load.Workload) string { return w.Name }, f.Workloads)
+	isIdle := func(w load.Workload) bool { return w.Kind == load.Idle }
+	if measurable || !slices.ContainsFunc(chosen, isIdle) {
+		return chosen, err
 	}
-	if len(f.Workloads) == 0 {
-		if measurable {
-			return all, nil
-		}
-		fmt.Fprintln(out.progress, "Leaving out a workload:", idleNeeds)
-		return slices.DeleteFunc(all, func(w load.Workload) bool { return w.Kind == load.Idle }), nil
+	if len(f.Workloads) > 0 {
+		return nil, errors.New(idleNeeds)
 	}
-	var chosen []load.Workload
-	for _, name := range f.Workloads {
-		i := slices.Index(names, strings.ToLower(strings.TrimSpace(name)))
-		if i < 0 {
-			return nil, fmt.Errorf("there is no workload %q; choose from %s", name, strings.Join(names, ", "))
-		}
-		if all[i].Kind == load.Idle && !measurable {
-			return nil, errors.New(idleNeeds)
-		}
-		chosen = append(chosen, all[i])
-	}
-	return chosen, nil
+	fmt.Fprintln(out.progress, "Leaving out a workload:", idleNeeds)
+	return slices.DeleteFunc(chosen, isIdle), nil
 }
 
-// compete runs every round of every workload, and writes the report.
-func (f *roundFlags) compete(ctx context.Context, contestants []contestant, workloads []load.Workload, out console) error {
+// runRounds runs every round of every workload, and writes the report. A
+// failure costs only its own workload.
+func (f *roundFlags) runRounds(ctx context.Context, systems []measuredSystem, workloads []load.Workload, out console) error {
 	results := report.Report{Setup: newSetup(f.Rounds, f.Duration)}
-	for _, c := range contestants {
+	for _, c := range systems {
 		results.Systems = append(results.Systems, c.System)
 	}
-	done, runs := 0, len(workloads)*f.Rounds*len(contestants)
-	for _, w := range workloads {
-		samples := make([][]load.Sample, len(contestants))
-		for round := range f.Rounds {
-			for turn := range contestants {
-				// A different system goes first in each round, so that drift favours none.
-				i := (round + turn) % len(contestants)
-				sample, err := contestants[i].run(ctx, w, load.Timing{Duration: f.Duration, Patience: f.Patience})
-				what := fmt.Sprintf("%s on %s, round %d", w.Name, contestants[i].Name, round+1)
-				if err != nil {
-					return fmt.Errorf("%s: %w", what, err)
-				}
-				samples[i] = append(samples[i], sample)
-				done++
-				fmt.Fprintf(out.progress, "[%d/%d] %s: %s\n", done, runs, what, report.Brief(w, sample))
+	done, runs := 0, len(workloads)*f.Rounds*len(systems)
+	measure := func(w load.Workload) error {
+		samples := make([][]load.Sample, len(systems))
+		for round, i := range turns(f.Rounds, len(systems)) {
+			sample, err := systems[i].run(ctx, w, load.Timing{Duration: f.Duration, Patience: f.Patience})
+			what := fmt.Sprintf("%s on %s, round %d", w.Name, systems[i].Name, round+1)
+			if err != nil {
+				return fmt.Errorf("%s: %w", what, err)
 			}
+			samples[i] = append(samples[i], sample)
+			done++
+			fmt.Fprintf(out.progress, "[%d/%d] %s: %s\n", done, runs, what, report.Brief(w, sample))
 		}
 		results.Add(w, samples)
+		return nil
 	}
-	return f.write(&results, out.results)
+	var failures []error
+	for _, w := range workloads {
+		if failures = append(failures, measure(w)); ctx.Err() != nil {
+			break
+		}
+	}
+	if len(results.Rows) > 0 {
+		failures = append(failures, f.write(&results, out.results))
+	}
+	return errors.Join(append(failures, ctx.Err())...)
+}
+
+// turns yields the round and the number of each run. A different one goes
+// first in each round, so that the machine's drift favours none.
+func turns(rounds, runs int) iter.Seq2[int, int] {
+	return func(yield func(round, run int) bool) {
+		for round := range rounds {
+			for turn := range runs {
+				if !yield(round, (round+turn)%runs) {
+					return
+				}
+			}
+		}
+	}
 }

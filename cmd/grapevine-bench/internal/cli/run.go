@@ -23,13 +23,13 @@ type runCommand struct {
 
 // Help is the command's long description.
 func (*runCommand) Help() string {
-	return `Give --resp, --nats or both. The servers must take plain connections with no password, and should have no other work: they are driven flat out, on channels named bench.* and user.<n>.bench. Servers keep memory that they have used, so idle means something only in its first round on new ones.
+	return `Give --resp, --nats or both. The servers must take plain connections with no password, and should have no other work: they are driven flat out, on channels named bench.*, user.<n>.bench and r.eu.<n>.bench. Servers keep memory that they have used, so idle means something only in its first round on new ones.
 
 grapevine-bench --help describes the workloads and the method.`
 }
 
 func (c *runCommand) Run(ctx context.Context, out console) error {
-	var contestants []contestant
+	var systems []measuredSystem
 	measurable := host.Measurable
 	for _, system := range []struct {
 		name string
@@ -48,19 +48,19 @@ func (c *runCommand) Run(ctx context.Context, out console) error {
 			}
 		}
 		measurable = measurable && len(system.PIDs) > 0
-		contestants = append(contestants, contestant{
+		systems = append(systems, measuredSystem{
 			System: report.System{Name: system.name, Nodes: len(system.Addrs)},
 			run: func(ctx context.Context, w load.Workload, timing load.Timing) (load.Sample, error) {
 				return load.Run(ctx, system.Target, w, timing)
 			},
 		})
 	}
-	if len(contestants) == 0 {
+	if len(systems) == 0 {
 		return errors.New("name the servers with --resp or --nats")
 	}
 	workloads, err := c.selected(measurable, out)
 	if err != nil {
 		return err
 	}
-	return c.compete(ctx, contestants, workloads, out)
+	return c.runRounds(ctx, systems, workloads, out)
 }

@@ -44,15 +44,15 @@ func (c *scaleCommand) Run(ctx context.Context, out console) error {
 	}
 	tenfold("Channels", 2, c.Size, func(size int) measurement { return names{size, false, s.timing}.measure })
 	tenfold("Patterns", 2, c.Size/10, func(size int) measurement { return names{size, true, s.timing}.measure })
-	tenfold("Subscribers of one channel", 3, c.Size/100, s.crowd)
+	tenfold("Subscribers of one channel", 3, c.Size/100, s.subscribers)
 	s.tabulate(ctx, "Subscription changes",
 		trial{"3 nodes", s.grapevine, 3, c.changes}, trial{"9 nodes", s.grapevine, 9, c.changes})
 	return s.finish(ctx)
 }
 
-func (s *study) crowd(size int) measurement {
+func (s *study) subscribers(size int) measurement {
 	return func(ctx context.Context, servers *cluster.Cluster) ([]report.Figure, error) {
-		sample, err := load.Run(ctx, servers.Target, load.Crowd(size), s.timing)
+		sample, err := load.Run(ctx, servers.Target, load.ManySubscribers(size), s.timing)
 		return append(traffic("delivery", sample), report.Measured("all reconnect at once", report.Nanoseconds, sample.Reconnect)), err
 	}
 }

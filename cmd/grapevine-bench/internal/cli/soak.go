@@ -37,7 +37,7 @@ func (c *soakCommand) Run(ctx context.Context, out console) error {
 		return err
 	}
 	samples, err := onCluster(ctx, s.grapevine, 3, func(ctx context.Context, servers *cluster.Cluster) (samples []report.Case, err error) {
-		err = load.Hold(ctx, servers.Target, load.Trickle(), c.Patience, func(ctx context.Context, session load.Session) error {
+		err = load.Hold(ctx, servers.Target, load.SmallRooms(), c.Patience, func(ctx context.Context, session load.Session) error {
 			return c.soak(ctx, servers, session, func(sample report.Case) {
 				fmt.Fprintln(out.progress, sample)
 				samples = append(samples, sample)
@@ -79,7 +79,7 @@ func (c *soakCommand) soak(ctx context.Context, servers *cluster.Cluster, sessio
 			messages += float64(sent)
 		}
 		seconds := max(time.Since(since), soakPace).Seconds()
-		figures, err := vitals(ctx, servers)
+		figures, err := nodeUsage(ctx, servers)
 		if err != nil {
 			return errors.Join(context.Cause(ctx), err)
 		}
@@ -90,8 +90,8 @@ func (c *soakCommand) soak(ctx context.Context, servers *cluster.Cluster, sessio
 	return nil
 }
 
-// vitals returns each node's memory, then each node's goroutines.
-func vitals(ctx context.Context, servers *cluster.Cluster) ([]report.Figure, error) {
+// nodeUsage returns each node's memory, then each node's goroutines.
+func nodeUsage(ctx context.Context, servers *cluster.Cluster) ([]report.Figure, error) {
 	bytes, err := resident(servers)
 	if err != nil {
 		return nil, err

@@ -25,7 +25,9 @@ type study struct {
 	*studyFlags
 	out       console
 	grapevine cluster.Program
-	timing    load.Timing
+	// baseline, if set, is the path of another Grapevine that repeats each of its trials.
+	baseline string
+	timing   load.Timing
 	// failures are those of the tables that are missing.
 	failures []error
 }
@@ -58,25 +60,38 @@ func (f *studyFlags) begin(ctx context.Context, rounds int, duration time.Durati
 // tabulate has the trials take turns, and adds their table. A failure costs
 // only this table, and is kept for finish.
 func (s *study) tabulate(ctx context.Context, title string, trials ...trial) {
-	cases := make([]report.Case, len(trials))
-	for round := range s.Rounds {
-		for turn := range trials {
-			if ctx.Err() != nil {
-				return
-			}
-			i := (round + turn) % len(trials)
-			t := trials[i]
-			figures, err := onCluster(ctx, t.program, t.nodes, t.measure)
-			if err != nil {
-				s.failures = append(s.failures, fmt.Errorf("%s, %s: %w", title, t.name, err))
-				return
-			}
-			fmt.Fprintf(s.out.progress, "%s, round %d, %s\n", title, round+1, report.Case{Name: t.name, Figures: figures})
-			cases[i].Name = t.name
-			cases[i].AddRound(figures)
+	// The baseline's trials follow the others, and repeated has the numbers of those that they repeat.
+	var repeated []int
+	own := len(trials)
+	for i, t := range trials[:own] {
+		if s.baseline != "" && t.program.System == s.grapevine.System {
+			t.name, t.program.Path = t.name+", baseline", s.baseline
+			repeated, trials = append(repeated, i), append(trials, t)
 		}
 	}
-	s.Tables = append(s.Tables, report.Compare(title, cases))
+	cases := make([]report.Case, len(trials))
+	for round, i := range turns(s.Rounds, len(trials)) {
+		if ctx.Err() != nil {
+			return
+		}
+		t := trials[i]
+		figures, err := onCluster(ctx, t.program, t.nodes, t.measure)
+		if err != nil {
+			s.failures = append(s.failures, fmt.Errorf("%s, %s: %w", title, t.name, err))
+			return
+		}
+		fmt.Fprintf(s.out.progress, "%s, round %d, %s\n", title, round+1, report.Case{Name: t.name, Figures: figures})
+		cases[i].Name = t.name
+		cases[i].AddRound(figures)
+	}
+	s.Tables = append(s.Tables, report.Compare(title, cases[:own]))
+	if len(repeated) > 0 {
+		var originals []report.Case
+		for _, i := range repeated {
+			originals = append(originals, cases[i])
+		}
+		s.Tables = append(s.Tables, report.OverBaseline(title+": new over baseline", originals, cases[own:]))
+	}
 }
 
 // finish writes the tables that there are, and returns why any is missing.

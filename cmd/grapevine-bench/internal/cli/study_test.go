@@ -73,3 +73,43 @@ func TestCostsKeepsItsOtherTablesWhenOneFails(t *testing.T) {
 		expectMeasured(t, table.Cases)
 	}
 }
+
+func TestCostsComparesWithABaseline(t *testing.T) {
+	redistest.Tool(t, "redis-benchmark")
+	tables, err := runStudy(t, "costs -t keys --size 1000 -r 1 -d 10ms --baseline "+proctest.Binary(t))
+	if err != nil || len(tables) != 2 || len(tables[0].Cases) != 2 || tables[1].Cases[0].Name != "Grapevine" {
+		t.Fatalf("got %v, %v", tables, err)
+	}
+	expectMeasured(t, tables[1].Cases)
+}
+
+func TestCompareKeepsItsOtherWorkloadsWhenTheBaselineFailsOne(t *testing.T) {
+	program := proctest.Binary(t)
+	privateTemp(t)
+	// The baseline refuses the patterns, as too many.
+	baseline := script(t, "exec "+program+` "$@" --max-subscriptions 10`)
+	var out bytes.Buffer
+	args := "compare -n 1 -r 1 -d 10ms -w patterns,stream -s grapevine --json - --grapevine " + program + " --baseline " + baseline
+	err := Main(t.Context(), strings.Fields(args), &out, io.Discard)
+	var results report.Report
+	if err == nil || !strings.Contains(err.Error(), "patterns on Baseline") || json.Unmarshal(out.Bytes(), &results) != nil {
+		t.Fatalf("got %s, %v", &out, err)
+	}
+	if row := results.Rows[0]; row.Workload != "stream" || row.BestPeer != "" || row.OverBaseline.Value <= 0 {
+		t.Errorf("got %+v", row)
+	}
+}
+
+func TestStallsFailsWithAReportWhenACaseDoes(t *testing.T) {
+	if !host.Measurable {
+		t.Skip("needs Linux")
+	}
+	program := proctest.Binary(t)
+	privateTemp(t)
+	var out bytes.Buffer
+	args := "stalls -c subscribe --shrink 1000 --grapevine-arg=--max-subscriptions=10 --grapevine " + program
+	err := Main(t.Context(), strings.Fields(args), &out, io.Discard)
+	if err == nil || err.Error() != "failed: subscribe" || !strings.Contains(out.String(), "the server said") {
+		t.Errorf("got %s, %v", &out, err)
+	}
+}

@@ -82,8 +82,8 @@ func (c *Cluster) form(ctx context.Context) error {
 			return err
 		}
 	}
-	if c.program.introduce != nil {
-		if err := c.program.introduce(ctx, c.nodes); err != nil {
+	if c.program.connect != nil {
+		if err := c.program.connect(ctx, c.nodes); err != nil {
 			return err
 		}
 	}

@@ -27,8 +27,8 @@ type Program struct {
 	// clientTLS, if set, sends the load to the nodes' TLS ports.
 	clientTLS *tls.Config
 	arguments func(nodes []ports, number int) []string
-	// introduce, if set, joins nodes that their arguments do not.
-	introduce func(ctx context.Context, nodes []ports) error
+	// connect, if set, joins nodes that their arguments do not.
+	connect func(ctx context.Context, nodes []ports) error
 	// linked returns nil once the node has its links to that many peers.
 	linked func(ctx context.Context, node ports, peers int) error
 }

@@ -15,7 +15,7 @@ const hashSlots = 16384
 func Redis() Program {
 	return Program{
 		System: "Redis Cluster", Path: "redis-server", protocol: wire.RESP{},
-		arguments: redisArguments, introduce: redisIntroduce, linked: redisLinked,
+		arguments: redisArguments, connect: redisConnect, linked: redisLinked,
 	}
 }
 
@@ -38,8 +38,8 @@ func redisArguments(nodes []ports, number int) []string {
 	return append(plainRedisArguments(nodes, number), "--cluster-enabled", "yes", "--cluster-port", nodes[number].peer)
 }
 
-// redisIntroduce has every pair meet, which is quicker than gossip.
-func redisIntroduce(ctx context.Context, nodes []ports) error {
+// redisConnect has every pair meet, which is quicker than gossip.
+func redisConnect(ctx context.Context, nodes []ports) error {
 	for number, node := range nodes {
 		first, last := number*hashSlots/len(nodes), (number+1)*hashSlots/len(nodes)-1
 		if _, err := ask(ctx, node, "CLUSTER", "ADDSLOTSRANGE", strconv.Itoa(first), strconv.Itoa(last)); err != nil {

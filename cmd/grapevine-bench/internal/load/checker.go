@@ -10,10 +10,10 @@ import (
 // buffer. It knows every byte that is due, so it compares and never parses.
 // The subscriber's goroutine owns it.
 type checker struct {
-	script *script
+	frames *frames
 	// due is indexed by publisher.
 	due []cursor
-	// share is how many messages of each batch come to this subscriber.
+	// share is how many messages come to this subscriber from each batch that has any for it.
 	share int
 }
 
@@ -27,11 +27,12 @@ type cursor struct {
 	window *window
 }
 
-func newChecker(s *script, subscriber int, windows []*window) *checker {
-	c := &checker{script: s, share: s.Batch / s.stride}
+func newChecker(s *frames, subscriber int, windows []*window) *checker {
+	c := &checker{frames: s, share: max(1, s.Batch/s.stride)}
 	first := subscriber % s.stride
 	for publisher, w := range windows {
-		stamp := uint64(publisher)<<sequenceBits | uint64(first)
+		sequence := (first - s.firstChannel(publisher, len(windows)) + s.channels) % s.stride
+		stamp := uint64(publisher)<<sequenceBits | uint64(sequence)
 		c.due = append(c.due, cursor{stamp: stamp, channel: first, left: c.share, window: w})
 	}
 	return c
@@ -40,7 +41,7 @@ func newChecker(s *script, subscriber int, windows []*window) *checker {
 // check accepts the whole deliveries at the front of data and returns their
 // length. It stops without an error at bytes that do not start like one.
 func (c *checker) check(data []byte) (int, error) {
-	heads, tail, stride := c.script.deliveryHeads, c.script.tail, c.script.stride
+	heads, tail, stride := c.frames.deliveryHeads, c.frames.tail, c.frames.stride
 	stampAt := len(heads[0])
 	size := stampAt + stampSize + len(tail)
 	rest := data
@@ -52,7 +53,7 @@ func (c *checker) check(data []byte) (int, error) {
 		}
 		due := &c.due[publisher]
 		if stamp != due.stamp {
-			return 0, outOfTurn(stamp, due.stamp)
+			return 0, outOfOrder(stamp, due.stamp)
 		}
 		if !bytes.Equal(rest[:stampAt], heads[due.channel]) || !bytes.Equal(rest[stampAt+stampSize:size], tail) {
 			return 0, damaged(rest[:size])
@@ -71,14 +72,14 @@ func (c *checker) check(data []byte) (int, error) {
 }
 
 func (c *checker) startsDelivery(data []byte) bool {
-	return data[0] == c.script.deliveryHeads[0][0]
+	return data[0] == c.frames.deliveryHeads[0][0]
 }
 
 func damaged(frame []byte) error {
 	return fmt.Errorf("a delivery was damaged or misdirected: %.100q", frame)
 }
 
-func outOfTurn(got, due uint64) error {
+func outOfOrder(got, due uint64) error {
 	fault := "lost or reordered"
 	if got < due {
 		fault = "repeated"

@@ -12,8 +12,8 @@ import (
 // firstBatch returns a checker for subscriber 0, and what it is due from the
 // first batch of publisher 0.
 func firstBatch(name string, protocol wire.Protocol) (*checker, []byte) {
-	w := named(name)
-	s := newScript(w, protocol, len(w.subscribers([]string{"A", "B", "C"})))
+	w := Named(name)
+	s := newFrames(w, protocol, len(w.subscribers([]string{"A", "B", "C"})))
 	var data []byte
 	for number := 0; number < w.Batch; number += s.stride {
 		stamp := binary.LittleEndian.AppendUint64(nil, uint64(number))
@@ -65,8 +65,8 @@ func TestCheckingDoesNotAllocate(t *testing.T) {
 
 func TestWorkloadsDivideEvenly(t *testing.T) {
 	for _, w := range Workloads() {
-		s := newScript(w, wire.NATS{}, len(w.subscribers([]string{"A", "B", "C"})))
-		if w.Window%w.Batch != 0 || w.Batch%s.stride != 0 || w.channels%s.stride != 0 {
+		s := newFrames(w, wire.NATS{}, len(w.subscribers([]string{"A", "B", "C"})))
+		if w.Window%w.Batch != 0 || w.Batch > 1 && w.Batch%s.stride != 0 || w.channels%s.stride != 0 {
 			t.Errorf("%s: subscribers would get unequal shares of a batch", w.Name)
 		}
 		if len(s.deliveryHeads[0]) != len(s.deliveryHeads[w.channels-1]) {

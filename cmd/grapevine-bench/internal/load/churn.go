@@ -91,40 +91,40 @@ func (r *run) together(clients []*conn, work func(number int, c *conn) error) (t
 
 // Churn is a set of RESP subscribers that come and go, on names never used before.
 type Churn struct {
-	target   Target
-	visitors []visitor
-	arrivals int
+	target      Target
+	subscribers []churnSubscriber
+	arrivals    int
 }
 
-type visitor struct {
+type churnSubscriber struct {
 	*conn
-	names  []wire.Subscription
-	hangUp context.CancelFunc
+	names      []wire.Subscription
+	disconnect context.CancelFunc
 }
 
 // NewChurn returns a Churn that keeps this many subscribers connected.
 func NewChurn(target Target, size int) *Churn {
-	return &Churn{target: target, visitors: make([]visitor, size)}
+	return &Churn{target: target, subscribers: make([]churnSubscriber, size)}
 }
 
 // Step replaces the oldest subscriber with one on the next node, which has ten
 // channels and two patterns and stays until its turn comes or ctx ends. Every
-// other one unsubscribes before it hangs up.
+// other one unsubscribes before it disconnects.
 func (c *Churn) Step(ctx context.Context) (err error) {
-	v := &c.visitors[c.arrivals%len(c.visitors)]
+	s := &c.subscribers[c.arrivals%len(c.subscribers)]
 	c.arrivals++
-	if v.conn != nil {
+	if s.conn != nil {
 		if c.arrivals%2 == 0 {
-			err = v.request(wire.RESP{}.Unsubscribe(v.names))
+			err = s.request(wire.RESP{}.Unsubscribe(s.names))
 		}
-		if v.hangUp(); err != nil {
+		if s.disconnect(); err != nil {
 			return err
 		}
 	}
-	ctx, v.hangUp = context.WithCancel(ctx)
-	if v.conn, err = dial(ctx, c.target, c.target.Addrs[c.arrivals%len(c.target.Addrs)]); err != nil {
+	ctx, s.disconnect = context.WithCancel(ctx)
+	if s.conn, err = dial(ctx, c.target, c.target.Addrs[c.arrivals%len(c.target.Addrs)]); err != nil {
 		return err
 	}
-	v.names = ownNames(c.arrivals, 10, 2)
-	return v.subscribe(v.names)
+	s.names = ownNames(c.arrivals, 10, 2)
+	return s.subscribe(s.names)
 }

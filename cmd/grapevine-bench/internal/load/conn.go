@@ -25,8 +25,8 @@ var readBuffers = sync.Pool{New: func() any { return new(readBuffer) }}
 // would otherwise count as the memory of the subscriptions.
 const subscribeBatch = 10000
 
-// errEnough is how a consumer ends a read that has not failed.
-var errEnough = errors.New("read enough")
+// errStopReading is how a consumer ends a read that has not failed.
+var errStopReading = errors.New("stop reading")
 
 // consumer takes what it can from the front of data, which is stale once it
 // returns. The remainder comes again, ahead of the next bytes.
@@ -70,7 +70,7 @@ func dial(ctx context.Context, target Target, addr string) (*conn, error) {
 		if !bytes.HasPrefix(line, []byte(answer)) {
 			return 0, fmt.Errorf("expected %q, but the server said %.100q", answer, line)
 		}
-		return len(line) + len(wire.CRLF), errEnough
+		return len(line) + len(wire.CRLF), errStopReading
 	})
 }
 
@@ -81,15 +81,15 @@ func (c *conn) write(data []byte) error {
 
 // read feeds the consumer until it returns an error.
 func (c *conn) read(consume consumer) error {
-	err := c.pump(consume)
-	if errors.Is(err, errEnough) {
+	err := c.readLoop(consume)
+	if errors.Is(err, errStopReading) {
 		return nil
 	}
 	return fmt.Errorf("%s: %w", c.socket.RemoteAddr(), err)
 }
 
-// pumpPortably reads until there is an error, holding a buffer while it waits.
-func (c *conn) pumpPortably(consume consumer) error {
+// readLoopPortable reads until there is an error, holding a buffer while it waits.
+func (c *conn) readLoopPortable(consume consumer) error {
 	for {
 		if _, err := c.readOnce(c.socket.Read, consume); err != nil {
 			return err
@@ -135,7 +135,7 @@ func (c *conn) awaitReplies(total int) error {
 	return c.read(func(data []byte) (int, error) {
 		used, err := c.scan(data)
 		if err == nil && c.replies >= total {
-			err = errEnough
+			err = errStopReading
 		}
 		return used, err
 	})

@@ -21,7 +21,7 @@ type Sample struct {
 	P50, P99 time.Duration
 	// BytesPerConnection is how far resident memory grew in an Idle workload.
 	BytesPerConnection float64
-	// Reconnect is how long a Crowd took to reconnect and be confirmed.
+	// Reconnect is how long ManySubscribers took to reconnect and be confirmed.
 	Reconnect time.Duration
 }
 
@@ -61,7 +61,7 @@ func (r *run) measureTraffic(ctx context.Context, duration time.Duration) (Sampl
 func (r *run) totals() (Sample, error) {
 	var totals Sample
 	for _, p := range r.publishers {
-		totals.Deliveries += p.sent() * len(r.subscribers) / r.script.stride
+		totals.Deliveries += p.sent() * len(r.subscribers) / r.frames.stride
 	}
 	if !host.Measurable {
 		return totals, nil
@@ -83,7 +83,7 @@ func (r *run) measureMemory(ctx context.Context, w Workload, duration time.Durat
 	if err := r.connect(ctx, w); err != nil {
 		return Sample{}, err
 	}
-	r.expect("")
+	r.setStallCause("")
 	select {
 	case <-ctx.Done():
 		return Sample{}, ctx.Err()

@@ -94,7 +94,12 @@ func (m *mock) publish(node int, subject string, payload []byte) {
 			aside = "PING\r\nINFO {}\r\n"
 		}
 	}
-	for _, name := range []string{subject, subject[:strings.LastIndex(subject, ".")] + ".*"} {
+	lastWild := subject[:strings.LastIndex(subject, ".")] + ".*"
+	names := []string{subject, lastWild}
+	if rest, ok := strings.CutPrefix(lastWild, "r.eu."); ok {
+		names = append(names, "r.*."+rest)
+	}
+	for _, name := range names {
 		for _, s := range m.interest[name] {
 			if s.node != node && time.Since(s.since) < m.lag {
 				continue

@@ -18,10 +18,10 @@ const probeInterval = 5 * time.Millisecond
 // awaitInterest returns once every node knows of the subscriptions that have
 // been confirmed so far; NATS confirms one before it tells the other nodes. A
 // node passes subscriptions on in order, so it is enough that a newer one on
-// each node hears from every node.
+// each node receives from every node.
 func awaitInterest(ctx context.Context, target Target) error {
-	ctx, hangUp := context.WithCancel(ctx)
-	defer hangUp()
+	ctx, disconnect := context.WithCancel(ctx)
+	defer disconnect()
 	group, ctx := errgroup.WithContext(ctx)
 	for number, addr := range target.Addrs {
 		group.Go(func() error { return probe(ctx, target, addr, fmt.Sprintf("bench.probe.%d", number)) })
@@ -29,51 +29,51 @@ func awaitInterest(ctx context.Context, target Target) error {
 	return group.Wait()
 }
 
-// probe subscribes at addr, and publishes on each node until that is heard.
+// probe subscribes at addr, and publishes on each node until that is received.
 func probe(ctx context.Context, target Target, addr, channel string) error {
-	listener, err := dial(ctx, target, addr)
+	subscriber, err := dial(ctx, target, addr)
 	if err != nil {
 		return err
 	}
-	if err := listener.subscribe([]wire.Subscription{{Name: channel}}); err != nil {
+	if err := subscriber.subscribe([]wire.Subscription{{Name: channel}}); err != nil {
 		return err
 	}
 	for number, from := range target.Addrs {
-		caller, err := dial(ctx, target, from)
+		publisher, err := dial(ctx, target, from)
 		if err != nil {
 			return err
 		}
 		mark := fmt.Appendf(nil, "<%d>", number)
-		call := slices.Concat(target.Protocol.PublishHead(channel, len(mark)), mark,
+		request := slices.Concat(target.Protocol.PublishHead(channel, len(mark)), mark,
 			[]byte(wire.CRLF+target.Protocol.Confirm()))
-		if err := callUntilHeard(caller, listener, call, mark); err != nil {
+		if err := publishUntilReceived(publisher, subscriber, request, mark); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func callUntilHeard(caller, listener *conn, call, mark []byte) error {
-	heard := make(chan error, 1)
+func publishUntilReceived(publisher, subscriber *conn, request, mark []byte) error {
+	received := make(chan error, 1)
 	go func() {
-		heard <- listener.read(func(data []byte) (int, error) {
+		received <- subscriber.read(func(data []byte) (int, error) {
 			if bytes.Contains(data, mark) {
-				return len(data), errEnough
+				return len(data), errStopReading
 			}
 			return max(0, len(data)-len(mark)), nil
 		})
 	}()
 	for {
-		err := caller.write(call)
+		err := publisher.write(request)
 		if err == nil {
-			err = caller.awaitReplies(caller.replies + 1)
+			err = publisher.awaitReplies(publisher.replies + 1)
 		}
 		if err != nil {
-			_ = listener.socket.Close() // This ends the reader.
-			return cmp.Or(err, <-heard)
+			_ = subscriber.socket.Close() // This ends the reader.
+			return cmp.Or(err, <-received)
 		}
 		select {
-		case err := <-heard:
+		case err := <-received:
 			return err
 		case <-time.After(probeInterval):
 		}

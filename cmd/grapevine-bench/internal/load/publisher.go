@@ -12,7 +12,7 @@ import (
 // publisher sends numbered messages, one prebuilt batch over and over.
 type publisher struct {
 	conn   *conn
-	script *script
+	frames *frames
 	window *window
 	// progress is the run's; a publisher sets it whenever a batch has arrived.
 	progress *atomic.Bool
@@ -25,13 +25,13 @@ type publisher struct {
 	latencies []time.Duration
 }
 
-func newPublisher(c *conn, s *script, number int, w *window, progress *atomic.Bool) *publisher {
+func newPublisher(c *conn, s *frames, number int, w *window, progress *atomic.Bool) *publisher {
 	frame := slices.Concat(s.publishHeads[0], make([]byte, stampSize), s.tail)
 	if s.Kind == Unpipelined {
 		frame = append(frame, c.protocol.Confirm()...)
 	}
 	return &publisher{
-		conn: c, script: s, window: w, progress: progress,
+		conn: c, frames: s, window: w, progress: progress,
 		batch: bytes.Repeat(frame, s.Batch), stamp: uint64(number) << sequenceBits,
 	}
 }
@@ -43,7 +43,7 @@ func (p *publisher) sent() int { return int(p.stamp & sequenceMask) }
 // every subscriber has them all.
 func (p *publisher) publish(ctx context.Context, deadline time.Time) error {
 	var err error
-	switch p.script.Kind {
+	switch p.frames.Kind {
 	case Pipelined, Idle:
 		err = p.pipeline(ctx, deadline)
 	case Unpipelined:
@@ -77,7 +77,7 @@ func (p *publisher) alternate(ctx context.Context, deadline time.Time) error {
 		case err != nil, p.conn.replies < p.sent():
 			return used, err
 		case time.Until(deadline) <= 0:
-			return used, errEnough
+			return used, errStopReading
 		}
 		return used, p.send(ctx)
 	})
@@ -109,8 +109,8 @@ func (p *publisher) send(ctx context.Context) error {
 			return err
 		}
 	}
-	heads := p.script.publishHeads
-	stampAt, size := len(heads[0]), len(p.batch)/p.script.Batch
+	heads := p.frames.publishHeads
+	stampAt, size := len(heads[0]), len(p.batch)/p.frames.Batch
 	for frame := p.batch; len(frame) > 0; frame = frame[size:] {
 		if len(heads) > 1 {
 			copy(frame, heads[p.channel])

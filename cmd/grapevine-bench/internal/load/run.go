@@ -40,15 +40,15 @@ type Timing struct {
 // run is one workload on one target.
 type run struct {
 	target Target
-	script *script
+	frames *frames
 	// fail ends the run, and with it every connection. The first cause is kept.
 	fail context.CancelCauseFunc
 	// background has the readers and the watchdog, which end with the run.
 	background sync.WaitGroup
 	// progress is set by anything that moves, and cleared by the watchdog.
 	progress atomic.Bool
-	// stall says what it would mean if nothing moved now.
-	stall atomic.Pointer[string]
+	// stallCause says what it would mean if nothing moved now.
+	stallCause atomic.Pointer[string]
 
 	// These are fixed once connect has returned.
 	publishers  []*publisher
@@ -82,7 +82,7 @@ func supervise(ctx context.Context, target Target, patience time.Duration, work 
 	ctx, r.fail = context.WithCancelCause(ctx)
 	defer r.background.Wait()
 	defer r.fail(nil)
-	r.expect("the servers did not answer")
+	r.setStallCause("the servers did not answer")
 	r.background.Go(func() { r.watch(ctx, patience) })
 	if err := work(ctx, r); err != nil {
 		r.fail(err)
@@ -90,24 +90,24 @@ func supervise(ctx context.Context, target Target, patience time.Duration, work 
 	return context.Cause(ctx)
 }
 
-// expect tells the watchdog what a stall means from here on; "" allows one.
-func (r *run) expect(stall string) {
+// setStallCause tells the watchdog what a stall means from here on; "" allows one.
+func (r *run) setStallCause(stallCause string) {
 	r.progress.Store(true)
-	r.stall.Store(&stall)
+	r.stallCause.Store(&stallCause)
 }
 
 func (r *run) watch(ctx context.Context, patience time.Duration) {
-	const looks = 8
+	const checks = 8
 	for quiet := 0; ; {
 		select {
 		case <-ctx.Done():
 			return
-		case <-time.After(patience / looks):
+		case <-time.After(patience / checks):
 		}
-		if stall := *r.stall.Load(); r.progress.Swap(false) || stall == "" {
+		if stallCause := *r.stallCause.Load(); r.progress.Swap(false) || stallCause == "" {
 			quiet = 0
-		} else if quiet++; quiet == looks {
-			r.fail(fmt.Errorf("%s (waited %s)", stall, patience))
+		} else if quiet++; quiet == checks {
+			r.fail(fmt.Errorf("%s (waited %s)", stallCause, patience))
 		}
 	}
 }
@@ -115,7 +115,7 @@ func (r *run) watch(ctx context.Context, patience time.Duration) {
 // connect opens the workload's clients and returns when they are ready to be timed.
 func (r *run) connect(ctx context.Context, w Workload) error {
 	addrs := w.subscribers(r.target.Addrs)
-	r.script = newScript(w, r.target.Protocol, len(addrs))
+	r.frames = newFrames(w, r.target.Protocol, len(addrs))
 	r.subscribers = make([]*conn, len(addrs))
 	if err := r.subscribe(ctx, addrs, dialers); err != nil {
 		return err
@@ -128,22 +128,24 @@ func (r *run) connect(ctx context.Context, w Workload) error {
 		r.reconnected = time.Since(start)
 	}
 	var windows []*window
-	for number, addr := range w.publishers(r.target.Addrs) {
+	publishers := w.publishers(r.target.Addrs)
+	for number, addr := range publishers {
 		c, err := dial(ctx, r.target, addr)
 		if err != nil {
 			return err
 		}
-		windows = append(windows, newWindow(w.Window/w.Batch, len(addrs)))
-		r.publishers = append(r.publishers, newPublisher(c, r.script, number, windows[number], &r.progress))
+		windows = append(windows, newWindow(w.Window/w.Batch, r.frames.receivers(len(addrs))))
+		r.publishers = append(r.publishers, newPublisher(c, r.frames, number, windows[number], &r.progress))
+		r.publishers[number].channel = r.frames.firstChannel(number, len(publishers))
 		if w.Kind == Pipelined || w.Kind == Idle {
 			r.background.Go(func() { r.fail(fmt.Errorf("publisher on %w", c.read(c.scan))) })
 		}
 	}
 	for number, c := range r.subscribers {
-		deliveries := newChecker(r.script, number, windows)
+		deliveries := newChecker(r.frames, number, windows)
 		r.background.Go(func() { r.fail(fmt.Errorf("subscriber on %w", c.receive(deliveries))) })
 	}
-	r.expect("messages do not pass between all of the nodes; are they one cluster?")
+	r.setStallCause("messages do not pass between all of the nodes; are they one cluster?")
 	return awaitInterest(ctx, r.target)
 }
 
@@ -158,7 +160,7 @@ func (r *run) subscribe(ctx context.Context, addrs []string, atOnce int) error {
 			}
 			c, err := dial(ctx, r.target, addr)
 			if err == nil {
-				err = c.subscribe(r.script.subscriptionsOf(number))
+				err = c.subscribe(r.frames.subscriptionsOf(number))
 			}
 			if err != nil {
 				r.fail(fmt.Errorf("subscribing: %w", err))
@@ -173,7 +175,7 @@ func (r *run) subscribe(ctx context.Context, addrs []string, atOnce int) error {
 
 // publish runs the publishers for a while, and waits for every delivery.
 func (r *run) publish(ctx context.Context, duration time.Duration) error {
-	r.expect("a message or its reply was lost: the rest never came")
+	r.setStallCause("a message or its reply was lost: the rest never came")
 	deadline := time.Now().Add(duration)
 	var publishing sync.WaitGroup
 	for _, p := range r.publishers {

@@ -3,7 +3,6 @@ package load
 import (
 	"context"
 	"errors"
-	"slices"
 	"strconv"
 	"strings"
 	"sync/atomic"
@@ -22,11 +21,6 @@ func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 // brief sends one batch in each phase: warm-up, timed and closing.
 var brief = Timing{Duration: time.Nanosecond, Patience: redistest.Patience}
 
-func named(name string) Workload {
-	all := Workloads()
-	return all[slices.IndexFunc(all, func(w Workload) bool { return w.Name == name })]
-}
-
 func wantError(t *testing.T, err error, text string) {
 	t.Helper()
 	if err == nil || !strings.Contains(err.Error(), text) {
@@ -37,12 +31,15 @@ func wantError(t *testing.T, err error, text string) {
 func TestWorkloadsCountTheirDeliveries(t *testing.T) {
 	deliveries := map[string]int{
 		"stream": 30, "fanout": 30 * 300, "rooms": 30 * 3, "patterns": 30,
-		"unpipelined": 50, "large": 4 * 3, "latency": 1,
+		"unpipelined": 50, "large": 4 * 3, "latency": 1, "tenants": 30, "chat": 60, "broadcast": 100,
 	}
 	for name, want := range deliveries {
 		t.Run(name, func(t *testing.T) {
-			w := named(name)
+			w := Named(name)
 			w.Batch = min(w.Batch, 30)
+			if name == "broadcast" {
+				w.subscribers = spread(100) // 3,000 need a raised limit on open files.
+			}
 			sample, err := Run(t.Context(), new(mock).start(t), w, brief)
 			if err != nil || sample.Deliveries != want || sample.Elapsed <= 0 || (sample.P50 > 0) != (name == "latency") {
 				t.Fatalf("got %+v, %v; want %d deliveries", sample, err, want)
@@ -52,7 +49,7 @@ func TestWorkloadsCountTheirDeliveries(t *testing.T) {
 }
 
 func TestFaultsFailTheRun(t *testing.T) {
-	w := named("stream")
+	w := Named("stream")
 	w.Batch, w.Window = 10, 20
 	at := func(victim int, spoil func(payload []byte) [][]byte) func(int, []byte) [][]byte {
 		return func(number int, payload []byte) [][]byte {
@@ -88,10 +85,21 @@ func TestFaultsFailTheRun(t *testing.T) {
 	}
 }
 
+func TestLossAmongManyChannelsFailsTheRun(t *testing.T) {
+	dropOne := func(number int, payload []byte) [][]byte {
+		if number == 70 {
+			return nil
+		}
+		return [][]byte{payload}
+	}
+	_, err := Run(t.Context(), (&mock{fault: dropOne}).start(t), Named("chat"), Timing{Duration: time.Nanosecond, Patience: time.Second})
+	wantError(t, err, "was lost")
+}
+
 func TestPublisherStopsAtTheWindowAndSilenceIsLoss(t *testing.T) {
 	var published atomic.Int64
 	target := (&mock{fault: func(int, []byte) [][]byte { published.Add(1); return nil }}).start(t)
-	w := named("stream")
+	w := Named("stream")
 	w.Batch, w.Window = 10, 40
 	_, err := Run(t.Context(), target, w, Timing{Duration: time.Hour, Patience: time.Second})
 	wantError(t, err, "was lost")
@@ -101,14 +109,14 @@ func TestPublisherStopsAtTheWindowAndSilenceIsLoss(t *testing.T) {
 }
 
 func TestRunWaitsForSubscriptionsToSpread(t *testing.T) {
-	if _, err := Run(t.Context(), (&mock{lag: 50 * time.Millisecond}).start(t), named("latency"), brief); err != nil {
+	if _, err := Run(t.Context(), (&mock{lag: 50 * time.Millisecond}).start(t), Named("latency"), brief); err != nil {
 		t.Fatal(err)
 	}
 }
 
 func TestUnlinkedServersAreNamedAsTheCause(t *testing.T) {
 	timing := Timing{Duration: time.Nanosecond, Patience: time.Second}
-	_, err := Run(t.Context(), (&mock{lag: time.Hour}).start(t), named("latency"), timing)
+	_, err := Run(t.Context(), (&mock{lag: time.Hour}).start(t), Named("latency"), timing)
 	wantError(t, err, "are they one cluster?")
 }
 
@@ -116,7 +124,7 @@ func TestCancellingEndsTheRun(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
 	target := (&mock{fault: func(_ int, p []byte) [][]byte { cancel(); return [][]byte{p} }}).start(t)
-	_, err := Run(ctx, target, named("unpipelined"), Timing{Duration: time.Hour, Patience: time.Hour})
+	_, err := Run(ctx, target, Named("unpipelined"), Timing{Duration: time.Hour, Patience: time.Hour})
 	if !errors.Is(err, context.Canceled) {
 		t.Fatalf("got %v", err)
 	}
@@ -131,7 +139,7 @@ func TestIdleMeasuresMemoryPerConnection(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	w := named("idle")
+	w := Named("idle")
 	w.subscribers, w.channels, w.Batch, w.Window = spread(500), 500, 500, 500
 	sample, err := Run(t.Context(), Target{Protocol: wire.RESP{}, Addrs: []string{addr}, PIDs: []int{pid}}, w, brief)
 	if err != nil || sample.BytesPerConnection < 500 || sample.BytesPerConnection > 1<<20 {
@@ -145,7 +153,7 @@ func TestRefusalsAreQuoted(t *testing.T) {
 		"NOPERM": {"--user", "default", "on", "nopass", "&*", "+@all", "-publish"},
 	} {
 		target := Target{Protocol: wire.RESP{}, Addrs: []string{redistest.StartRedis(t, config...)}}
-		_, err := Run(t.Context(), target, named("stream"), brief)
+		_, err := Run(t.Context(), target, Named("stream"), brief)
 		wantError(t, err, want)
 	}
 }
@@ -153,6 +161,6 @@ func TestRefusalsAreQuoted(t *testing.T) {
 func TestWrongProtocolIsNoticed(t *testing.T) {
 	target := new(mock).start(t)
 	target.Protocol = wire.RESP{}
-	_, err := Run(t.Context(), target, named("stream"), brief)
+	_, err := Run(t.Context(), target, Named("stream"), brief)
 	wantError(t, err, `expected "+PONG", but the server said "INFO {}"`)
 }

@@ -16,7 +16,7 @@ func Hold(ctx context.Context, target Target, w Workload, patience time.Duration
 		if err := r.connect(ctx, w); err != nil {
 			return err
 		}
-		r.expect("")
+		r.setStallCause("")
 		if err := use(ctx, Session{r}); err != nil {
 			return err
 		}
@@ -26,12 +26,12 @@ func Hold(ctx context.Context, target Target, w Workload, patience time.Duration
 
 // Measure warms up, then publishes flat out for the duration.
 func (s Session) Measure(ctx context.Context, duration time.Duration) (Sample, error) {
-	defer s.run.expect("")
+	defer s.run.setStallCause("")
 	return s.run.measureTraffic(ctx, duration)
 }
 
 // Step delivers one batch from each publisher, and returns how many messages that was.
 func (s Session) Step(ctx context.Context) (int, error) {
-	defer s.run.expect("")
-	return len(s.run.publishers) * s.run.script.Batch, s.run.publish(ctx, 0)
+	defer s.run.setStallCause("")
+	return len(s.run.publishers) * s.run.frames.Batch, s.run.publish(ctx, 0)
 }

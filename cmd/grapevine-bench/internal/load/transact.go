@@ -65,7 +65,7 @@ func (r *run) countUp(c *conn, key string, deadline time.Time) (count int, err e
 			return len(data), c.write(watch)
 		}
 		if count > 0 && time.Until(deadline) <= 0 {
-			return len(data), errEnough
+			return len(data), errStopReading
 		}
 		count++
 		r.progress.Store(true)

@@ -6,7 +6,7 @@ import (
 )
 
 // window tells a publisher when each of its batches has reached every
-// subscriber. It costs a subscriber one atomic addition for each batch.
+// subscriber that it is for. It costs a subscriber one atomic addition for each batch.
 type window struct {
 	subscribers int32
 	// arrivals is a ring, with a count of subscribers for each batch in flight.

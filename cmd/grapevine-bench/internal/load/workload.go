@@ -4,6 +4,7 @@ package load
 
 import (
 	"fmt"
+	"slices"
 	"strconv"
 
 	"github.com/grapevine-pubsub/grapevine/cmd/grapevine-bench/internal/wire"
@@ -24,8 +25,9 @@ const (
 )
 
 // Workload is a shape of traffic. A publisher sends to the channels in turn.
-// With one channel every subscriber has it; with more, they are dealt out, and
-// both their number and Batch must be multiples of the number of subscribers.
+// With one channel every subscriber has it. With more, they are shared out:
+// their number must be a multiple of the number of subscribers, and so must
+// Batch unless it is 1.
 type Workload struct {
 	Name  string
 	Shape string
@@ -41,7 +43,7 @@ type Workload struct {
 	publishers  placement
 	subscribers placement
 	channels    int
-	patterns    bool
+	names       naming
 	reconnects  bool
 }
 
@@ -68,12 +70,27 @@ func Workloads() []Workload {
 		{
 			Name: "patterns", Shape: "10,000 patterns on B; each message from A matches one",
 			Payload: 128, Batch: 512, Window: 4096,
-			publishers: on(nodeA, 1), subscribers: on(nodeB, 1), channels: 10000, patterns: true,
+			publishers: on(nodeA, 1), subscribers: on(nodeB, 1), channels: 10000, names: byPrefix,
+		},
+		{
+			Name: "tenants", Shape: "As patterns, but they differ only between two wildcards",
+			Payload: 128, Batch: 512, Window: 4096,
+			publishers: on(nodeA, 1), subscribers: on(nodeB, 1), channels: 10000, names: betweenWildcards,
 		},
 		{
 			Name: "unpipelined", Shape: "50 publishers on A await each reply; one subscriber on B",
 			Kind: Unpipelined, Payload: 128, Batch: 1, Window: 128,
 			publishers: on(nodeA, 50), subscribers: on(nodeB, 1), channels: 1,
+		},
+		{
+			Name: "chat", Shape: "60 publishers await each reply; 300 channels of one subscriber",
+			Kind: Unpipelined, Payload: 128, Batch: 1, Window: 128,
+			publishers: spread(60), subscribers: spread(300), channels: 300,
+		},
+		{
+			Name: "broadcast", Shape: "One publisher two messages ahead, 3,000 subscribers",
+			Payload: 128, Batch: 1, Window: 2,
+			publishers: on(nodeA, 1), subscribers: spread(3000), channels: 1,
 		},
 		{
 			Name: "large", Shape: "64 KiB payloads from A, a subscriber on each node",
@@ -93,26 +110,33 @@ func Workloads() []Workload {
 	}
 }
 
-// Names is the stream workload over many channels, or as many patterns.
-func Names(count int, patterns bool) Workload {
-	return Workload{
-		Payload: 128, Batch: 1024, Window: 8192,
-		publishers: on(nodeA, 1), subscribers: on(nodeB, 1), channels: count, patterns: patterns,
-	}
+// Named returns the workload with a name, which must be one of Workloads.
+func Named(name string) Workload {
+	all := Workloads()
+	return all[slices.IndexFunc(all, func(w Workload) bool { return w.Name == name })]
 }
 
-// Crowd is one channel with subscribers over all nodes, who all reconnect at
+// Names is the stream workload over many channels, or as many patterns.
+func Names(count int, patterns bool) Workload {
+	w := Workload{Payload: 128, Batch: 1024, Window: 8192, publishers: on(nodeA, 1), subscribers: on(nodeB, 1), channels: count}
+	if patterns {
+		w.names = byPrefix
+	}
+	return w
+}
+
+// ManySubscribers is one channel with subscribers over all nodes, who all reconnect at
 // once before the publishing starts. Its batches are small because each is
-// multiplied by the crowd.
-func Crowd(subscribers int) Workload {
+// multiplied by the subscribers.
+func ManySubscribers(subscribers int) Workload {
 	return Workload{
 		Payload: 128, Batch: 64, Window: 128,
 		publishers: on(nodeA, 1), subscribers: spread(subscribers), channels: 1, reconnects: true,
 	}
 }
 
-// Trickle is a small rooms workload, for publishing a batch at a time.
-func Trickle() Workload {
+// SmallRooms is a small rooms workload, for publishing a batch at a time.
+func SmallRooms() Workload {
 	return Workload{
 		Payload: 128, Batch: 30, Window: 30,
 		publishers: onePerNode, subscribers: spread(30), channels: 300,
@@ -122,14 +146,25 @@ func Trickle() Workload {
 // Channel returns a channel's name and the subscription that receives it. All
 // of a workload's names have one length, and so have all of its frames.
 func (w Workload) Channel(number int) (string, wire.Subscription) {
-	digits := max(4, len(strconv.Itoa(w.channels-1)))
-	if w.patterns {
-		stem := fmt.Sprintf("user.%0*d.", digits, number)
-		return stem + "bench", wire.Subscription{Name: stem + "*", Pattern: true, ID: number}
+	digits := fmt.Sprintf("%0*d", max(4, len(strconv.Itoa(w.channels-1))), number)
+	switch w.names {
+	case byPrefix:
+		return "user." + digits + ".bench", wire.Subscription{Name: "user." + digits + ".*", Pattern: true, ID: number}
+	case betweenWildcards:
+		return "r.eu." + digits + ".bench", wire.Subscription{Name: "r.*." + digits + ".*", Pattern: true, ID: number}
+	default:
+		return "bench." + digits, wire.Subscription{Name: "bench." + digits, ID: number}
 	}
-	name := fmt.Sprintf("bench.%0*d", digits, number)
-	return name, wire.Subscription{Name: name, ID: number}
 }
+
+// naming is how a workload's subscriptions tell their channels apart.
+type naming int
+
+const (
+	_ naming = iota // by the whole name
+	byPrefix
+	betweenWildcards
+)
 
 // placement returns the address of each client, given those of the nodes.
 type placement func(nodes []string) []string

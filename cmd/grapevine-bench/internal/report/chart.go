@@ -3,6 +3,7 @@ package report
 import (
 	"fmt"
 	"html"
+	"slices"
 	"strings"
 )
 
@@ -46,6 +47,10 @@ func (r *Report) Chart() string {
 			better = "higher is better"
 		}
 		text(margin, y+barPitch-4, `class="note"`, better)
+		// The chart is of the peers. A baseline is in the table only.
+		row.Results = slices.DeleteFunc(slices.Clone(row.Results), func(result Result) bool {
+			return slices.ContainsFunc(r.Systems, func(s System) bool { return s.Baseline && s.Name == result.System })
+		})
 		var largest float64
 		for _, result := range row.Results {
 			largest = max(largest, result.Median)

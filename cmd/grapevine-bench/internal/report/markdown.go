@@ -18,9 +18,12 @@ func (r *Report) Markdown() string {
 
 func (r *Report) results() string {
 	headings := r.headings("Workload")
-	compared := len(r.Systems) > 1
+	compared := slices.ContainsFunc(r.Systems[1:], func(s System) bool { return !s.Baseline })
 	if compared {
 		headings = append(headings, r.Systems[0].Name+" against the best peer")
+	}
+	if slices.ContainsFunc(r.Systems, func(s System) bool { return s.Baseline }) {
+		headings = append(headings, r.Systems[0].Name+" against the baseline")
 	}
 	var lines [][]string
 	for _, row := range r.Rows {
@@ -32,6 +35,9 @@ func (r *Report) results() string {
 			cells = append(cells, fmt.Sprintf("%.2f× (%s)", row.Ratio, row.BestPeer))
 		} else if compared {
 			cells = append(cells, unknown)
+		}
+		if row.OverBaseline != nil {
+			cells = append(cells, row.OverBaseline.cell())
 		}
 		lines = append(lines, cells)
 	}

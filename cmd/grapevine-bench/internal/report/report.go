@@ -25,12 +25,14 @@ type Setup struct {
 	Systems []System `json:"systems"`
 }
 
-// System is one contestant.
+// System is one of the servers that are compared.
 type System struct {
 	Name    string   `json:"name"`
 	Nodes   int      `json:"nodes,omitempty"`
 	Version string   `json:"version,omitempty"`
 	Extra   []string `json:"extra_arguments,omitempty"`
+	// Baseline marks another build of the first system, which is no peer of it.
+	Baseline bool `json:"baseline,omitempty"`
 }
 
 // Row is one figure of one workload, for every system.
@@ -45,6 +47,8 @@ type Row struct {
 	// Ratio is how many times better than BestPeer the first system is.
 	BestPeer string  `json:"best_peer,omitempty"`
 	Ratio    float64 `json:"ratio,omitempty"`
+	// OverBaseline is how many times better than the baseline it is, round by round.
+	OverBaseline *Figure `json:"over_baseline,omitempty"`
 }
 
 // Result is one system's figure over all rounds.
@@ -66,7 +70,12 @@ func (r *Report) Add(w load.Workload, samples [][]load.Sample) {
 		for i, system := range r.Systems {
 			row.Results = append(row.Results, summarize(system.Name, metric, samples[i]))
 		}
-		for _, peer := range row.Results[1:] {
+		for i, peer := range row.Results[1:] {
+			if r.Systems[1+i].Baseline {
+				ratio := roundRatios(row.Results[0].Rounds, peer.Rounds, metric.advantage)
+				row.OverBaseline = &ratio
+				continue
+			}
 			ratio := metric.advantage(row.Results[0].Median, peer.Median)
 			if ratio > 0 && (row.BestPeer == "" || ratio < row.Ratio) {
 				row.BestPeer, row.Ratio = peer.System, ratio
@@ -89,6 +98,17 @@ func summarize(system string, metric Metric, samples []load.Sample) Result {
 		result.ServerCPU, result.GeneratorCPU = median(server), median(generator)
 	}
 	return result
+}
+
+// roundRatios compares each round with the one that ran beside it, so that the
+// machine's drift cancels.
+func roundRatios(ours, theirs []float64, ratio func(ours, theirs float64) float64) Figure {
+	f := Figure{Name: "new over baseline", Unit: Times}
+	for round := range ours {
+		f.Rounds = append(f.Rounds, ratio(ours[round], theirs[round]))
+	}
+	f.Value = median(f.Rounds)
+	return f
 }
 
 // spread returns the range as a fraction of the median, if that is above zero.

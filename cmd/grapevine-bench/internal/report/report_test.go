@@ -37,3 +37,20 @@ func TestMediansSpreadAndRatios(t *testing.T) {
 		}
 	}
 }
+
+func TestBaselineIsComparedRoundByRoundAndIsNoPeer(t *testing.T) {
+	delays := func(p50s ...time.Duration) (samples []load.Sample) {
+		for _, p50 := range p50s {
+			samples = append(samples, load.Sample{P50: p50, P99: p50})
+		}
+		return samples
+	}
+	r := Report{Setup: Setup{Systems: []System{{Name: "Ours"}, {Name: "Old", Baseline: true}, {Name: "X"}}}}
+	r.Add(load.Workload{Name: "latency", Kind: load.Latency}, [][]load.Sample{delays(10, 20, 40), delays(22, 36, 80), delays(60, 60, 60)})
+	if got := strings.Join(strings.Fields(r.Markdown()), " "); !strings.Contains(got, "| 3.00× (X) | 2.00× ±10% |") {
+		t.Errorf("got\n%s", r.Markdown())
+	}
+	if chart := r.Chart(); strings.Contains(chart, "Old") || !strings.Contains(chart, ">X<") {
+		t.Errorf("got\n%s", chart)
+	}
+}

@@ -113,6 +113,27 @@ func Compare(title string, cases []Case) Table {
 	return Table{Title: title, Cases: cases}
 }
 
+// OverBaseline returns a Table of each case's figures over those of its
+// baseline, round by round.
+func OverBaseline(title string, cases, baselines []Case) Table {
+	t := Table{Title: title}
+	for i, baseline := range baselines {
+		ratios := Case{Name: cases[i].Name}
+		for j, theirs := range baseline.Figures {
+			ratio := roundRatios(cases[i].Figures[j].Rounds, theirs.Rounds, func(ours, theirs float64) float64 {
+				if theirs == 0 {
+					return 0
+				}
+				return ours / theirs
+			})
+			ratio.Name = theirs.Name
+			ratios.Figures = append(ratios.Figures, ratio)
+		}
+		t.Cases = append(t.Cases, ratios)
+	}
+	return t
+}
+
 func (t Table) markdown() string {
 	grid := [][]string{{t.Title}}
 	for _, f := range t.Cases[0].Figures {

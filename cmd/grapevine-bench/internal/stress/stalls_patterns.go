@@ -12,10 +12,13 @@ import (
 	"github.com/grapevine-pubsub/grapevine/cmd/grapevine-bench/internal/report"
 )
 
+// shortPayload puts the most messages, and so the most matching, into one read.
+const shortPayload = "m"
+
 func tenants(r *run) {
 	patterns, messages := r.size(10_000), r.size(20_000)
 	subscriber, publisher := r.subscriber(nodeB, "PSUBSCRIBE", patterns, numbered("user:*:%d")), r.dial(nodeA)
-	request := pipeline("PUBLISH", messages, func(n int) string { return fmt.Sprint("user:eu:", n%patterns) }, payload)
+	request := pipeline("PUBLISH", messages, func(n int) string { return fmt.Sprint("user:eu:", n%patterns) }, shortPayload)
 	r.watched(func(*watch) {
 		r.timed("in", func() {
 			together(func() { publisher.exchange(request, messages) }, func() { subscriber.receive(messages) })
@@ -38,7 +41,7 @@ func afterFreeze(r *run, step func(w *watch, subscriber *client, messages int)) 
 	patterns, messages := r.size(2000), r.size(30_000)
 	subscriber := r.subscriber(nodeB, "PSUBSCRIBE", patterns, func(n int) string { return "*" + digitClasses(n, 4) + "*" })
 	publisher := r.dial(nodeA)
-	request := pipeline("PUBLISH", messages, func(n int) string { return fmt.Sprintf("%04d", n%patterns) }, payload)
+	request := pipeline("PUBLISH", messages, func(n int) string { return fmt.Sprintf("%04d", n%patterns) }, shortPayload)
 	r.watched(func(w *watch) {
 		w.removeBystander(nodeB)
 		r.check(r.Signal(nodeB, freezeSignal))
@@ -93,7 +96,7 @@ func wildcards(r *run) {
 
 func history(r *run) {
 	channels, patterns := r.size(200_000), r.size(1000)
-	r.dial(nodeA).exchange(pipeline("PUBLISH", channels, numbered("kept.%06d"), "m"), channels)
+	r.dial(nodeA).exchange(pipeline("PUBLISH", channels, numbered("kept.%06d"), shortPayload), channels)
 	r.await(func() bool { return r.info(nodeB, "history_messages") == channels })
 	// Each pattern matches one of the newest channels.
 	words := []string{"HISTORY", "0", "PATTERNS"}

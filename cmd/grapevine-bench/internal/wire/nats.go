@@ -48,7 +48,7 @@ func (NATS) Scan(data []byte) (Scanned, error) {
 		case string(line) == "PING":
 			found.Answer = "PONG\r\n"
 		case !bytes.HasPrefix(line, []byte("INFO ")):
-			return found, refusal(line)
+			return found, errorReply(line)
 		}
 		found.Bytes += len(line) + len(CRLF)
 	}

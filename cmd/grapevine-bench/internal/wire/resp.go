@@ -61,7 +61,7 @@ func (RESP) Confirm() string { return "" }
 func (RESP) Scan(data []byte) (Scanned, error) {
 	lines := data[:bytes.LastIndexByte(data, '\n')+1]
 	if at := bytes.IndexByte(lines, '-'); at >= 0 {
-		return Scanned{}, refusal(lines[at:])
+		return Scanned{}, errorReply(lines[at:])
 	}
 	return Scanned{Bytes: len(lines), Replies: bytes.Count(lines, []byte{':'})}, nil
 }

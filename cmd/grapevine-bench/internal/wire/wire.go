@@ -10,8 +10,9 @@ import (
 // CRLF ends every line and every payload in both protocols.
 const CRLF = "\r\n"
 
-// Subscription is a channel, or a pattern that ends in ".*", which both
-// protocols spell alike. Its name holds neither ':' nor '-' (see RESP's Scan).
+// Subscription is a channel, or a pattern with "*" for whole words between
+// dots, which both protocols spell alike.
+// Its name holds neither ':' nor '-' (see RESP's Scan).
 type Subscription struct {
 	Name    string
 	Pattern bool
@@ -47,8 +48,8 @@ type Scanned struct {
 	Answer string
 }
 
-// refusal makes an error of the error reply at the front of data.
-func refusal(data []byte) error {
+// errorReply makes an error of the error reply at the front of data.
+func errorReply(data []byte) error {
 	line, _, _ := bytes.Cut(data, []byte(CRLF))
 	return fmt.Errorf("the server said %.200q", line)
 }

@@ -12,9 +12,9 @@ const (
 	sequenceMask = 1<<sequenceBits - 1
 )
 
-// script holds a workload's bytes in one protocol, built before the clock
+// frames holds a workload's bytes in one protocol, built before the clock
 // starts and never changed.
-type script struct {
+type frames struct {
 	Workload
 	// These three are indexed by channel.
 	subscriptions []wire.Subscription
@@ -27,8 +27,8 @@ type script struct {
 	stride int
 }
 
-func newScript(w Workload, protocol wire.Protocol, subscribers int) *script {
-	s := &script{Workload: w, stride: min(w.channels, subscribers)}
+func newFrames(w Workload, protocol wire.Protocol, subscribers int) *frames {
+	s := &frames{Workload: w, stride: min(w.channels, subscribers)}
 	for number := range w.channels {
 		name, via := w.Channel(number)
 		s.subscriptions = append(s.subscriptions, via)
@@ -42,8 +42,23 @@ func newScript(w Workload, protocol wire.Protocol, subscribers int) *script {
 	return s
 }
 
+// firstChannel returns where a publisher starts. Those that send one message
+// at a time start evenly apart: in step, they would all address the same
+// subscriber at once, and a server could join their messages into one write.
+func (s *frames) firstChannel(publisher, publishers int) int {
+	if s.Batch > 1 {
+		return 0
+	}
+	return publisher * s.channels / publishers
+}
+
+// receivers returns how many of the subscribers get a part of each batch.
+func (s *frames) receivers(subscribers int) int {
+	return subscribers * min(s.Batch, s.stride) / s.stride
+}
+
 // subscriptionsOf returns the subscriptions of the subscriber with this number.
-func (s *script) subscriptionsOf(subscriber int) []wire.Subscription {
+func (s *frames) subscriptionsOf(subscriber int) []wire.Subscription {
 	var own []wire.Subscription
 	for channel := subscriber % s.stride; channel < s.channels; channel += s.stride {
 		own = append(own, s.subscriptions[channel])

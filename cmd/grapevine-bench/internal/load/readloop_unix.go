@@ -8,13 +8,13 @@ import (
 	"syscall"
 )
 
-// pump reads until there is an error. Unlike a loop over net.Conn's Read, it
+// readLoop reads until there is an error. Unlike a loop over net.Conn's Read, it
 // holds no buffer while it waits, and after a short read it waits at once,
 // without a second system call to learn that the socket is empty.
-func (c *conn) pump(consume consumer) error {
+func (c *conn) readLoop(consume consumer) error {
 	socket, plain := c.socket.(syscall.Conn)
 	if !plain {
-		return c.pumpPortably(consume)
+		return c.readLoopPortable(consume)
 	}
 	raw, err := socket.SyscallConn()
 	if err != nil {
