@@ -30,7 +30,7 @@ func TestCrashIsFailureAndThenExpiredGap(t *testing.T) {
 func TestOnGapDisconnectClosesOnlySubscribers(t *testing.T) {
 	t.Parallel()
 	l := newLab(t)
-	a, b, c := l.trio("--on-gap", "disconnect", "--replay-bytes", "64kb")
+	a, b, c := l.threeNodes("--on-gap", "disconnect", "--replay-bytes", "64kb")
 	events, plain, ordinary := b.subscriber(eventsChannel), b.subscriber("c"), b.dial()
 	elsewhere := c.subscriber("elsewhere")
 	b.cutFrom(a.host, c.host)

@@ -37,7 +37,7 @@ type load struct {
 // with the messages, and accepts a missing number only after a gap.
 type flow struct {
 	load
-	t        *testing.T
+	t        testing.TB
 	channel  string
 	origin   string
 	padding  string
@@ -45,11 +45,11 @@ type flow struct {
 	stopped  chan struct{} // closed when the publisher has ended
 
 	mu sync.Mutex
-	tally
+	flowCounts
 }
 
-// tally is what a flow's clients have seen.
-type tally struct {
+// flowCounts is what a flow's clients have seen.
+type flowCounts struct {
 	acknowledged int           // PUBLISHes that got their reply
 	held         time.Duration // the longest wait for a batch's replies
 	publishErr   error
@@ -60,10 +60,10 @@ type tally struct {
 	receiveErr error
 }
 
-// patientConn has no read deadline, since a fault may outlast redistest.Patience.
-type patientConn struct{ net.Conn }
+// noDeadlineConn has no read deadline, since a fault may outlast redistest.Patience.
+type noDeadlineConn struct{ net.Conn }
 
-func (patientConn) SetReadDeadline(time.Time) error { return nil }
+func (noDeadlineConn) SetReadDeadline(time.Time) error { return nil }
 
 var flows atomic.Int32
 
@@ -87,7 +87,7 @@ func newFlow(from, to *node, shape load) *flow {
 	}
 	subscriber := to.subscriber(f.channel, eventsChannel).Conn
 	must(f.t, subscriber.Socket.SetReadDeadline(time.Time{}))
-	subscriber.Socket = patientConn{subscriber.Socket}
+	subscriber.Socket = noDeadlineConn{subscriber.Socket}
 	f.serve(subscriber, func() {
 		err := f.receive(subscriber)
 		f.update(func() { f.receiveErr = err })
@@ -121,10 +121,10 @@ func (f *flow) update(change func()) {
 	change()
 }
 
-func (f *flow) seen() tally {
+func (f *flow) seen() flowCounts {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	return f.tally
+	return f.flowCounts
 }
 
 func (f *flow) publish(conn *redistest.Conn) error {
@@ -218,7 +218,7 @@ func (f *flow) advance(count int) {
 }
 
 // drain stops a publisher that has no count, and waits for the last message acknowledged.
-func (f *flow) drain() tally {
+func (f *flow) drain() flowCounts {
 	f.t.Helper()
 	f.stopping.Store(f.count == 0)
 	<-f.stopped
@@ -227,7 +227,7 @@ func (f *flow) drain() tally {
 }
 
 // expectWhole drains the flow, and checks that nothing was lost or said to be.
-func (f *flow) expectWhole() tally {
+func (f *flow) expectWhole() flowCounts {
 	f.t.Helper()
 	seen := f.drain()
 	if seen.lost > 0 || seen.gaps > 0 || seen.publishErr != nil || seen.receiveErr != nil {
@@ -237,6 +237,6 @@ func (f *flow) expectWhole() tally {
 	return seen
 }
 
-func (s tally) String() string {
+func (s flowCounts) String() string {
 	return fmt.Sprintf("%d of %d lost, %d gaps", s.lost, s.acknowledged, s.gaps)
 }

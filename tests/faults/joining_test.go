@@ -18,6 +18,10 @@ import (
 )
 
 func TestTwentyFiveNodesMesh(t *testing.T) {
+	startTwentyFiveNodes(t)
+}
+
+func startTwentyFiveNodes(t testing.TB) (times timings) {
 	l := newLab(t)
 	key := keygen(t)
 	nodes := make([]*node, 25)
@@ -32,7 +36,7 @@ func TestTwentyFiveNodesMesh(t *testing.T) {
 		n.awaitReady()
 	}
 	awaitMesh(nodes...)
-	timed(t, "meshed in", time.Since(began), 10*time.Second)
+	times.add("meshed", time.Since(began), 10*time.Second)
 
 	var subscribers []*redistest.Client
 	for _, n := range nodes {
@@ -44,6 +48,7 @@ func TestTwentyFiveNodesMesh(t *testing.T) {
 			subscriber.Expect(message("c", n.name))
 		}
 	}
+	return times
 }
 
 func TestNodesFindEachOtherOnceDNSIsRight(t *testing.T) {
@@ -77,7 +82,7 @@ func TestNodesFindEachOtherOnceDNSIsRight(t *testing.T) {
 	answer.Store(&hosts)
 	corrected := time.Now()
 	awaitMesh(nodes...)
-	figure(t, "meshed %v after DNS was right", time.Since(corrected).Round(time.Millisecond))
+	logFigure(t, "meshed %v after DNS was right", time.Since(corrected).Round(time.Millisecond))
 	subscriber := nodes[0].subscriber("c")
 	for _, n := range nodes {
 		n.expectDelivery("c", subscriber)

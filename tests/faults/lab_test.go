@@ -19,7 +19,7 @@ import (
 )
 
 // firewall filters on input, since a drop on output would tell the sender.
-// Resets pass, or two hosts would swallow each other's.
+// Resets pass, or two hosts would drop each other's.
 const firewall = `table ip faults {
 	set dropped { type ipv4_addr; }
 	set rejected { type ipv4_addr; }
@@ -34,9 +34,9 @@ var labs atomic.Int32
 
 // lab is a network of hosts around a bridge, which lasts until its test ends.
 type lab struct {
-	t      *testing.T
+	t      testing.TB
 	prefix string
-	hub    string // the bridge's namespace
+	bridge string // the bridge's namespace
 	hosts  []*host
 }
 
@@ -46,7 +46,7 @@ type host struct {
 	namespace, ip string
 }
 
-func newLab(t *testing.T) *lab {
+func newLab(t testing.TB) *lab {
 	t.Helper()
 	if os.Geteuid() != 0 {
 		t.Skip("network namespaces need root")
@@ -54,12 +54,12 @@ func newLab(t *testing.T) *lab {
 	redistest.Tool(t, "ip")
 	redistest.Tool(t, "nft")
 	l := &lab{t: t, prefix: fmt.Sprintf("grapevine-%d-%d", os.Getpid(), labs.Add(1))}
-	l.hub = l.prefix + "-hub"
-	if out, err := exec.Command("ip", "netns", "add", l.hub).CombinedOutput(); err != nil {
+	l.bridge = l.prefix + "-bridge"
+	if out, err := exec.Command("ip", "netns", "add", l.bridge).CombinedOutput(); err != nil {
 		t.Skipf("cannot make a network namespace: %s", out)
 	}
-	t.Cleanup(func() { l.run("", "ip", "netns", "delete", l.hub) })
-	l.run("link add name br0 up type bridge", "ip", "-n", l.hub, "-batch", "-")
+	t.Cleanup(func() { l.run("", "ip", "netns", "delete", l.bridge) })
+	l.run("link add name br0 up type bridge", "ip", "-n", l.bridge, "-batch", "-")
 	proctest.Binary(t) // built before anything is timed
 	return l
 }
@@ -81,7 +81,7 @@ func (l *lab) addHost() *host {
 	l.run("", "ip", "netns", "add", h.namespace)
 	l.t.Cleanup(func() { l.run("", "ip", "netns", "delete", h.namespace) })
 	l.run(fmt.Sprintf("link add name port%d up master br0 type veth peer name eth0 netns %s", number, h.namespace),
-		"ip", "-n", l.hub, "-batch", "-")
+		"ip", "-n", l.bridge, "-batch", "-")
 	l.run("address add "+h.ip+"/24 dev eth0\nlink set lo up\nlink set eth0 up", "ip", "-n", h.namespace, "-batch", "-")
 	h.nft(firewall)
 	l.hosts = append(l.hosts, h)

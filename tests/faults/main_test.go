@@ -11,7 +11,7 @@ import (
 	"github.com/grapevine-pubsub/grapevine/internal/proctest"
 )
 
-var full = flag.Bool("full", false, "use long faults and assert the time targets; needs a quiet machine")
+var full = flag.Bool("full", false, "use faults as long as those in docs/guarantees.md")
 
 func TestMain(m *testing.M) {
 	// Tests that mostly wait are parallel, so more of them fit than there are
@@ -30,29 +30,20 @@ func scaled[T int | time.Duration | string](short, long T) T {
 	return short
 }
 
-// figure logs a measurement.
-func figure(t *testing.T, format string, args ...any) {
+// logFigure logs a measurement.
+func logFigure(t testing.TB, format string, args ...any) {
 	t.Helper()
 	t.Logf("FIGURE %s: %s", t.Name(), fmt.Sprintf(format, args...))
 }
 
-// timed logs a time, and under -full holds it to its target.
-func timed(t *testing.T, what string, took, target time.Duration) {
-	t.Helper()
-	figure(t, "%s %v (target %v)", what, took.Round(time.Millisecond), target)
-	if *full && took > target {
-		t.Errorf("%s: %v exceeds %v", what, took, target)
-	}
-}
-
-func must(t *testing.T, err error) {
+func must(t testing.TB, err error) {
 	t.Helper()
 	if err != nil {
 		t.Fatal(err)
 	}
 }
 
-func equal[T comparable](t *testing.T, what string, got, want T) {
+func equal[T comparable](t testing.TB, what string, got, want T) {
 	t.Helper()
 	if got != want {
 		t.Errorf("%s: got %v, want %v", what, got, want)

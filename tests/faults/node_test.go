@@ -27,14 +27,14 @@ const (
 type node struct {
 	*host
 	*proctest.Process
-	t       *testing.T
+	t       testing.TB
 	name    string
 	secured bool
 	admin   *redistest.Client // opened on first use
 }
 
 // keygen returns a new cluster key.
-func keygen(t *testing.T) string {
+func keygen(t testing.TB) string {
 	t.Helper()
 	out, err := exec.Command(proctest.Binary(t), "keygen").Output()
 	must(t, err)
@@ -79,7 +79,7 @@ func (l *lab) mesh(size int, flags ...string) []*node {
 	return nodes
 }
 
-func (l *lab) trio(flags ...string) (a, b, c *node) {
+func (l *lab) threeNodes(flags ...string) (a, b, c *node) {
 	l.t.Helper()
 	nodes := l.mesh(3, flags...)
 	return nodes[0], nodes[1], nodes[2]

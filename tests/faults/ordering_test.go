@@ -16,17 +16,17 @@ import (
 )
 
 func TestPublishRightAfterSubscribeArrives(t *testing.T) {
-	a, b, _ := newLab(t).trio()
+	a, b, _ := newLab(t).threeNodes()
 	subscriber, rounds := b.dial(), scaled(1000, 5000)
 	for i := range rounds {
 		channel := strconv.Itoa(i)
 		subscriber.Check(fmt.Sprintf(`*["subscribe" %q :%d]`, channel, i+1), "SUBSCRIBE", channel)
 		a.expectDelivery(channel, subscriber)
 	}
-	figure(t, "all %d arrived", rounds)
+	logFigure(t, "all %d arrived", rounds)
 }
 
-func TestTransactionsArriveWholeAmongRivals(t *testing.T) {
+func TestTransactionsArriveWholeAmongOtherPublishers(t *testing.T) {
 	const size = 10
 	nodes := newLab(t).mesh(3)
 	a, b := nodes[0], nodes[1]
@@ -80,25 +80,25 @@ func TestTransactionsArriveWholeAmongRivals(t *testing.T) {
 	}
 	must(t, publishers.Wait())
 	equal(t, "the link was reset", a.info("mesh_links_opened") > opened, true)
-	figure(t, "none of %d transactions was split", 4*rounds)
+	logFigure(t, "none of %d transactions was split", 4*rounds)
 }
 
 func TestNodeWithoutSubscribersGetsNoTraffic(t *testing.T) {
 	t.Parallel()
-	a, b, c := newLab(t).trio()
+	a, b, c := newLab(t).threeNodes()
 	count := scaled(4000, 20_000)
 	f := startFlow(a, b, load{count: count})
 	began, before := time.Now(), c.wireBytes()
 	f.expectWhole()
 	took, loaded := time.Since(began), c.wireBytes()-before
 
-	// Heartbeats and gossip flow anyway, so an idle spell of that length is the baseline.
+	// Heartbeats and gossip flow anyway, so an idle time of that length is the baseline.
 	before = c.wireBytes()
 	time.Sleep(took)
 	idle := c.wireBytes() - before
 
 	perMessage := float64(loaded-idle) / float64(count)
-	figure(t, "%d bytes under %d messages, %d idle: %.2f bytes a message", loaded, count, idle, perMessage)
+	logFigure(t, "%d bytes under %d messages, %d idle: %.2f bytes a message", loaded, count, idle, perMessage)
 	if perMessage > 3 {
 		t.Errorf("%.1f bytes a message reached a node without subscribers", perMessage)
 	}

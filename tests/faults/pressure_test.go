@@ -10,36 +10,38 @@ import (
 )
 
 func TestFrozenPeer(t *testing.T) {
-	count := scaled(8000, 20_000)
-	for _, tc := range []struct {
-		name  string
-		flags []string
-		rate  int
-		whole bool
-	}{
-		{name: "overruns the default log", rate: steadyRate},
-		{name: "holds a burst for the link timeout", rate: unpaced},
-		{name: "misses nothing with a large log", flags: []string{"--replay-bytes", "256mb"}, rate: steadyRate, whole: true},
-	} {
-		t.Run(tc.name, func(t *testing.T) {
-			a, b, _ := newLab(t).trio(tc.flags...)
-			f := newFlow(a, b, load{size: 10_000, rate: tc.rate, count: count})
-			b.freeze()
-			over := time.After(scaled(0, 10*time.Second))
-			f.begin(a)
-			<-f.stopped
-			<-over
-			b.thaw()
-
-			seen := f.drain()
-			must(t, seen.publishErr)
-			figure(t, "%v", seen)
-			timed(t, "publisher held for", seen.held, 2*time.Second)
-			equal(t, "everything arrived", seen.lost == 0, tc.whole)
-			equal(t, "no gap was reported", seen.gaps == 0, tc.whole)
-			equal(t, "gaps counted", b.info("mesh_gaps"), seen.gaps)
-		})
+	for _, s := range frozenPeerScenarios {
+		t.Run(s.name, func(t *testing.T) { s.run(t) })
 	}
+}
+
+var frozenPeerScenarios = []scenario{
+	{"frozen peer overruns the default log", func(t testing.TB) timings { return freezePeer(t, steadyRate, false) }},
+	{"frozen peer holds a burst for the link timeout", func(t testing.TB) timings { return freezePeer(t, unpaced, false) }},
+	{"frozen peer misses nothing with a large log", func(t testing.TB) timings {
+		return freezePeer(t, steadyRate, true, "--replay-bytes", "256mb")
+	}},
+}
+
+// freezePeer publishes at a rate to a frozen node, which then gets everything or else a gap.
+func freezePeer(t testing.TB, rate int, whole bool, flags ...string) (times timings) {
+	a, b, _ := newLab(t).threeNodes(flags...)
+	f := newFlow(a, b, load{size: 10_000, rate: rate, count: scaled(8000, 20_000)})
+	b.freeze()
+	over := time.After(scaled(0, 10*time.Second))
+	f.begin(a)
+	<-f.stopped
+	<-over
+	b.thaw()
+
+	seen := f.drain()
+	must(t, seen.publishErr)
+	logFigure(t, "%v", seen)
+	times.add("publisher held", seen.held, 2*time.Second)
+	equal(t, "everything arrived", seen.lost == 0, whole)
+	equal(t, "no gap was reported", seen.gaps == 0, whole)
+	equal(t, "gaps counted", b.info("mesh_gaps"), seen.gaps)
+	return times
 }
 
 func TestReplayIsPacedToDrainingSubscribers(t *testing.T) {
@@ -56,14 +58,14 @@ func TestReplayIsPacedToDrainingSubscribers(t *testing.T) {
 	<-f.stopped
 	l.heal()
 
-	figure(t, "%v", f.expectWhole())
+	logFigure(t, "%v", f.expectWhole())
 	b.awaitInfo("clients_closed_pending_messages", 1)
 	stuck.ExpectClosed()
 }
 
 func TestLargeMessageCrossesSlowLink(t *testing.T) {
 	l := newLab(t)
-	a, b, _ := l.trio("--cluster-key", keygen(t))
+	a, b, _ := l.threeNodes("--cluster-key", keygen(t))
 	l.throttle()
 	subscriber, opened := b.subscriber("c"), a.info("mesh_links_opened")
 	random := make([]byte, 32<<20)
@@ -74,11 +76,11 @@ func TestLargeMessageCrossesSlowLink(t *testing.T) {
 	equal(t, "PUBLISH", a.do("PUBLISH", "c", payload).String(), ":1")
 	// Interest overtakes the message, and the other direction stays usable.
 	b.expectDelivery("back", a.subscriber("back"))
-	figure(t, "a subscribe and a message the other way took %v meanwhile", time.Since(began).Round(time.Millisecond))
+	logFigure(t, "a subscribe and a message the other way took %v meanwhile", time.Since(began).Round(time.Millisecond))
 	equal(t, "the message is intact", subscriber.Next().Items[2].Text == payload, true)
 	took := time.Since(began)
 
-	figure(t, "32 MB in %v", took.Round(time.Millisecond))
+	logFigure(t, "32 MB in %v", took.Round(time.Millisecond))
 	equal(t, "the link was slow", took > 5*time.Second, true)
 	equal(t, "links opened", a.info("mesh_links_opened"), opened)
 }
@@ -106,7 +108,7 @@ func TestResetUnderSaturationRestoresPacing(t *testing.T) {
 	a.resetWith(b.host, func() {})
 	time.Sleep(scaled(5*time.Second, 20*time.Second))
 
-	figure(t, "%v", f.expectWhole())
+	logFigure(t, "%v", f.expectWhole())
 }
 
 func TestSaturatedProcessorsSuspectNobody(t *testing.T) {
@@ -138,18 +140,18 @@ func saturate(t *testing.T, nodes []*node, shape load) {
 		f.stopping.Store(true)
 	}
 
-	var total tally
+	var total flowCounts
 	for f := range origins {
 		seen := f.expectWhole()
 		total.acknowledged, total.held = total.acknowledged+seen.acknowledged, max(total.held, seen.held)
 		total.lost, total.gaps = total.lost+seen.lost, total.gaps+seen.gaps
 	}
-	figure(t, "%v; publishers held for %v and a subscribe for %v at most",
+	logFigure(t, "%v; publishers held for %v and a subscribe for %v at most",
 		total, total.held.Round(time.Millisecond), slowest.Round(time.Millisecond))
 	for _, n := range nodes {
-		for _, trouble := range []string{"suspect", "link lost", `"event":"fail"`} {
-			if strings.Contains(strings.ToLower(n.Output()[logged[n]:]), trouble) {
-				t.Errorf("%s logged %q", n.name, trouble)
+		for _, sign := range []string{"suspect", "link lost", `"event":"fail"`} {
+			if strings.Contains(strings.ToLower(n.Output()[logged[n]:]), sign) {
+				t.Errorf("%s logged %q", n.name, sign)
 			}
 		}
 	}

@@ -12,7 +12,7 @@ import (
 func TestWaitedMessagesOutliveThePublishersNode(t *testing.T) {
 	t.Parallel()
 	l := newLab(t)
-	a, b, c := l.trio()
+	a, b, c := l.threeNodes()
 	// On slow links, most of the messages are still on A when WAIT is sent.
 	l.throttle()
 	const count = 500
@@ -37,7 +37,7 @@ func TestWaitedMessagesOutliveThePublishersNode(t *testing.T) {
 func TestWaitAcrossCut(t *testing.T) {
 	t.Parallel()
 	l := newLab(t)
-	a, b, c := l.trio()
+	a, b, c := l.threeNodes()
 	subscriber, publisher := b.subscriber("c"), a.dial()
 	b.cutFrom(a.host, c.host)
 	publisher.Check(":1", "PUBLISH", "c", "m")
@@ -49,14 +49,14 @@ func TestWaitAcrossCut(t *testing.T) {
 		t.Errorf("a WAIT of 300 ms gave up after %v", took)
 	}
 
-	quitter := a.dial()
-	quitter.Do("PUBLISH", "unwanted", "m")
-	quitter.Send("WAIT", "2", "0")
+	closing := a.dial()
+	closing.Do("PUBLISH", "unwanted", "m")
+	closing.Send("WAIT", "2", "0")
 	publisher.Send("WAIT", "2", "0")
 	publisher.Send("PING")
 	a.awaitInfo("blocked_clients", 2)
 	clients := a.info("connected_clients")
-	must(t, quitter.Close())
+	must(t, closing.Close())
 	a.awaitInfo("blocked_clients", 1)
 	a.awaitInfo("connected_clients", clients-1)
 
