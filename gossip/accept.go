@@ -12,21 +12,21 @@ import (
 
 var errSuperseded = errors.New("another link to the peer opened meanwhile")
 
-// accept serves a stream that began with streamMagic. It calls greeted once the
-// handshake no longer depends on a stranger.
-func (m *Mesh) accept(conn net.Conn, greeted func()) {
+// accept serves a stream that began with streamMagic. It calls identified once the
+// other side has sent its hello, or failed to.
+func (m *Mesh) accept(conn net.Conn, identified func()) {
 	began := m.uptime()
 	limitUnsent(conn)
 	stream, request, err := m.listen(conn)
-	greeted()
+	identified()
 	if err == nil {
 		switch request.Purpose {
 		case toProbe:
 			err = m.answer(stream, "")
 		case toRelay:
 			err = m.relay(stream, request.Target)
-		case toKeeper:
-			err = m.acceptKeeper(stream, request)
+		case toFetch:
+			err = m.acceptFetch(stream, request)
 		case toLink:
 			if err = m.acceptLink(stream, request, began); err == nil {
 				return
@@ -40,14 +40,7 @@ func (m *Mesh) accept(conn net.Conn, greeted func()) {
 }
 
 func (m *Mesh) acceptLink(stream net.Conn, request hello, began time.Duration) error {
-	var reason refusal
-	m.Lock()
-	if request.Target != m.boot || request.Boot == m.boot {
-		reason = refusedBoot
-	} else if p := m.peers[request.Boot]; p != nil && p.state == left {
-		reason = refusedLeft
-	}
-	m.Unlock()
+	reason := m.linkRefusal(request)
 	if err := m.answer(stream, reason); err != nil {
 		return err
 	}
@@ -55,6 +48,23 @@ func (m *Mesh) acceptLink(stream net.Conn, request hello, began time.Duration) e
 		return reason
 	}
 	return m.adopt(stream, request, request, began)
+}
+
+// linkRefusal returns the reason to refuse a link, or nothing.
+func (m *Mesh) linkRefusal(request hello) refusal {
+	switch {
+	case request.Target != m.boot || request.Boot == m.boot:
+		return refusedBoot
+	case m.busyFor() > m.config.LinkTimeout/2:
+		// The dialler would give up first, and each of its tries would queue for the lock.
+		return refusedBusy
+	}
+	m.Lock()
+	defer m.Unlock()
+	if p := m.peers[request.Boot]; p != nil && p.state == left {
+		return refusedLeft
+	}
+	return ""
 }
 
 // leads reports whether this node decides which stream is the link to a peer.
@@ -65,7 +75,12 @@ func (m *Mesh) leads(peer bootID) bool { return m.boot < peer }
 // adopt makes a stream the link to the peer that introduced itself on it.
 func (m *Mesh) adopt(stream net.Conn, peer, request hello, began time.Duration) error {
 	var generation uint64
+	revised, startedBy := peer.Revision >= protocolRevision, m.uptime()-max(peer.Uptime, 0)
 	if !m.leads(peer.Boot) {
+		if !revised {
+			// Such a peer encodes its whole table before it sends the generation.
+			_ = stream.SetDeadline(time.Now().Add(m.config.LinkTimeout))
+		}
 		if err := binary.Read(stream, binary.LittleEndian, &generation); err != nil {
 			return err
 		}
@@ -78,7 +93,7 @@ func (m *Mesh) adopt(stream net.Conn, peer, request hello, began time.Duration) 
 		return errClosed
 	}
 	p := m.peerLocked(peer.Boot, peer.Name, peer.Addr)
-	p.clientPort = peer.ClientPort
+	p.clientPort, p.startedBy = peer.ClientPort, min(p.startedBy, startedBy)
 	switch {
 	case p.state == left:
 		return refusedLeft
@@ -92,7 +107,7 @@ func (m *Mesh) adopt(stream net.Conn, peer, request hello, began time.Duration) 
 		m.generation++
 		generation = m.generation
 	}
-	m.openLinkLocked(p, stream, generation, request.Via, began)
+	m.openLinkLocked(p, stream, linkTerms{generation: generation, via: request.Via, handshakeAt: began, revised: revised})
 	return nil
 }
 
@@ -103,7 +118,7 @@ func (m *Mesh) logHandshake(address string, err error) {
 	}
 	switch reason, _ := errors.AsType[refusal](err); reason {
 	case refusedVersion, refusedKey, refusedNoKey, refusedCluster:
-		m.seldom.Warn("peer refused: "+string(reason), zap.String("address", address), zap.Error(err))
+		m.sampledLogger.Warn("peer refused: "+string(reason), zap.String("address", address), zap.Error(err))
 	default:
 		m.logger.Debug("handshake failed", zap.String("address", address), zap.Error(err))
 	}

@@ -93,7 +93,7 @@ func (k *deliveryCheck) reported(n *simNode, e Event) {
 	}
 }
 
-func (k *deliveryCheck) settled(n *simNode) {
+func (k *deliveryCheck) holdEnded(n *simNode) {
 	for _, f := range k.applied[n] {
 		f.lastHold = f.last.record
 		if slices.ContainsFunc(f.owed, func(d debt) bool { return d.record == f.lastHold && d.stands() }) {

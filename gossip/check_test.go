@@ -13,21 +13,21 @@ type check interface {
 	published(*simMessage)
 	delivered(*simNode, *simMessage)
 	reported(*simNode, Event)
-	// settled ends each hold of a node's lock.
-	settled(*simNode)
+	// holdEnded ends each hold of a node's lock.
+	holdEnded(*simNode)
 	// outstanding says what a node has yet to do, after the last fault is healed.
 	outstanding(*simNode) []string
 }
 
 // allChecks watch every seed and scenario. To add one, embed noCheck and list it here.
-var allChecks = []func(*cluster) check{newDeliveryCheck, newHoldCheck, newCountCheck}
+var allChecks = []func(*cluster) check{newDeliveryCheck, newHoldCheck, newCountCheck, newVersionCheck, newQueueCheck, newAcksCheck}
 
 type noCheck struct{}
 
 func (noCheck) published(*simMessage)           {}
 func (noCheck) delivered(*simNode, *simMessage) {}
 func (noCheck) reported(*simNode, Event)        {}
-func (noCheck) settled(*simNode)                {}
+func (noCheck) holdEnded(*simNode)              {}
 func (noCheck) outstanding(*simNode) []string   { return nil }
 
 // gapCheck refuses gaps for which a run gives no cause.
@@ -65,7 +65,7 @@ func newHoldCheck(c *cluster) check {
 	return &holdCheck{cluster: c, fullSince: map[*simNode]time.Duration{}, flagged: map[*simNode]bool{}, pacers: map[*peer]hold{}}
 }
 
-func (k *holdCheck) settled(n *simNode) {
+func (k *holdCheck) holdEnded(n *simNode) {
 	m := n.mesh
 	if i := slices.IndexFunc(n.unconfirmed, func(c *change) bool { return c.version > m.ConfirmedLocked() }); i >= 0 {
 		var holds []hold
@@ -95,7 +95,7 @@ func (k *holdCheck) followPacers(m *Mesh) (holds []hold) {
 			if h.progressAt = l.progressAt; !known {
 				h.opened = l.opened
 			}
-			if k.pacers[p] = h; l.settled < m.HeadLocked() {
+			if k.pacers[p] = h; l.released < m.HeadLocked() {
 				holds = append(holds, h)
 			}
 		case !known || m.nowLocked() > p.keepUntil+m.tickInterval():
@@ -110,8 +110,9 @@ func (k *holdCheck) followPacers(m *Mesh) (holds []hold) {
 // limit allows a wait to pass the link timeout only for a slow but live peer:
 // one that was linked when the wait began, and has moved within the timeout.
 func (k *holdCheck) limit(n *simNode, whom string, since time.Duration, holds []hold) {
+	// A node that is busy itself waits for nobody meanwhile.
 	now := n.mesh.nowLocked()
-	if now-since <= simTimeout || k.flagged[n] {
+	if now-max(since, n.busyUntil) <= simTimeout || k.flagged[n] {
 		return
 	}
 	undue := func(h hold) bool { return h.opened > since || now-h.progressAt > simTimeout }
@@ -140,6 +141,15 @@ func (k countCheck) outstanding(n *simNode) []string {
 		for name := range n.mesh.TopicsLocked(kind) {
 			got[Topic{kind, name}] = n.mesh.SubscribersLocked(kind, []byte(name))
 		}
+	}
+	patterns := 0
+	for topic := range want {
+		if topic.Kind == Pattern {
+			patterns++
+		}
+	}
+	if n.mesh.PatternsLocked() != patterns || n.mesh.interest.hasDropped() {
+		return []string{fmt.Sprintf("counts: %v has %d patterns, want %d, and %v stale entries", n, n.mesh.PatternsLocked(), patterns, n.mesh.interest.dropped)}
 	}
 	if !maps.Equal(got, want) {
 		return []string{fmt.Sprintf("counts: %v has %v, want %v", n, got, want)}

@@ -18,7 +18,7 @@ const DefaultPort = 7946
 const maxNameBytes = 200
 
 // Config holds the settings of a Mesh. Only Advertise, ClientPort, Join, Keys
-// and Keeper may be left out.
+// and History may be left out.
 type Config struct {
 	// Name is shown to people, and should be unique in the cluster.
 	Name string
@@ -42,8 +42,13 @@ type Config struct {
 	// resume after a longer outage, and costs memory.
 	ReplayBytes int
 	ReplayAge   time.Duration
-	Keeper      Keeper
-	Logger      *zap.Logger
+	// Keeper is used if History is nil.
+	//
+	// Deprecated: Use History.
+	Keeper Keeper
+	Logger *zap.Logger
+	// History stores the messages of some channels.
+	History HistoryStore
 }
 
 func (c *Config) check() error {

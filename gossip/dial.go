@@ -6,6 +6,7 @@ import (
 	"math/rand/v2"
 	"net"
 	"net/netip"
+	"syscall"
 	"time"
 )
 
@@ -86,10 +87,10 @@ func (m *Mesh) planLocked(p *peer, failures int) dialPlan {
 
 func jitter(d time.Duration) time.Duration { return d - rand.N(d/4+1) }
 
-// relayRoutesLocked picks, at random, members with a direct link that is moving.
+// relayRoutesLocked picks, at random, members with a direct link that is alive.
 func (m *Mesh) relayRoutesLocked(p *peer) (routes []route) {
 	for _, l := range m.links {
-		if l.via == "" && l.peer.name != p.name && m.nowLocked()-l.progressAt < m.config.LinkTimeout/2 {
+		if l.via == "" && l.peer.name != p.name && m.nowLocked()-l.heardAt < m.config.LinkTimeout/2 {
 			routes = append(routes, route{addr: l.peer.addr, via: l.peer.name})
 		}
 	}
@@ -100,6 +101,7 @@ func (m *Mesh) relayRoutesLocked(p *peer) (routes []route) {
 // attempt tries a plan's routes, and reports whether the plan is done with:
 // a link opened, from either side, or none is needed any more.
 func (m *Mesh) attempt(p *peer, plan dialPlan) (done bool) {
+	var gone bool // its address answers, and the boot is not there
 	for _, r := range plan.routes {
 		m.Lock()
 		done = p.generation != plan.replaces || p.state == left
@@ -112,16 +114,18 @@ func (m *Mesh) attempt(p *peer, plan dialPlan) (done bool) {
 			return true
 		}
 		m.logHandshake(r.addr.String(), err)
+		gone = gone || r.via == "" && (errors.Is(err, refusedBoot) || errors.Is(err, syscall.ECONNREFUSED))
 		if errors.Is(err, refusedLeft) {
 			// This is how a leaving node learns that its goodbye arrived.
 			m.Lock()
-			p.state = left
+			m.setStateLocked(p, left)
 			m.Unlock()
 			return true
 		}
 	}
 	m.Lock()
 	p.attempted = true
+	p.endedUnwanted = p.endedUnwanted || gone && m.wantedSince == never
 	m.Unlock()
 	return false
 }

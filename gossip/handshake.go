@@ -9,6 +9,7 @@ import (
 	"io"
 	"net"
 	"net/netip"
+	"time"
 
 	"github.com/grapevine-pubsub/grapevine/internal/socket"
 )
@@ -17,7 +18,11 @@ const (
 	// streamMagic opens every stream of ours. memberlist's start with 0 to 13 or 244.
 	streamMagic     = 'G'
 	protocolVersion = 1
-	maxHelloBytes   = 4 << 10
+	// protocolRevision numbers the additions to version 1, which a node uses only
+	// with a peer that has them. Revision 1 allows Ack and Resume before Ready, and
+	// does not take a keepalive for progress.
+	protocolRevision = 1
+	maxHelloBytes    = 4 << 10
 )
 
 // refusal is a reason for which two nodes that reached each other do not link.
@@ -31,6 +36,7 @@ const (
 	refusedCluster refusal = "different cluster name"
 	refusedBoot    refusal = "another boot has this address"
 	refusedLeft    refusal = "goodbye already received"
+	refusedBusy    refusal = "too busy to open a link"
 	refusedRelay   refusal = "cannot relay to that member"
 )
 
@@ -41,10 +47,10 @@ type purpose string
 
 const (
 	// toProbe finds out who is at an address, and whether they can be joined.
-	toProbe  purpose = "probe"
-	toLink   purpose = "link"
-	toRelay  purpose = "relay"
-	toKeeper purpose = "history"
+	toProbe purpose = "probe"
+	toLink  purpose = "link"
+	toRelay purpose = "relay"
+	toFetch purpose = "history"
 )
 
 // hello is what each side says about itself, the dialler first.
@@ -54,6 +60,8 @@ type hello struct {
 	Boot       bootID         `json:"boot,string"`
 	Addr       netip.AddrPort `json:"addr"`
 	ClientPort uint16         `json:"client_port"`
+	Revision   int            `json:"revision,omitempty"`
+	Uptime     time.Duration  `json:"uptime,omitempty"`
 
 	Purpose  purpose `json:"purpose,omitempty"`
 	Target   bootID  `json:"target,string,omitempty"` // the boot that the stream is for
@@ -63,8 +71,9 @@ type hello struct {
 	Refusal refusal `json:"refusal,omitempty"`
 }
 
-func (m *Mesh) introduce(h hello) hello {
+func (m *Mesh) withIdentity(h hello) hello {
 	h.Cluster, h.Name, h.Boot, h.Addr, h.ClientPort = m.config.ClusterName, m.config.Name, m.boot, m.addr, m.config.ClientPort
+	h.Revision, h.Uptime = protocolRevision, m.uptime()
 	return h
 }
 
@@ -80,7 +89,7 @@ func (m *Mesh) call(conn net.Conn, request hello) (net.Conn, hello, error) {
 	}
 	stream, err := m.secure(conn, theirs, tls.Client)
 	if err == nil {
-		err = writeHello(stream, m.introduce(request))
+		err = writeHello(stream, m.withIdentity(request))
 	}
 	if err != nil {
 		return nil, hello{}, asRefusal(err)
@@ -114,7 +123,7 @@ func (m *Mesh) listen(conn net.Conn) (net.Conn, hello, error) {
 
 // answer accepts a request, or refuses it if a reason is given.
 func (m *Mesh) answer(stream net.Conn, reason refusal) error {
-	return writeHello(stream, m.introduce(hello{Refusal: reason}))
+	return writeHello(stream, m.withIdentity(hello{Refusal: reason}))
 }
 
 // preamble goes in the clear, so that a mismatch can be named.

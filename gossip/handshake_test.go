@@ -119,7 +119,7 @@ func TestSilentStreamsCannotKeepAPeerOut(t *testing.T) {
 		c.net.setName(simDNSName, simAddr(1))
 		a, stranger := c.start("a", 1), c.net.newMachine(simAddr(9))
 		first, began := dialMesh(t, stranger, a), time.Now()
-		for range maxStrangers {
+		for range maxPendingHandshakes {
 			dialMesh(t, stranger, a)
 		}
 		_, _ = io.ReadAll(first)
@@ -134,7 +134,7 @@ func FuzzHello(f *testing.F) {
 	m := &Mesh{config: Config{Name: "a", ClusterName: "test"}, boot: 1, addr: netip.AddrPortFrom(simAddr(1), DefaultPort)}
 	for _, h := range []hello{{Purpose: toProbe}, {Purpose: toLink, Target: 3, Replaces: 2, Via: "c"}, {Refusal: refusedBoot}} {
 		var seed bytes.Buffer
-		_ = writeHello(&seed, m.introduce(h))
+		_ = writeHello(&seed, m.withIdentity(h))
 		f.Add(seed.Bytes())
 	}
 	f.Fuzz(func(t *testing.T, data []byte) {

@@ -18,7 +18,8 @@ const (
 	Pattern Kind = wire.KindPattern
 )
 
-// MaxTopicName is the longest name that a Topic may have, in bytes.
+// MaxTopicName is the longest name that a Topic may have, in bytes. The mesh logs
+// an error for a longer one, and does not tell its peers of it.
 const MaxTopicName = 64 << 10
 
 // Topic is something that can be subscribed to.
@@ -84,7 +85,8 @@ type Subscribers interface {
 	Congested() bool
 }
 
-// Host is a node that leaves the lock to its Mesh.
+// Host is a node that leaves the lock to its Mesh. Its Interest is read within one
+// hold of the lock, so a node with many topics is better served by NewWithLock.
 type Host interface {
 	Subscribers
 	// Settle is called before each release of the lock. It is the place to act

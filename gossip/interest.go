@@ -2,51 +2,35 @@ package gossip
 
 import (
 	"iter"
-	"maps"
 	"slices"
-
-	"github.com/grapevine-pubsub/grapevine/internal/pattern"
 )
 
-// SetInterestLocked tells the peers how many subscribers a topic now has here.
-func (m *Mesh) SetInterestLocked(topic Topic, subscribers int) {
-	m.version++
-	for _, l := range m.links {
-		l.sendInterest(topic, subscribers)
-		l.requestMark()
-		if l.awaitedSince == 0 {
-			l.awaitedSince = m.nowLocked()
+// SubscribersLocked returns the number of subscribers that a topic has on peers.
+func (m *Mesh) SubscribersLocked(kind Kind, name []byte) int {
+	return m.interest.find(kind, name).total()
+}
+
+// TopicCountsLocked yields each name of one kind that the mesh holds, with its number
+// of subscribers on peers. That is 0 for a pattern that peers only keep, and for what
+// a departed peer left behind: they are yielded too, so that every step is short. The
+// loop may release the lock between steps. A name that has subscribers throughout is
+// then yielded once; one that comes and goes may be left out or repeated.
+func (m *Mesh) TopicCountsLocked(kind Kind) iter.Seq2[string, int] {
+	return func(yield func(string, int) bool) {
+		for name, first := range m.interest.all(kind) {
+			if !yield(name, first.total()) {
+				return
+			}
 		}
 	}
 }
 
-// VersionLocked numbers the last SetInterestLocked.
-func (m *Mesh) VersionLocked() uint64 { return m.version }
-
-// ConfirmedLocked returns the version that every open link has acknowledged.
-// Up to it, a later publish on any member honours the changes: a peer with no
-// open link learns of them before it replays.
-func (m *Mesh) ConfirmedLocked() uint64 {
-	confirmed := m.version
-	for _, l := range m.links {
-		confirmed = min(confirmed, l.confirmed)
-	}
-	return confirmed
-}
-
-// SubscribersLocked returns the number of subscribers that a topic has on peers.
-func (m *Mesh) SubscribersLocked(kind Kind, name []byte) int {
-	if e := m.interest.find(kind, name); e != nil {
-		return e.total
-	}
-	return 0
-}
-
-// TopicsLocked yields the names of one kind that have subscribers on peers.
+// TopicsLocked yields the names of TopicCountsLocked that have subscribers. Just
+// after a large peer has gone, one step may pass over many that have none.
 func (m *Mesh) TopicsLocked(kind Kind) iter.Seq[string] {
 	return func(yield func(string) bool) {
-		for name, e := range m.interest.all(kind) {
-			if e.total > 0 && !yield(name) {
+		for name, subscribers := range m.TopicCountsLocked(kind) {
+			if subscribers > 0 && !yield(name) {
 				return
 			}
 		}
@@ -54,157 +38,56 @@ func (m *Mesh) TopicsLocked(kind Kind) iter.Seq[string] {
 }
 
 // PatternsLocked returns the number of distinct patterns that have subscribers on peers.
-func (m *Mesh) PatternsLocked() int {
-	onlyKept := map[*interestEntry]struct{}{}
-	for _, p := range m.peers {
-		for _, pattern := range p.keeps {
-			if e := m.interest.find(Pattern, []byte(pattern)); e.total == 0 {
-				onlyKept[e] = struct{}{}
+func (m *Mesh) PatternsLocked() int { return m.interest.patternCount.total() }
+
+// newTable starts an empty table of the peer's subscriptions, or of its kept patterns.
+func (p *peer) newTable(kept bool) *peerTable {
+	// Links that break before they have sent anything must not pile up tables.
+	p.tables = slices.DeleteFunc(p.tables, func(t *peerTable) bool { return t.empty() && (p.link == nil || t != p.link.table) })
+	t := newPeerTable(p, kept)
+	p.tables = append(p.tables, t)
+	return t
+}
+
+func (p *peer) subscriptions() (total int) {
+	for _, t := range p.tables {
+		total += t.subscribers
+	}
+	return total
+}
+
+// dropTablesLocked takes a peer's tables, apart from those given, out of every count
+// at once. Their entries are removed afterwards, over as many holds as that takes.
+func (m *Mesh) dropTablesLocked(p *peer, except ...*peerTable) {
+	for _, t := range p.tables {
+		if !slices.Contains(except, t) {
+			m.interest.drop(t)
+		}
+	}
+	p.tables = slices.Clone(except)
+	if m.interest.hasDropped() && !m.sweeping && m.ctx.Err() == nil {
+		m.sweeping = true
+		m.workers.Go(m.sweepInterest)
+	}
+}
+
+// sweepInterest is the goroutine that removes the entries of dropped tables. It
+// looks through all entries of their kind, which saves every entry an index by peer.
+func (m *Mesh) sweepInterest() {
+	m.Lock()
+	defer m.Unlock()
+	for m.interest.hasDropped() && m.ctx.Err() == nil {
+		for kind := Channel; kind <= Pattern; kind++ {
+			for name, first := range m.interest.all(kind) {
+				if m.interest.dropped[kind] == 0 || m.ctx.Err() != nil {
+					break
+				}
+				m.interest.removeDropped(kind, name, first)
+				if m.lock.Charge(len(name)); m.lock.Spent() {
+					m.yieldLocked()
+				}
 			}
 		}
 	}
-	return m.interest.patterns.Len() - len(onlyKept)
-}
-
-// interestTable holds what all peers want, by topic, so that a publish costs
-// one lookup however many peers there are.
-type interestTable struct {
-	channels [Pattern]map[string]*interestEntry
-	patterns pattern.Index[*interestEntry]
-	matches  []*interestEntry // scratch for match
-}
-
-type interestEntry struct {
-	holders []holder // never empty
-	total   int
-}
-
-type holder struct {
-	peer        *peer
-	subscribers int
-	table       uint32 // the peer's table in which it last said so
-	keeps       bool   // it wants the messages even with no subscriber
-}
-
-func (e *interestEntry) indexOf(p *peer) int {
-	return slices.IndexFunc(e.holders, func(h holder) bool { return h.peer == p })
-}
-
-// match returns the entries that a message reaches, valid until the next call.
-func (t *interestTable) match(kind Kind, channel []byte) []*interestEntry {
-	t.matches = t.matches[:0]
-	if e := t.channels[kind][string(channel)]; e != nil {
-		t.matches = append(t.matches, e)
-	}
-	if kind == Channel {
-		t.matches = t.patterns.AppendMatches(t.matches, channel)
-	}
-	return t.matches
-}
-
-func (t *interestTable) wants(p *peer, kind Kind, channel []byte) bool {
-	return slices.ContainsFunc(t.match(kind, channel), func(e *interestEntry) bool { return e.indexOf(p) >= 0 })
-}
-
-func (t *interestTable) find(kind Kind, name []byte) *interestEntry {
-	if kind == Pattern {
-		e, _ := t.patterns.Get(name)
-		return e
-	}
-	return t.channels[kind][string(name)]
-}
-
-func (t *interestTable) all(kind Kind) iter.Seq2[string, *interestEntry] {
-	if kind == Pattern {
-		return t.patterns.All()
-	}
-	return maps.All(t.channels[kind])
-}
-
-// set records a peer's number of subscribers for a topic.
-func (t *interestTable) set(p *peer, kind Kind, name []byte, subscribers int) {
-	e := t.find(kind, name)
-	if e == nil {
-		e = t.add(kind, string(name))
-	}
-	e.set(p, subscribers)
-	if len(e.holders) == 0 {
-		t.remove(kind, string(name))
-	}
-}
-
-func (e *interestEntry) set(p *peer, subscribers int) {
-	old := e.take(p)
-	e.put(holder{p, subscribers, p.table, old.keeps})
-}
-
-// keep records a pattern whose messages a peer keeps.
-func (t *interestTable) keep(p *peer, pattern string) {
-	e := t.find(Pattern, []byte(pattern))
-	if e == nil {
-		e = t.add(Pattern, pattern)
-	}
-	e.put(holder{p, e.take(p).subscribers, p.table, true})
-	p.keeps = append(p.keeps, pattern)
-}
-
-// take removes a peer from an entry, and returns what it held.
-func (e *interestEntry) take(p *peer) (h holder) {
-	if i := e.indexOf(p); i >= 0 {
-		h = e.holders[i]
-		e.holders = slices.Delete(e.holders, i, i+1)
-		e.total -= h.subscribers
-		p.subscriptions -= h.subscribers
-	}
-	return h
-}
-
-func (e *interestEntry) put(h holder) {
-	if h.subscribers > 0 || h.keeps {
-		e.holders = append(e.holders, h)
-		e.total += h.subscribers
-		h.peer.subscriptions += h.subscribers
-	}
-}
-
-// drop forgets all that a peer wants.
-func (t *interestTable) drop(p *peer) {
-	p.table++
-	t.dropStale(p)
-}
-
-// dropStale forgets a peer's kept patterns, and what is not in its latest table.
-// It scans every entry, which is rare, rather than keep a second index by peer.
-func (t *interestTable) dropStale(p *peer) {
-	for kind := Channel; kind <= Pattern && (p.subscriptions > 0 || len(p.keeps) > 0); kind++ {
-		for name, e := range t.all(kind) {
-			if h := e.take(p); h.table == p.table && h.subscribers > 0 {
-				e.put(holder{p, h.subscribers, h.table, false})
-			} else if len(e.holders) == 0 {
-				t.remove(kind, name)
-			}
-		}
-	}
-	p.keeps = nil
-}
-
-func (t *interestTable) add(kind Kind, name string) *interestEntry {
-	e := new(interestEntry)
-	switch {
-	case kind == Pattern:
-		t.patterns.Put(name, e)
-	case t.channels[kind] == nil:
-		t.channels[kind] = map[string]*interestEntry{name: e}
-	default:
-		t.channels[kind][name] = e
-	}
-	return e
-}
-
-func (t *interestTable) remove(kind Kind, name string) {
-	if kind == Pattern {
-		t.patterns.Delete(name)
-	} else {
-		delete(t.channels[kind], name)
-	}
+	m.sweeping = false
 }

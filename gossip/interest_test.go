@@ -27,9 +27,10 @@ func reopen(t *testing.T, old *link, stream ...[]byte) *link {
 	near, far := net.Pipe()
 	m.workers.Go(func() { _, _ = io.Copy(io.Discard, far) })
 	m.Lock()
-	m.openLinkLocked(old.peer, near, old.generation+1, "", m.nowLocked())
+	m.openLinkLocked(old.peer, near, linkTerms{generation: old.generation + 1})
 	l := old.peer.link
 	m.Unlock()
+	m.await(t.Context(), func() bool { return l.readySent })
 	if err := feed(l, slices.Concat(stream...), 7); err != nil {
 		t.Fatal(err)
 	}

@@ -17,14 +17,22 @@ const (
 	startWait = 3 * time.Second
 	// joinInterval is the pause between rounds of joining.
 	joinInterval = time.Second
+	// lookupRetry is the pause, at the start, before a name that did not resolve is tried again.
+	lookupRetry = 200 * time.Millisecond
 	// parallelJoins bounds the addresses tried at once.
 	parallelJoins = 64
 )
 
 // keepJoining is the goroutine that joins for ever, since memberlist does not
-// heal a long partition by itself. It closes attempted after the first round.
-func (m *Mesh) keepJoining(attempted chan<- struct{}) {
-	m.joinRound()
+// heal a long partition by itself. It closes attempted after the first round that
+// resolves every name or finds a member, or when the start-up wait is over: DNS
+// may learn of a service only after its first nodes have started.
+func (m *Mesh) keepJoining(starting context.Context, attempted chan<- struct{}) {
+	for !m.joinRound() && m.memberlist.NumMembers() == 1 && starting.Err() == nil {
+		if !pause(m.ctx, lookupRetry) {
+			break
+		}
+	}
 	close(attempted)
 	for pause(m.ctx, jitter(joinInterval)) {
 		m.joinRound()
@@ -33,8 +41,8 @@ func (m *Mesh) keepJoining(attempted chan<- struct{}) {
 
 // joinRound joins every seed, resolved afresh, that is not a linked member, and
 // every linked peer that memberlist has lost. The peers' diallers find those
-// that are lost altogether.
-func (m *Mesh) joinRound() {
+// that are lost altogether. It reports whether every seed resolved.
+func (m *Mesh) joinRound() (resolved bool) {
 	var lost []netip.AddrPort
 	var handled sync.Map // of netip.AddrPort
 	handled.Store(m.addr, true)
@@ -49,7 +57,7 @@ func (m *Mesh) joinRound() {
 	}
 	m.Unlock()
 	if leaving {
-		return
+		return true
 	}
 
 	var joins errgroup.Group
@@ -61,21 +69,23 @@ func (m *Mesh) joinRound() {
 			}
 		}
 	}
-	var lookups sync.WaitGroup
+	var lookups errgroup.Group
 	for _, seed := range m.config.Join {
-		lookups.Go(func() {
+		lookups.Go(func() error {
 			ctx, cancel := context.WithTimeout(m.ctx, startWait)
 			defer cancel()
 			addrs, err := m.resolve(ctx, seed, DefaultPort)
 			if err != nil && m.ctx.Err() == nil {
-				m.seldom.Warn("cannot resolve a name to join; will keep trying", zap.String("name", seed), zap.Error(err))
+				m.sampledLogger.Warn("cannot resolve a name to join; will keep trying", zap.String("name", seed), zap.Error(err))
 			}
 			try(addrs)
+			return err
 		})
 	}
 	try(lost)
-	lookups.Wait()
+	resolved = lookups.Wait() == nil
 	_ = joins.Wait() // join logs its own errors
+	return resolved
 }
 
 // join asks who is at an address before it lets memberlist in, since the
@@ -99,7 +109,7 @@ func (m *Mesh) join(addr netip.AddrPort) {
 	if _, refused := errors.AsType[refusal](err); refused {
 		m.logHandshake(addr.String(), err)
 	} else if err != nil && m.ctx.Err() == nil {
-		m.seldom.Info("cannot join an address; will keep trying", zap.Stringer("address", addr), zap.Error(err))
+		m.sampledLogger.Info("cannot join an address; will keep trying", zap.Stringer("address", addr), zap.Error(err))
 	}
 }
 
@@ -112,14 +122,14 @@ func (m *Mesh) AwaitJoiners(ctx context.Context) {
 	if !linked {
 		ctx, cancel := context.WithTimeout(ctx, 2*joinInterval)
 		defer cancel()
-		m.await(ctx, func() bool { return m.firstLinksSettledLocked() && len(m.links) > 0 })
+		m.await(ctx, func() bool { return m.firstLinksTriedLocked() && len(m.links) > 0 })
 	}
 }
 
-// firstLinksSettledLocked reports whether every known peer is linked, or has
+// firstLinksTriedLocked reports whether every known peer is linked, or has
 // been tried in vain.
-func (m *Mesh) firstLinksSettledLocked() bool {
-	m.applyNewsLocked()
+func (m *Mesh) firstLinksTriedLocked() bool {
+	m.applyMemberEventsLocked()
 	for _, p := range m.peers {
 		m.retireIfReplacedLocked(p)
 		if l := p.link; l != nil && !l.established || l == nil && p.state < failed && !p.attempted {

@@ -7,7 +7,7 @@ import (
 	"go.uber.org/zap"
 )
 
-// leaveBroadcastWait bounds the wait for memberlist to spread the news of a leave.
+// leaveBroadcastWait bounds the wait for memberlist to tell others of a leave.
 const leaveBroadcastWait = time.Second
 
 // Leave sends every peer what it still lacks and a goodbye, waiting for them

@@ -14,7 +14,16 @@ import (
 	"github.com/grapevine-pubsub/grapevine/internal/socket"
 )
 
-const linkReadSize = 512 << 10
+const (
+	linkReadSize = 512 << 10
+	// sendWindow bounds the records and interest queued for a socket, and so how much
+	// a change of interest or an ack can be stuck behind. The rest waits unencoded.
+	sendWindow = 512 << 10
+	// controlWindow is how far past sendWindow the queue takes marks and acks.
+	controlWindow = 512 << 10
+	// turnBytes is the share of each when changes of interest and records both wait for room.
+	turnBytes = 64 << 10
+)
 
 var (
 	errStalled  = errors.New("no progress within the link timeout")
@@ -23,84 +32,90 @@ var (
 	errClosed   = errors.New("this node is stopping")
 )
 
-// link is one stream to a peer. It has two goroutines: one reads, and one
-// moves the cursor on while the link is behind. Its methods, apart from those
-// two, need the mesh's lock held.
+// linkTerms is what a handshake has agreed.
+type linkTerms struct {
+	generation  uint64
+	via         string        // name of the relaying member, or empty
+	handshakeAt time.Duration // a time before the peer wrote its table
+	revised     bool          // the peer has protocolRevision
+}
+
+// link is one stream to a peer. It has two goroutines, runReader and runSender.
+// Its other methods need the mesh's lock held, unless they say otherwise.
 type link struct {
 	// Fixed at construction.
-	mesh       *Mesh
-	peer       *peer
-	socket     *socket.Conn
-	generation uint64
-	via        string        // name of the relaying member, or empty
-	greeted    time.Duration // a time before the peer wrote its table
-	opened     time.Duration
-	wake       chan struct{} // signals that the cursor may be able to move
+	linkTerms
+	mesh   *Mesh
+	peer   *peer
+	socket *socket.Conn
+	opened time.Duration
+	wake   chan struct{} // gives runSender a turn
 
-	behind atomic.Bool // whether a write should signal wake
+	wakeOnWrite    atomic.Bool // output is waiting for room in the socket
+	takesKeepalive atomic.Bool // a keepalive may follow what is queued
 
 	// Guarded by the mesh's lock.
+	announcer
 	sender
 	receiver
-	out          socket.Buffer // frames of this hold of the lock
-	dirty        bool
-	closed       bool
-	confirmed    uint64        // the interest version up to which nothing waits for the peer
-	awaitedSince time.Duration // since when confirmed has lagged without moving, or 0
-	tableVersion uint64        // the interest version of our opening table
-	established  bool          // each side has applied the other's table
-	ackedBytes   uint64
-	progressAt   time.Duration // when ackedBytes last grew, or bytes arrived that acks are queued behind
-	ackAt        time.Duration // when the last ack arrived
-	heartbeatAt  time.Duration
-	roundTrip    time.Duration
-	nameChecked  bool
+	liveness
+	out         socket.Buffer // frames of this hold of the lock
+	dirty       bool
+	closed      bool
+	established bool // each side has applied the other's table
+	nameChecked bool
 }
 
 // openLinkLocked replaces the peer's link in one step: it fences the previous
-// reader, takes the position, snapshots the interest and counts as open.
-func (m *Mesh) openLinkLocked(p *peer, conn net.Conn, generation uint64, via string, greeted time.Duration) {
+// reader, which fixes the position, starts to gather changes of interest and counts as open.
+func (m *Mesh) openLinkLocked(p *peer, conn net.Conn, terms linkTerms) {
 	now := m.nowLocked()
-	l := &link{
-		mesh: m, peer: p, generation: generation, via: via, greeted: greeted, opened: now,
-		wake: make(chan struct{}, 1), confirmed: m.version, tableVersion: m.version, progressAt: now, ackAt: now,
-	}
+	l := &link{linkTerms: terms, mesh: m, peer: p, opened: now, wake: make(chan struct{}, 1)}
+	l.confirmed, l.tableVersion = m.version, m.version
+	l.progressAt, l.heardAt, l.ackAt = now, now, now
+	l.wakeOnWrite.Store(true)
 	l.socket = socket.New(conn, linkReadSize, func() {
-		if l.behind.Load() {
+		if l.wakeOnWrite.Load() {
 			signal(l.wake)
 		}
 	})
-	if p.link != nil {
-		// Only a change that was already waiting for this peer waits for the table,
-		// so that counts stay exact across a change of path.
-		l.confirmed, l.awaitedSince = p.link.confirmed, p.link.awaitedSince
-		p.link.close(errReplaced)
+	if old := p.link; old != nil {
+		l.confirmed, l.awaitedSince, l.keepsCountsExact = old.confirmed, old.awaitedSince, old.established
+		old.close(errReplaced)
 	}
-	p.link, p.generation = l, generation
-	p.table++
-	m.links = append(m.links, l)
+	p.link, p.generation, p.endedUnwanted = l, terms.generation, false
+	l.table = p.newTable(false)
+	m.setLinksLocked(append(slices.Clone(m.links), l))
 	m.stats.LinksOpened++
 	signal(p.redial)
 
 	if m.leads(p.boot) {
-		l.out.Append(binary.LittleEndian.AppendUint64(nil, generation))
+		l.out.Append(binary.LittleEndian.AppendUint64(nil, terms.generation))
 	}
-	// Without a position, the peer replays what our subscribers could have wanted.
-	var age time.Duration
-	for topic, subscribers := range m.host.Interest() {
-		l.sendInterest(topic, subscribers)
-		age = now
-	}
-	for _, pattern := range m.keeps {
-		l.sendInterest(Topic{wire.KindKept, pattern}, 0)
-		age = now
-	}
-	l.send(wire.TypeReady, nil, wire.Flag(p.positioned), p.received, uint64(age))
-	l.requestMark()
-
-	m.workers.Go(l.read)
-	m.workers.Go(l.pump)
+	l.markDirty()
+	topics := m.ownTopicsLocked()
+	m.workers.Go(l.runReader)
+	m.workers.Go(func() { l.runSender(topics) })
 	m.logger.Info("link opened", zap.String("peer", p.name), zap.Stringer("address", p.addr), zap.String("path", l.path()))
+}
+
+// setLinksLocked replaces the list of open links, which is never changed in place.
+func (m *Mesh) setLinksLocked(links []*link) {
+	m.links = links
+	m.sharedLinks.Store(&links)
+}
+
+// openLinks needs no lock. Without it, only the links' fixed and atomic fields may be used.
+func (m *Mesh) openLinks() []*link { return *m.sharedLinks.Load() }
+
+// linkTo returns the open link to a boot, if there is one, on the terms of openLinks.
+func (m *Mesh) linkTo(boot bootID) *link {
+	for _, l := range m.openLinks() {
+		if l.peer.boot == boot {
+			return l
+		}
+	}
+	return nil
 }
 
 func (l *link) path() string {
@@ -120,7 +135,7 @@ func (l *link) close(cause error) {
 	l.socket.Abort()
 	l.markDirty()
 	signal(l.wake)
-	m.links = slices.DeleteFunc(m.links, func(open *link) bool { return open == l })
+	m.setLinksLocked(slices.DeleteFunc(slices.Clone(m.links), func(open *link) bool { return open == l }))
 	p.linkClosed(l, cause, m.nowLocked())
 	m.trimLocked()
 
@@ -130,43 +145,7 @@ func (l *link) close(cause error) {
 	}
 }
 
-// tick applies the one rule for trouble, and sends heartbeats. Both sides
-// acknowledge the bytes of each other's heartbeats, so a link without progress
-// is broken in one direction or the other, whatever is waiting for it.
-func (l *link) tick(now time.Duration) {
-	timeout := l.mesh.config.LinkTimeout
-	// The next tick may come a little late and must not pass the timeout.
-	overdue := now - timeout + 2*l.mesh.tickInterval()
-	holdsUp := l.awaitedSince != 0 && l.awaitedSince <= overdue
-	if l.progressAt <= overdue || holdsUp && l.established {
-		l.close(errStalled)
-		return
-	}
-	if holdsUp && l.confirmed < l.tableVersion {
-		// The peer sends nothing until it has applied the table, so no publish can miss what is in it.
-		l.confirm(l.tableVersion)
-	}
-	if now-l.heartbeatAt >= timeout/heartbeatsPerTimeout {
-		l.heartbeatAt = now
-		l.owesAck = true
-		l.requestMark()
-	}
-	if l.started && !l.live && now-l.ackAt > timeout/4 {
-		l.beginPacing() // what has piled up during a stall is as large as a replay
-	}
-	if l.owedResumes > 0 || l.behind.Load() {
-		l.markDirty()
-	}
-}
-
-// confirm releases the interest changes up to a version.
-func (l *link) confirm(version uint64) {
-	l.confirmed, l.awaitedSince = max(l.confirmed, version), 0
-	if l.confirmed < l.mesh.version {
-		l.awaitedSince = l.mesh.nowLocked()
-	}
-}
-
+// markDirty has queueFrames called at the end of this hold of the lock.
 func (l *link) markDirty() {
 	if !l.dirty {
 		l.dirty = true
@@ -179,52 +158,98 @@ func (l *link) send(t wire.Type, data []byte, numbers ...uint64) {
 	l.markDirty()
 }
 
-func (l *link) sendInterest(topic Topic, subscribers int) {
-	room := l.out.Room(wire.Overhead + len(topic.Name))
-	l.out.Keep(wire.AppendInterest(room, uint8(topic.Kind), topic.Name, uint32(subscribers)))
-}
+// room returns what is left of the send window, which may be less than nothing.
+func (l *link) room() int { return sendWindow - int(l.socket.Pending()) - l.out.Len() }
 
-// seal does the link's work for this hold of the lock and queues the result.
-func (l *link) seal() {
+// queueFrames does the link's work for this hold of the lock and queues the result.
+func (l *link) queueFrames() {
 	if l.closed {
 		l.out.Reset()
 	} else {
-		l.sealSender()
-		l.sealReceiver()
+		l.encodeFrames()
 		l.mesh.stats.BytesSent += uint64(l.out.Len())
 		l.socket.Enqueue(&l.out)
+		if l.mayAck() && !l.takesKeepalive.Load() {
+			l.takesKeepalive.Store(true)
+		}
 	}
 	l.dirty = false
 }
 
-// read is the link's reading goroutine. It never waits for anything but the
-// socket and the lock, so interest and acknowledgements always get through.
-func (l *link) read() {
-	defer l.socket.Linger()
-	for open := true; open; {
-		data, err := l.socket.Read()
-		l.mesh.Lock()
-		if err == nil && !l.closed {
-			var n int
-			n, err = l.receive(data)
-			l.socket.Consume(n)
-		}
-		if err != nil {
-			l.close(err)
-		}
-		open = !l.closed
-		l.mesh.Unlock()
+func (l *link) encodeFrames() {
+	if l.hasBacklog() {
+		// Set before the room is read, so that no write goes unnoticed.
+		l.wakeOnWrite.Store(true)
+		l.sendBacklog()
+	}
+	if l.wakeOnWrite.Load() && !l.hasBacklog() {
+		l.wakeOnWrite.Store(false)
+	}
+	// What finds no room here stays wanted, and the next tick tries again.
+	if l.room() > -controlWindow {
+		l.sendMarkAndGoodbye()
+		l.sendAckAndResume()
 	}
 }
 
-// pump is the goroutine that gives a lagging cursor its turns.
-func (l *link) pump() {
-	for open := true; open; {
-		<-l.wake
-		l.mesh.Lock()
-		if open = !l.closed; open {
-			l.markDirty()
-		}
-		l.mesh.Unlock()
+func (l *link) hasBacklog() bool {
+	return !l.readySent || l.changes.len() > 0 || l.started && !l.live
+}
+
+// sendBacklog shares the socket's room between changes of interest and records.
+func (l *link) sendBacklog() {
+	room := l.room()
+	if room <= 0 {
+		return
 	}
+	if l.started && !l.live {
+		l.sendChanges(turnBytes)
+	} else {
+		l.sendChanges(room)
+	}
+	if l.started && !l.live {
+		l.advance(max(l.room(), min(room, turnBytes)))
+	}
+}
+
+// runReader is the link's reading goroutine. It never waits for anything but the
+// socket and the lock, so interest and acknowledgements always get through.
+func (l *link) runReader() {
+	defer l.socket.Linger()
+	for open := true; open; {
+		data, err := l.socket.Read()
+		for more := true; more && open; {
+			l.mesh.Lock()
+			if err == nil && !l.closed {
+				var n int
+				n, more, err = l.receive(data)
+				l.socket.Consume(n)
+				data = data[n:]
+			}
+			if err != nil {
+				l.close(err)
+			}
+			open = !l.closed
+			l.mesh.Unlock()
+		}
+	}
+}
+
+// runSender is the goroutine that sends the opening table, and then takes the
+// lock whenever a backlog may be able to move.
+func (l *link) runSender(topics topicCounts) {
+	l.mesh.Lock()
+	defer l.mesh.Unlock()
+	l.sendTable(topics)
+	for !l.closed {
+		l.awaitTurn()
+	}
+}
+
+// awaitTurn queues what it can and releases the lock until wake is signalled.
+func (l *link) awaitTurn() {
+	l.markDirty()
+	l.mesh.Unlock()
+	<-l.wake
+	l.mesh.Lock()
 }

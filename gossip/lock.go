@@ -24,6 +24,33 @@ func (m *Mesh) Lock() { m.lock.Lock() }
 // Unlock releases the lock, and then writes what was queued under it.
 func (m *Mesh) Unlock() { m.lock.Unlock() }
 
+// yieldLocked lets others have the lock, and returns with a new time budget.
+func (m *Mesh) yieldLocked() {
+	m.Unlock()
+	m.Lock()
+}
+
+// ownTopicsLocked returns the host's topics for a walk over later holds of the lock.
+func (m *Mesh) ownTopicsLocked() topicCounts {
+	if _, own := m.lock.(*ownLock); !own {
+		return func(yield func(Topic, int) bool) { m.host.Interest()(yield) }
+	}
+	// A Host is promised that the lock is held throughout Interest, so it is copied now.
+	var topics []Topic
+	var counts []int
+	for topic, subscribers := range m.host.Interest() {
+		topics, counts = append(topics, topic), append(counts, subscribers)
+	}
+	return func(yield func(Topic, int) bool) {
+		for i, topic := range topics {
+			if !yield(topic, counts[i]) {
+				break
+			}
+		}
+		topics, counts = nil, nil // the link keeps this function
+	}
+}
+
 // Output is the frames that one hold of the lock has queued on links.
 type Output struct {
 	links      *socket.Batch // nil if there are none
@@ -33,17 +60,17 @@ type Output struct {
 // TakeOutputLocked ends a hold of the lock. It queues the links' frames, and calls
 // neither Deliver nor Report.
 func (m *Mesh) TakeOutputLocked() Output {
-	out := Output{expectMore: m.crowded}
+	out := Output{expectMore: m.expectMore}
 	if len(m.dirty) > 0 {
 		out.links = socket.NewBatch()
 		for _, l := range m.dirty {
-			l.seal()
+			l.queueFrames()
 			out.links.Add(l.socket)
 		}
 		clear(m.dirty)
 		m.dirty = m.dirty[:0]
 	}
-	m.crowded, m.clock = false, 0
+	m.expectMore, m.clock = false, 0
 	return out
 }
 
@@ -64,7 +91,7 @@ func (o Output) Flush(host Flusher) {
 
 // ExpectMoreLocked says that other goroutines are likely to be about to publish
 // a little each, so this release of the lock lets them share its writes to links.
-func (m *Mesh) ExpectMoreLocked() { m.crowded = true }
+func (m *Mesh) ExpectMoreLocked() { m.expectMore = true }
 
 // ownLock is the Lock of a mesh whose host has none.
 type ownLock struct {
@@ -81,7 +108,7 @@ func (l *ownLock) Lock() {
 
 func (l *ownLock) Unlock() {
 	hostOutput := l.host.Settle()
-	l.mesh.keeper.Settle()
+	l.mesh.history.Evict()
 	linkOutput := l.mesh.TakeOutputLocked()
 	l.mu.Unlock()
 	linkOutput.Flush(hostOutput)

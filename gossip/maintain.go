@@ -12,7 +12,7 @@ func (m *Mesh) tickInterval() time.Duration {
 	return max(min(m.config.LinkTimeout/(4*heartbeatsPerTimeout), 25*time.Millisecond), time.Millisecond)
 }
 
-// maintain is the goroutine that applies time and memberlist's news.
+// maintain is the goroutine that applies time and memberlist's events.
 func (m *Mesh) maintain() {
 	ticker := time.NewTicker(m.tickInterval())
 	defer ticker.Stop()
@@ -20,12 +20,14 @@ func (m *Mesh) maintain() {
 		select {
 		case <-m.ctx.Done():
 			return
-		case <-m.news.arrived:
+		case <-m.memberEvents.arrived:
 		case <-ticker.C:
 		}
 		m.Lock()
-		m.applyNewsLocked()
 		now := m.nowLocked()
+		m.discountedTo = now
+		m.tickedAt.Store(int64(now))
+		m.applyMemberEventsLocked()
 		for _, p := range m.peers {
 			if p.link != nil {
 				p.link.tick(now)
@@ -50,7 +52,8 @@ func (m *Mesh) ageLocked(p *peer, down time.Duration) {
 		return
 	}
 	if p.state != left {
-		m.giveUpLocked(p, ReasonExpired)
+		// A refused connection proves no end while memberlist still hears from the boot.
+		m.giveUpLocked(p, ReasonExpired, p.endedUnwanted && !p.member)
 	}
 	if p.state >= failed && !p.member {
 		p.forgotten = true

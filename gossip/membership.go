@@ -17,7 +17,7 @@ import (
 // startMembership opens the mesh port and starts memberlist on it.
 func (m *Mesh) startMembership(ctx context.Context) error {
 	logger := log.New(memberlistLog{m}, "", 0)
-	// The address is settled first: an open port cannot be shut until memberlist
+	// The address is worked out first: an open port cannot be shut until memberlist
 	// is there to take its packets.
 	addr, err := m.advertised(ctx)
 	if err != nil {
@@ -29,6 +29,7 @@ func (m *Mesh) startMembership(ctx context.Context) error {
 	}
 	m.addr = netip.AddrPortFrom(addr.Addr(), cmp.Or(addr.Port(), port))
 	t := newTransport(m, inner)
+	m.tickedAt.Store(int64(m.uptime())) // the time since New was no hold of the lock
 	m.workers.Go(t.serve)
 
 	config := memberlist.DefaultLANConfig()
@@ -36,7 +37,7 @@ func (m *Mesh) startMembership(ctx context.Context) error {
 	// member rather than a conflict.
 	config.Name = m.boot.String() + " " + m.config.Name
 	config.Label = m.config.ClusterName
-	config.Transport, config.Logger, config.Events = t, logger, &m.news
+	config.Transport, config.Logger, config.Events = t, logger, &m.memberEvents
 	config.AdvertiseAddr, config.AdvertisePort = m.addr.Addr().WithZone("").String(), int(m.addr.Port())
 	config.TCPTimeout = 2 * m.config.LinkTimeout
 	// Compression allocates 64 kB for each packet, and most are too short to shrink.
@@ -48,26 +49,26 @@ func (m *Mesh) startMembership(ctx context.Context) error {
 	return err
 }
 
-// membershipNews takes memberlist's events, which arrive under its lock, for
+// memberEvents takes memberlist's events, which arrive under its lock, for
 // the mesh to apply under its own. It keeps only the latest for each boot.
-type membershipNews struct {
+type memberEvents struct {
 	arrived chan struct{}
 
 	mu     sync.Mutex
-	latest map[bootID]sighting
+	latest map[bootID]memberEvent
 }
 
-type sighting struct {
+type memberEvent struct {
 	name  string
 	addr  netip.AddrPort
 	alive bool
 }
 
-func (n *membershipNews) NotifyJoin(node *memberlist.Node)  { n.add(node, true) }
-func (n *membershipNews) NotifyLeave(node *memberlist.Node) { n.add(node, false) }
-func (n *membershipNews) NotifyUpdate(*memberlist.Node)     {}
+func (n *memberEvents) NotifyJoin(node *memberlist.Node)  { n.add(node, true) }
+func (n *memberEvents) NotifyLeave(node *memberlist.Node) { n.add(node, false) }
+func (n *memberEvents) NotifyUpdate(*memberlist.Node)     {}
 
-func (n *membershipNews) add(node *memberlist.Node, alive bool) {
+func (n *memberEvents) add(node *memberlist.Node, alive bool) {
 	id, name, _ := strings.Cut(node.Name, " ")
 	boot, err := strconv.ParseUint(id, 16, 64)
 	ip, isIP := netip.AddrFromSlice(node.Addr)
@@ -77,20 +78,20 @@ func (n *membershipNews) add(node *memberlist.Node, alive bool) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	if n.latest == nil {
-		n.latest = map[bootID]sighting{}
+		n.latest = map[bootID]memberEvent{}
 	}
-	n.latest[bootID(boot)] = sighting{name, netip.AddrPortFrom(ip.Unmap(), node.Port), alive}
+	n.latest[bootID(boot)] = memberEvent{name, netip.AddrPortFrom(ip.Unmap(), node.Port), alive}
 	signal(n.arrived)
 }
 
-func (m *Mesh) applyNewsLocked() {
-	m.news.mu.Lock()
-	latest := m.news.latest
-	m.news.latest = nil
-	m.news.mu.Unlock()
-	for boot, seen := range latest {
-		if boot != m.boot && (seen.alive || m.peers[boot] != nil) {
-			m.peerLocked(boot, seen.name, seen.addr).member = seen.alive
+func (m *Mesh) applyMemberEventsLocked() {
+	m.memberEvents.mu.Lock()
+	latest := m.memberEvents.latest
+	m.memberEvents.latest = nil
+	m.memberEvents.mu.Unlock()
+	for boot, event := range latest {
+		if boot != m.boot && (event.alive || m.peers[boot] != nil) {
+			m.peerLocked(boot, event.name, event.addr).member = event.alive
 		}
 	}
 }
@@ -109,7 +110,7 @@ func (w memberlistLog) Write(line []byte) (int, error) {
 		prefix, text, _ := strings.Cut(strings.TrimSpace(string(line)), " ")
 		level, logger := memberlistLevels[prefix], w.mesh.logger
 		if level >= zap.ErrorLevel {
-			logger = w.mesh.seldom // any packet from anybody can cause one
+			logger = w.mesh.sampledLogger // any packet from anybody can cause one
 		}
 		logger.Log(level, "memberlist", zap.String("detail", strings.TrimPrefix(text, "memberlist: ")))
 	}

@@ -5,17 +5,22 @@
 // the other what its subscribers want, and sends from a numbered replay log, so
 // a link that breaks resumes where it stopped.
 //
-// A Mesh and its Host share one lock, the Mesh's. Methods whose names end in
-// Locked need it held. The only locks taken under it are those of sockets'
-// queues; memberlist is never called under it.
+// One lock guards a Mesh, its host and its history store: the host's (NewWithLock)
+// or the mesh's own (New). Methods whose names end in Locked need it held. Under it
+// the mesh takes only locks under which nothing else is taken: that of a socket's
+// queue, that of memberEvents, and the logger's. The last two are also taken under
+// memberlist's own lock; memberlist is never called under the mesh's lock, and
+// never waits for it. Keepalives, probes and relays do without it too.
 package gossip
 
 import (
 	"context"
 	"fmt"
+	"math"
 	"net/netip"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/hashicorp/memberlist"
@@ -26,48 +31,60 @@ import (
 	"github.com/grapevine-pubsub/grapevine/internal/pattern"
 )
 
+// never is a time that the mesh's clock does not reach.
+const never time.Duration = math.MaxInt64
+
 // Mesh is one node's part in the cluster.
 type Mesh struct {
 	// Fixed by New.
-	config  Config
-	host    Subscribers
-	lock    Lock
-	keeper  Keeper
-	network network
-	keys    *keyring // nil without a cluster key
-	boot    bootID
-	started time.Time
-	logger  *zap.Logger
-	seldom  *zap.Logger     // for what a retry or a stranger can repeat without end
-	ctx     context.Context // ends with Close
-	cancel  context.CancelFunc
-	workers sync.WaitGroup
-	relays  chan struct{} // a slot for each stream being relayed
+	config        Config
+	host          Subscribers
+	lock          Lock
+	history       HistoryStore
+	network       network
+	keys          *keyring // nil without a cluster key
+	boot          bootID
+	started       time.Time
+	logger        *zap.Logger
+	sampledLogger *zap.Logger     // for what a retry or an unknown sender can repeat without end
+	ctx           context.Context // ends with Close
+	cancel        context.CancelFunc
+	workers       sync.WaitGroup
+	relays        chan struct{} // a slot for each stream being relayed
 
-	keeps         []string          // the keeper's patterns, sorted
-	keepPrefilter pattern.Prefilter // of those
+	keptPatterns  []string          // the history store's, sorted
+	keptPrefilter pattern.Prefilter // of those
 
 	// Fixed by Start.
 	addr       netip.AddrPort
 	memberlist *memberlist.Memberlist
 
-	news membershipNews // has its own lock
+	// Safe without the lock.
+	memberEvents   memberEvents
+	sharedLinks    atomic.Pointer[[]*link] // see openLinks
+	tickedAt       atomic.Int64            // when maintain last held the lock
+	keepaliveBytes atomic.Uint64
 
 	// Guarded by lock.
 	clock        time.Duration // time of this hold of the lock; 0 until somebody asks
+	discountedTo time.Duration // see discountOwnDelayLocked
 	log          *replay.Log
 	markedAt     int64 // log.Appended() when every link was last asked for an ack
 	full         bool
-	group        group
+	fullSince    time.Duration
+	acks         uint64 // see AcksLocked
+	record       openRecord
 	interest     interestTable
-	version      uint64 // counts changes to the host's interest, from 1
+	sweeping     bool          // sweepInterest is running
+	wantedSince  time.Duration // when this node first wanted any message, or never
+	version      uint64        // counts changes to the host's interest, from 1
 	peers        map[bootID]*peer
 	forgotten    forgottenPeers
 	links        []*link // the open ones
 	dirty        []*link // those with work to do before the lock is released
 	generation   uint64  // of the last link that this node led
 	pathsChanged bool    // since they were announced
-	crowded      bool    // see ExpectMoreLocked
+	expectMore   bool    // see ExpectMoreLocked
 	leaving      bool
 	stats        Stats
 }
@@ -92,18 +109,22 @@ func NewWithLock(config Config, host Subscribers, lock Lock) (*Mesh, error) {
 	m := &Mesh{
 		config: config, host: host, lock: lock, network: systemNetwork{}, keys: keys,
 		boot: newBootID(), started: time.Now(), logger: config.Logger,
-		relays: make(chan struct{}, maxRelays),
-		news:   membershipNews{arrived: make(chan struct{}, 1)},
-		log:    replay.New(config.ReplayBytes), version: 1, peers: map[bootID]*peer{},
+		relays:       make(chan struct{}, maxRelays),
+		memberEvents: memberEvents{arrived: make(chan struct{}, 1)},
+		history:      config.historyStore(), wantedSince: never,
+		log: replay.New(config.ReplayBytes), version: 1, peers: map[bootID]*peer{},
 	}
-	if m.keeper = config.Keeper; m.keeper == nil {
-		m.keeper = noKeeper{}
+	m.interest.patterns.Meter = lock
+	m.setLinksLocked(nil)
+	m.keptPatterns = slices.Compact(slices.Sorted(slices.Values(m.history.Patterns())))
+	for _, p := range m.keptPatterns {
+		if len(p) > MaxTopicName {
+			return nil, fmt.Errorf("the history pattern %.60q is longer than %d bytes", p, MaxTopicName)
+		}
+		m.keptPrefilter.Add(p)
+		m.wantedSince = 0
 	}
-	m.keeps = slices.Compact(slices.Sorted(slices.Values(m.keeper.Patterns())))
-	for _, p := range m.keeps {
-		m.keepPrefilter.Add(p)
-	}
-	m.seldom = m.logger.WithOptions(zap.WrapCore(func(core zapcore.Core) zapcore.Core {
+	m.sampledLogger = m.logger.WithOptions(zap.WrapCore(func(core zapcore.Core) zapcore.Core {
 		return zapcore.NewSamplerWithOptions(core, time.Minute, 3, 0)
 	}))
 	m.ctx, m.cancel = context.WithCancel(context.Background())
@@ -118,14 +139,15 @@ func (m *Mesh) Start(ctx context.Context) error {
 		return fmt.Errorf("mesh on %s: %w", m.config.Bind, err)
 	}
 	m.workers.Go(m.maintain)
-	attempted := make(chan struct{})
-	m.workers.Go(func() { m.keepJoining(attempted) })
+	m.workers.Go(m.sendKeepalives)
 
 	ctx, cancel := context.WithTimeout(ctx, startWait)
 	defer cancel()
+	attempted := make(chan struct{})
+	m.workers.Go(func() { m.keepJoining(ctx, attempted) })
 	select {
 	case <-attempted:
-		m.await(ctx, m.firstLinksSettledLocked)
+		m.await(ctx, m.firstLinksTriedLocked)
 	case <-ctx.Done():
 	}
 	return nil
@@ -140,9 +162,14 @@ func (m *Mesh) uptime() time.Duration { return time.Since(m.started) + 1 }
 // nowLocked reads the clock once per hold of the lock.
 func (m *Mesh) nowLocked() time.Duration {
 	if m.clock == 0 {
-		m.clock = m.uptime()
+		m.readClockLocked()
 	}
 	return m.clock
+}
+
+func (m *Mesh) readClockLocked() {
+	m.clock = m.uptime()
+	m.discountOwnDelayLocked(m.clock)
 }
 
 // await polls a condition under the lock, for the two waits that are not worth

@@ -2,6 +2,7 @@ package gossip
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"log"
 	"net"
@@ -9,6 +10,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/hashicorp/memberlist"
 )
@@ -82,6 +84,12 @@ func (m *Mesh) advertised(ctx context.Context) (netip.AddrPort, error) {
 	bind, port := m.config.Bind.Addr(), m.config.Bind.Port()
 	if m.config.Advertise != "" {
 		addrs, err := m.resolve(ctx, m.config.Advertise, port)
+		// DNS may learn a new host's name only after the host has started.
+		for began := time.Now(); time.Since(began) < startWait; addrs, err = m.resolve(ctx, m.config.Advertise, port) {
+			if _, unknown := errors.AsType[*net.DNSError](err); !unknown || !pause(ctx, lookupRetry) {
+				break
+			}
+		}
 		if err != nil {
 			return netip.AddrPort{}, fmt.Errorf("advertise: %w", err)
 		}

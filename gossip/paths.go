@@ -28,7 +28,10 @@ func (m *Mesh) announcePathsLocked() {
 	m.pathsChanged = false
 	if data, _ := json.Marshal(m.pathsLocked()); len(data) <= wire.MaxData { // it holds only strings
 		for _, l := range m.links {
-			l.send(wire.TypePaths, data)
+			// A link that is still opening gets them when it is established.
+			if l.readySent {
+				l.send(wire.TypePaths, data)
+			}
 		}
 	}
 }

@@ -11,10 +11,7 @@ import (
 	"go.uber.org/zap"
 )
 
-const (
-	heartbeatsPerTimeout = 8
-	maxForgotten         = 4096
-)
+const maxForgotten = 4096
 
 // bootID tells one run of a node from another. Boots have no order in time.
 type bootID uint64
@@ -49,15 +46,15 @@ type peer struct {
 	link          *link
 	generation    uint64 // of the last link
 	downSince     time.Duration
-	progressAt    time.Duration // of the last link
+	heardAt       time.Duration // of the last link
+	startedBy     time.Duration // a time by which it was running, which may be before this node was
+	endedUnwanted bool          // its address refused it before this node wanted any message
 	attempted     bool          // a dial has failed
 	brokenLinks   int           // links in a row that were lost young
 	stalledDirect bool          // the last link was direct, and stalled
 	relayFor      time.Duration // how long to stay on a relay before trying the direct path
-	gapReported   bool          // since its last link
-	subscriptions int
-	keeps         []string // its kept patterns in the interest table
-	table         uint32   // numbers the tables that it has sent, to tell their entries apart
+	gapReported   bool          // or found needless, since its last link
+	tables        []*peerTable  // those that count
 	// After a link that paced publishers breaks, the log keeps the records above
 	// keepAfter until keepUntil, in case the next link is about to go on from there.
 	keepAfter uint64
@@ -90,7 +87,7 @@ func (m *Mesh) peerLocked(boot bootID, name string, addr netip.AddrPort) *peer {
 	if p := m.peers[boot]; p != nil {
 		return p
 	}
-	p := &peer{boot: boot, name: name, addr: addr, redial: make(chan struct{}, 1), downSince: m.nowLocked()}
+	p := &peer{boot: boot, name: name, addr: addr, redial: make(chan struct{}, 1), downSince: m.nowLocked(), startedBy: m.nowLocked()}
 	if i := slices.IndexFunc(m.forgotten, func(f forgottenPeer) bool { return f.boot == boot }); i >= 0 {
 		p.positions = m.forgotten[i].positions
 		m.forgotten = slices.Delete(m.forgotten, i, i+1)
@@ -110,13 +107,13 @@ func (p *positions) recordLoss(from, through uint64) {
 }
 
 func (p *peer) linkClosed(l *link, cause error, now time.Duration) {
-	p.link, p.downSince, p.progressAt = nil, now, l.progressAt
+	p.link, p.downSince, p.heardAt = nil, now, l.heardAt
 	if p.state != joined {
-		l.mesh.interest.drop(p) // part of a table
+		l.mesh.dropTablesLocked(p) // part of a table
 	}
 	timeout := l.mesh.config.LinkTimeout
 	if l.pacesPublishers {
-		p.keepAfter, p.keepUntil = l.settled, min(now+timeout/2, l.progressAt+timeout*3/4)
+		p.keepAfter, p.keepUntil = l.released, min(now+timeout/2, l.progressAt+timeout*3/4)
 	}
 	if now-l.opened > timeout/2 {
 		p.brokenLinks = 0
@@ -126,7 +123,7 @@ func (p *peer) linkClosed(l *link, cause error, now time.Duration) {
 	if l.via == "" {
 		// A path that passes handshakes and then stalls is tried ever more rarely.
 		// The cause does not tell: the side that gives up second sees only an end.
-		if p.stalledDirect = now-l.progressAt > timeout/2; p.stalledDirect && now-l.opened < 4*timeout {
+		if p.stalledDirect = now-l.heardAt > timeout/2; p.stalledDirect && now-l.opened < 4*timeout {
 			p.relayFor = min(2*max(p.relayFor, timeout), 30*timeout)
 		} else {
 			p.relayFor = 0
@@ -135,10 +132,15 @@ func (p *peer) linkClosed(l *link, cause error, now time.Duration) {
 	signal(p.redial)
 }
 
+func (m *Mesh) setStateLocked(p *peer, state peerState) {
+	p.state = state
+	m.acks++ // DeliveredLocked counts only joined peers
+}
+
 func (m *Mesh) peerJoinedLocked(p *peer) {
 	p.gapReported = false
 	if p.state != joined {
-		p.state = joined
+		m.setStateLocked(p, joined)
 		m.reportLocked(EventJoin, p)
 	}
 	for _, other := range m.peers {
@@ -147,9 +149,9 @@ func (m *Mesh) peerJoinedLocked(p *peer) {
 }
 
 func (m *Mesh) peerLeftLocked(p *peer) {
-	p.state = left
-	m.keeper.Left(uint64(p.boot))
-	m.interest.drop(p)
+	m.setStateLocked(p, left)
+	m.history.Left(uint64(p.boot))
+	m.dropTablesLocked(p)
 	m.reportLocked(EventLeave, p)
 }
 
@@ -157,10 +159,10 @@ func (m *Mesh) peerLeftLocked(p *peer) {
 // stays, since memberlist cannot tell a death from a partition.
 func (m *Mesh) stopCountingLocked(p *peer, state peerState) {
 	if p.state == joined {
-		m.interest.drop(p)
+		m.dropTablesLocked(p)
 		m.reportLocked(EventFail, p)
 	}
-	p.state = state
+	m.setStateLocked(p, state)
 }
 
 func (m *Mesh) retireIfReplacedLocked(p *peer) {
@@ -177,17 +179,22 @@ func (m *Mesh) retireIfReplacedLocked(p *peer) {
 		return // it may be the newer boot, with its first link on the way
 	}
 	// The link to a boot that crashed looks open for a while, and replaces nobody.
-	replaces := func(l *link) bool { return l.started && l.peer.name == p.name && l.progressAt >= p.progressAt }
-	if slices.ContainsFunc(m.links, replaces) {
-		m.stopCountingLocked(p, retired)
-		m.giveUpLocked(p, ReasonRestarted)
+	i := slices.IndexFunc(m.links, func(l *link) bool { return l.peerReady && l.peer.name == p.name && l.heardAt >= p.heardAt })
+	if i < 0 {
+		return
 	}
+	// A namesake that is running well after we heard of p is the later boot, so p ended before it began.
+	next := m.links[i]
+	endedUnwanted := next.peer.startedBy <= m.wantedSince && next.heardAt > p.downSince+m.config.LinkTimeout/2
+	m.stopCountingLocked(p, retired)
+	m.giveUpLocked(p, ReasonRestarted, endedUnwanted || p.endedUnwanted)
 }
 
-// giveUpLocked reports, once, that a boot's last messages may never come.
-func (m *Mesh) giveUpLocked(p *peer, reason Reason) {
-	if everWanted := m.version > 1 || len(m.keeps) > 0; !p.gapReported && (p.positioned || everWanted) {
-		m.keeper.Lost(uint64(p.boot))
+// giveUpLocked reports, once, that a boot's last messages may never come. One that never
+// sent any has cost nothing if it is known to have ended before this node wanted any.
+func (m *Mesh) giveUpLocked(p *peer, reason Reason, endedUnwanted bool) {
+	if !p.gapReported && (p.positioned || m.wantedSince != never && !endedUnwanted) {
+		m.history.Lost(uint64(p.boot))
 		m.reportGapLocked(p, reason)
 	}
 	p.gapReported = true

@@ -2,36 +2,45 @@ package gossip
 
 import (
 	"math"
-	"slices"
 
+	"github.com/grapevine-pubsub/grapevine/gossip/internal/replay"
 	"github.com/grapevine-pubsub/grapevine/gossip/internal/wire"
 )
 
-// keptScratch is the largest scratch buffer that is kept for reuse.
-const keptScratch = 2 << 20
+const (
+	// keptScratch is the largest buffer of an open record that is kept for reuse.
+	keptScratch = 2 << 20
+	// chargedBytes is the size from which a copy is worth charging to the time budget.
+	chargedBytes = 1 << 10
+)
 
-// group gathers the messages of one record.
-type group struct {
+// openRecord gathers the messages between BeginLocked and CommitLocked.
+type openRecord struct {
 	open bool
-	body []byte
+	data []byte // room for the log's header, then the messages
 }
 
 // PublishLocked adds a message to the replay log, queues it for each peer that
 // wants it, and returns the number of subscriptions that it has on peers.
 // Callers that can wait should do so while FullLocked.
 func (m *Mesh) PublishLocked(msg Message) (subscribers int) {
-	if m.group.open {
-		m.group.body = wire.AppendMessage(m.group.body, uint8(msg.Kind), msg.Channel, msg.Payload)
+	if len(msg.Payload) >= chargedBytes {
+		m.lock.Charge(len(msg.Payload))
+	}
+	if m.record.open {
+		m.record.data = wire.AppendMessage(m.record.data, uint8(msg.Kind), msg.Channel, msg.Payload)
 		return m.ReachLocked(msg)
 	}
 	body, grew := m.log.Append(wire.MessageSize(msg.Channel, msg.Payload), m.nowLocked())
 	wire.AppendMessage(body[:0], uint8(msg.Kind), msg.Channel, msg.Payload)
 	m.keepLocked(m.boot, m.log.Head(), msg.Kind, msg.Channel, msg.Payload)
-	for _, e := range m.interest.match(msg.Kind, msg.Channel) {
-		subscribers += e.total
-		for _, h := range e.holders {
-			if l := h.peer.link; l != nil {
-				l.offer(body)
+	for _, h := range m.interest.match(msg.Kind, msg.Channel) {
+		for ; h != nil; h = h.next {
+			if p := h.table.peer; p != nil {
+				subscribers += int(h.subscribers)
+				if p.link != nil {
+					p.link.offer(body)
+				}
 			}
 		}
 	}
@@ -43,41 +52,63 @@ func (m *Mesh) PublishLocked(msg Message) (subscribers int) {
 
 // ReachLocked returns what PublishLocked would, and publishes nothing.
 func (m *Mesh) ReachLocked(msg Message) (subscribers int) {
-	for _, e := range m.interest.match(msg.Kind, msg.Channel) {
-		subscribers += e.total
+	for _, first := range m.interest.match(msg.Kind, msg.Channel) {
+		subscribers += first.total()
 	}
 	return subscribers
 }
 
 // BeginLocked makes the messages published until CommitLocked one record, which
 // a peer gets whole or not at all. The lock must be held throughout.
-func (m *Mesh) BeginLocked() { m.group.open = true }
+func (m *Mesh) BeginLocked() {
+	if r := &m.record; !r.open {
+		var header [replay.HeaderSize]byte
+		r.open, r.data = true, append(r.data[:0], header[:]...)
+	}
+}
 
 // ReserveLocked says that the messages of the open record will take about so many
-// bytes, which spares a large record the copies of growing.
-func (m *Mesh) ReserveLocked(bytes int) { m.group.body = slices.Grow(m.group.body, bytes) }
+// bytes, each a few more than its channel and payload. A large record is then never
+// copied, if the figure is at most a quarter too high.
+func (m *Mesh) ReserveLocked(bytes int) {
+	r := &m.record
+	// The margin is for a caller that leaves out the few bytes.
+	if need := max(len(r.data), replay.HeaderSize) + bytes; need > cap(r.data) {
+		r.data = append(make([]byte, 0, need+need/64), r.data...)
+	}
+}
 
 // CommitLocked ends the record that BeginLocked began.
 func (m *Mesh) CommitLocked() {
-	if size := len(m.group.body); size > 0 {
-		body, grew := m.log.Append(size, m.nowLocked())
-		copy(body, m.group.body)
-		for len(body) > 0 && len(m.keeps) > 0 {
-			kind, channel, payload, rest, _ := wire.CutMessage(body)
-			m.keepLocked(m.boot, m.log.Head(), Kind(kind), channel, payload)
-			body = rest
-		}
-		// Each link picks what its peer wants as its cursor passes the record.
-		for _, l := range m.links {
-			if l.live {
-				l.fallBehind()
-			}
-		}
-		if grew {
-			m.trimLocked()
+	data := m.record.data
+	m.record = openRecord{}
+	reused := cap(data) <= keptScratch
+	if reused {
+		m.record.data = data[:0]
+	}
+	if len(data) <= replay.HeaderSize {
+		return
+	}
+	messages, grew := data[replay.HeaderSize:], true
+	if reused || !m.log.Adopt(data, m.nowLocked()) {
+		var body []byte
+		body, grew = m.log.Append(len(messages), m.nowLocked())
+		m.lock.Charge(copy(body, messages))
+	}
+	for len(messages) > 0 && len(m.keptPatterns) > 0 {
+		kind, channel, payload, rest, _ := wire.CutMessage(messages)
+		m.keepLocked(m.boot, m.log.Head(), Kind(kind), channel, payload)
+		messages = rest
+	}
+	// Each link picks what its peer wants as its cursor passes the record.
+	for _, l := range m.links {
+		if l.live {
+			l.fallBehind()
 		}
 	}
-	m.group = group{body: reusable(m.group.body)}
+	if grew {
+		m.trimLocked()
+	}
 }
 
 // FullLocked reports whether publishers should wait, because the log is full
@@ -108,35 +139,34 @@ func (m *Mesh) DeliveredLocked(first, last uint64) (peers int) {
 	return peers
 }
 
+// AcksLocked returns a number that changes whenever a result of DeliveredLocked may
+// have, and not with heartbeats that report nothing new.
+func (m *Mesh) AcksLocked() uint64 { return m.acks }
+
 // trimLocked holds the log to its bounds as far as the links allow. A link that
-// is still replaying has no say, so that a peer which returns slows nobody.
+// is still replaying keeps nothing in it, so that a peer which returns slows nobody.
 func (m *Mesh) trimLocked() {
 	now := m.nowLocked()
 	keepAfter, notBefore := uint64(math.MaxUint64), now-m.config.ReplayAge
 	for _, p := range m.peers {
 		l := p.link
 		if l != nil && l.pacesPublishers {
-			keepAfter = min(keepAfter, l.settled)
+			keepAfter = min(keepAfter, l.released)
 		} else if now < p.keepUntil && p.state == joined && !m.leaving {
 			keepAfter = min(keepAfter, p.keepAfter)
 		}
-		if l != nil && l.started && !l.live {
+		if l != nil && l.peerReady && !l.live {
 			notBefore = 0 // age alone takes nothing from under a cursor
 		}
 	}
 	m.log.Trim(keepAfter, notBefore)
 	wasFull := m.full
-	m.full = m.log.Over()
+	if m.full = m.log.Over(); m.full && !wasFull {
+		m.fullSince = now
+	}
 	// Acks free the log, so they are asked for well before it fills.
 	if m.full && !wasFull || m.log.Appended()-m.markedAt >= int64(m.config.ReplayBytes/8) {
 		m.markedAt = m.log.Appended()
 		m.RequestAcksLocked()
 	}
-}
-
-func reusable(scratch []byte) []byte {
-	if cap(scratch) > keptScratch {
-		return nil
-	}
-	return scratch[:0]
 }

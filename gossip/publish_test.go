@@ -27,6 +27,7 @@ func publisher(tb testing.TB, channel string, grouped bool) (batch func(), m *Me
 	l, _ := openLink(tb)
 	m, msg := l.mesh, Message{Channel: []byte(channel), Payload: noise[:64]}
 	return func() {
+		m.lock.(*ownLock).Reset()
 		if grouped {
 			m.BeginLocked()
 		}
@@ -36,7 +37,9 @@ func publisher(tb testing.TB, channel string, grouped bool) (batch func(), m *Me
 		if grouped {
 			m.CommitLocked()
 		}
-		l.sealSender()
+		for l.encodeFrames(); !l.live; {
+			l.encodeFrames()
+		}
 		l.out.Reset()
 		_ = l.acknowledged(m.HeadLocked(), 1, 0, 0)
 	}, m
@@ -51,8 +54,13 @@ func recipient(tb testing.TB) (batch func(), host *countingHost) {
 		for i := range uint64(batchSize) {
 			frames = wire.AppendFrame(frames, wire.TypeRecord, aMessage, l.peer.received+1+i)
 		}
-		if _, err := l.receive(frames); err != nil {
-			tb.Fatal(err)
+		l.mesh.lock.(*ownLock).Reset()
+		for rest := frames; len(rest) > 0; {
+			n, _, err := l.receive(rest)
+			if err != nil {
+				tb.Fatal(err)
+			}
+			rest = rest[n:]
 		}
 	}, host
 }

@@ -7,67 +7,105 @@ import (
 	"github.com/grapevine-pubsub/grapevine/gossip/internal/wire"
 )
 
-// receiver is the half of a link that takes in the peer's interest and messages.
-type receiver struct {
-	partial  []byte // the parts of a record, until it is whole
-	consumed uint64 // bytes of whole frames
-	arrived  uint64 // those, and the start of the next frame
-	applied  uint64 // the peer's interest version
+// compileWork is the work, for the time budget, of compiling one byte of a pattern.
+const compileWork = 64
 
-	keeps []string          // the patterns that the peer keeps, sorted
-	paths map[string]string // of its own links
+// receiver is the part of a link that takes in the peer's interest and messages.
+type receiver struct {
+	table     *peerTable     // what the peer has said on this link
+	peerReady bool           // its opening table is applied
+	parts     wire.Assembler // of a record that is not yet whole
+	consumed  uint64         // bytes of the frames applied
+	taken     uint64         // those, and the start of a frame that waits for its rest
+	arrived   uint64         // those, and the frames that wait for a later hold of the lock
+	applied   uint64         // the peer's interest version
+
+	keptPatterns []string          // the peer's, sorted
+	paths        map[string]string // of its own links
 
 	owesAck     bool
 	echo        uint64 // the clock of the mark that the ack answers
 	owedResumes uint64
 }
 
-// receive applies the whole frames in data and returns their size.
-func (l *link) receive(data []byte) (consumed int, err error) {
-	l.mesh.stats.BytesReceived += l.consumed + uint64(len(data)) - l.arrived
+// receive applies whole frames from data and returns their size. If the hold of the
+// lock has had its time it reports more, and the rest is for the next call.
+func (l *link) receive(data []byte) (consumed int, more bool, err error) {
+	m, now := l.mesh, l.mesh.nowLocked()
+	m.stats.BytesReceived += l.consumed + uint64(len(data)) - l.arrived
 	l.arrived = l.consumed + uint64(len(data))
 	var frame wire.Frame
-	for err == nil {
+	var keepalives int
+	for err == nil && !more {
 		var size int
 		if size, err = frame.Decode(data[consumed:]); size == 0 {
 			break
 		}
+		if more = frame.Type == wire.TypeInterest && !l.selectMessages(); more {
+			break
+		}
+		if frame.Type == wire.TypeResume && frame.Numbers[0] == 0 {
+			keepalives += size
+			l.heardAt = now
+		}
 		consumed += size
 		err = l.apply(&frame)
+		more = consumed < len(data) && m.lock.Spent()
 	}
-	l.consumed += uint64(consumed)
-	// The peer acks with every heartbeat. Bytes that bring no ack mean that its
-	// acks are queued behind them on a slow path, not that ours are being lost.
-	if now := l.mesh.nowLocked(); now-l.ackAt > l.mesh.config.LinkTimeout/2 {
-		l.progressAt = now
+	// Acks report only what has been dealt with, so that a node which is slow over
+	// one read goes on showing progress.
+	if l.consumed += uint64(consumed); more {
+		l.taken = max(l.taken, l.consumed)
+	} else {
+		l.taken = l.arrived
 	}
-	return consumed, err
+	// The peer acks with every heartbeat. Other bytes that bring no ack mean that its
+	// acks are queued behind them, not that ours are being lost.
+	onlyKeepalives := keepalives > 0 && keepalives == consumed
+	if now-l.ackAt > m.config.LinkTimeout/2 && !onlyKeepalives {
+		l.noteProgress(now)
+	}
+	return consumed, more, err
 }
+
+// expects reports whether a frame of a type may come next.
+func (l *link) expects(t wire.Type) bool {
+	switch t {
+	case wire.TypeInterest:
+		return true
+	case wire.TypeReady:
+		return !l.peerReady
+	case wire.TypeAck, wire.TypeResume:
+		return l.peerReady || l.revised
+	default:
+		return l.peerReady
+	}
+}
+
+// mayAck reports whether the peer expects an Ack or a Resume.
+func (l *link) mayAck() bool { return l.readySent || l.revised }
 
 func (l *link) apply(f *wire.Frame) error {
 	p, n := l.peer, &f.Numbers
-	if f.Type != wire.TypeInterest && l.started == (f.Type == wire.TypeReady) {
+	if !l.expects(f.Type) {
 		return fmt.Errorf("%w: a frame of type %d is out of place", wire.ErrMalformed, f.Type)
 	}
 	switch f.Type {
 	case wire.TypeRecord:
 		return l.receiveRecord(n[0], f.Data)
 	case wire.TypePart:
-		if len(l.partial) > wire.MaxRecord-2*wire.MaxData {
-			return fmt.Errorf("%w: a record exceeds %d bytes", wire.ErrMalformed, wire.MaxRecord)
-		}
-		l.partial = appendDoubling(l.partial, f.Data)
+		l.mesh.lock.Charge(len(f.Data))
+		return l.parts.Add(f.Data)
 	case wire.TypeInterest:
 		return l.receiveInterest(f.Data)
 	case wire.TypeReady:
-		l.endTable()
-		return l.start(n[0] != 0, n[1], time.Duration(n[2]))
+		return l.receiveReady(startRequest{n[0] != 0, n[1], time.Duration(n[2])})
 	case wire.TypeSkip:
 		var skipped uint64
 		if n[0] > p.received {
 			skipped = n[0]
 		}
-		l.mesh.keeper.Linked(uint64(p.boot), skipped)
+		l.mesh.history.Linked(uint64(p.boot), skipped)
 		p.received, p.positioned = max(p.received, n[0]), true
 		if n[1] != 0 {
 			l.mesh.reportGapLocked(p, ReasonOverrun)
@@ -95,71 +133,89 @@ func (l *link) apply(f *wire.Frame) error {
 }
 
 func (l *link) receiveRecord(seq uint64, record []byte) error {
-	m, p := l.mesh, l.peer
+	p := l.peer
 	if !p.positioned || seq <= p.received {
 		return fmt.Errorf("%w: record %d follows position %d", wire.ErrMalformed, seq, p.received)
 	}
-	if len(l.partial) > 0 {
-		record = appendDoubling(l.partial, record)
-		l.partial = reusable(record)
+	var err error
+	if l.parts.Len() == 0 {
+		err = l.deliver(seq, record)
+	} else if err = l.parts.Add(record); err == nil {
+		err = l.parts.Finish(func(checked []byte) { _ = l.deliver(seq, checked) })
 	}
-	for first := true; len(record) > 0; first = false {
-		kind, channel, payload, rest, err := wire.CutMessage(record)
-		if err == nil && first {
-			err = wire.CheckMessages(rest) // nothing is delivered from a bad record
+	if err == nil {
+		p.received = seq
+	}
+	return err
+}
+
+// deliver hands a run of messages to the host: all of them, or none if one is malformed.
+func (l *link) deliver(seq uint64, messages []byte) error {
+	m := l.mesh
+	for first := true; len(messages) > 0; first = false {
+		kind, channel, payload, rest, err := wire.CutMessage(messages)
+		if err == nil && first && len(rest) > 0 {
+			m.lock.Charge(len(rest))
+			err = wire.CheckMessages(rest)
 		}
 		if err != nil {
 			return err
 		}
 		m.stats.MessagesReceived++
-		m.keepLocked(p.boot, seq, Kind(kind), channel, payload)
+		m.keepLocked(l.peer.boot, seq, Kind(kind), channel, payload)
 		m.host.Deliver(Message{Kind(kind), channel, payload})
-		record = rest
+		messages = rest
 	}
-	p.received = seq
 	return nil
-}
-
-// appendDoubling copies a large record far less often than append, which grows by a quarter.
-func appendDoubling(to, data []byte) []byte {
-	if need := len(to) + len(data); need > cap(to) {
-		to = append(make([]byte, 0, max(need, 2*len(to))), to...)
-	}
-	return append(to, data...)
 }
 
 func (l *link) receiveInterest(data []byte) error {
 	entry, err := wire.DecodeInterest(data)
 	switch {
 	case err != nil:
-	case entry.Kind == wire.KindKept && l.started:
+	case entry.Kind == wire.KindKept && l.peerReady:
 		err = fmt.Errorf("%w: a kept pattern after the table", wire.ErrMalformed)
 	case entry.Kind == wire.KindKept:
-		l.keeps = append(l.keeps, string(entry.Name))
+		l.keptPatterns = append(l.keptPatterns, string(entry.Name))
 	default:
-		// The opening table too is applied as it comes, which keeps each hold of the lock short.
-		l.mesh.interest.set(l.peer, Kind(entry.Kind), entry.Name, int(entry.Count))
+		if l.peerReady && !l.started {
+			l.pinStart()
+		}
+		if Kind(entry.Kind) == Pattern {
+			l.mesh.lock.Charge(compileWork * len(entry.Name))
+		}
+		l.mesh.lock.Charge(len(entry.Name))
+		l.mesh.interest.set(l.table, Kind(entry.Kind), entry.Name, entry.Count)
 	}
 	return err
 }
 
-// endTable drops what the peer was last known to want and has not repeated.
-func (l *link) endTable() {
-	m := l.mesh
-	m.interest.dropStale(l.peer)
-	for _, pattern := range l.keeps {
-		m.interest.keep(l.peer, pattern)
+// receiveReady drops what the peer was last known to want and has not repeated.
+func (l *link) receiveReady(request startRequest) error {
+	m, p := l.mesh, l.peer
+	if request.position > m.log.Head() {
+		return fmt.Errorf("%w: position %d was never published", wire.ErrMalformed, request.position)
 	}
-	l.compareKeeps()
-	m.peerJoinedLocked(l.peer)
+	kept := p.newTable(true)
+	for _, pattern := range l.keptPatterns {
+		m.interest.set(kept, Pattern, []byte(pattern), 0)
+	}
+	m.dropTablesLocked(p, l.table, kept)
+	l.compareKeptPatterns()
+	l.peerReady, l.request = true, request
+	p.startedBy = min(p.startedBy, m.nowLocked()-max(request.age, 0))
+	m.peerJoinedLocked(p)
+	l.establishIfReady()
+	l.startIfReady()
+	return nil
 }
 
-func (l *link) sealReceiver() {
-	if l.owesAck {
-		l.send(wire.TypeAck, nil, l.peer.received, l.applied, l.arrived, l.echo)
+func (l *link) sendAckAndResume() {
+	if l.owesAck && l.mayAck() {
+		l.send(wire.TypeAck, nil, l.peer.received, l.applied, l.taken, l.echo)
 		l.owesAck, l.echo = false, 0
 	}
-	if l.owedResumes > 0 && !l.mesh.host.Congested() {
+	if l.owedResumes > 0 && l.mayAck() && !l.mesh.host.Congested() {
 		l.send(wire.TypeResume, nil, l.owedResumes)
 		l.owedResumes = 0
 	}

@@ -6,6 +6,7 @@ import (
 	"iter"
 	"net"
 	"net/netip"
+	"runtime"
 	"slices"
 	"testing"
 
@@ -45,11 +46,17 @@ func loneLink(tb testing.TB) (*link, *countingHost) {
 	m.workers.Go(func() { _, _ = io.Copy(io.Discard, far) })
 	tb.Cleanup(m.Close)
 	m.Lock()
-	defer m.Unlock()
 	p := &peer{boot: 1, name: "b"}
 	m.peers[p.boot] = p
-	m.openLinkLocked(p, near, 1, "", m.nowLocked())
-	return p.link, host
+	m.openLinkLocked(p, near, linkTerms{generation: 1})
+	l := p.link
+	m.Unlock()
+	for sent := false; !sent; runtime.Gosched() {
+		m.Lock()
+		sent = l.readySent
+		m.Unlock()
+	}
+	return l, host
 }
 
 func frame(t wire.Type, data []byte, numbers ...uint64) []byte {
@@ -65,11 +72,13 @@ var (
 
 // feed passes a stream to a link in reads of the given size, as its reader does.
 func feed(l *link, stream []byte, readSize int) (err error) {
-	for start, end := 0, 0; end < len(stream) && err == nil; {
-		end = min(end+readSize, len(stream))
+	for start, end, more := 0, 0, false; (more || end < len(stream)) && err == nil; {
+		if !more {
+			end = min(end+readSize, len(stream))
+		}
 		l.mesh.Lock()
 		var n int
-		if n, err = l.receive(stream[start:end]); err != nil {
+		if n, more, err = l.receive(stream[start:end]); err != nil {
 			l.close(err)
 		}
 		l.mesh.Unlock()

@@ -17,11 +17,8 @@ const (
 // link. The two ends then shake hands with each other as on any stream.
 func (m *Mesh) relay(stream net.Conn, target bootID) error {
 	refuse := func(err error) error { return errors.Join(refusedRelay, err, m.answer(stream, refusedRelay)) }
-	m.Lock()
-	p := m.peers[target]
-	reachable := p != nil && p.link != nil && p.link.via == ""
-	m.Unlock()
-	if !reachable {
+	l := m.linkTo(target)
+	if l == nil || l.via != "" {
 		return refuse(nil)
 	}
 	select {
@@ -30,7 +27,7 @@ func (m *Mesh) relay(stream net.Conn, target bootID) error {
 	default:
 		return refuse(errors.New("too many relays"))
 	}
-	err := m.dial(p.addr, func(onward net.Conn) error {
+	err := m.dial(l.peer.addr, func(onward net.Conn) error {
 		if err := m.answer(stream, ""); err != nil {
 			return err
 		}
@@ -49,12 +46,12 @@ func (m *Mesh) relay(stream net.Conn, target bootID) error {
 func (m *Mesh) splice(to, from net.Conn) {
 	defer to.Close()
 	defer from.Close()
-	patience := 2 * m.config.LinkTimeout
+	idleTimeout := 2 * m.config.LinkTimeout
 	buffer := make([]byte, relayBuffer)
 	for {
-		_ = from.SetReadDeadline(time.Now().Add(patience))
+		_ = from.SetReadDeadline(time.Now().Add(idleTimeout))
 		n, readErr := from.Read(buffer)
-		_ = to.SetWriteDeadline(time.Now().Add(patience))
+		_ = to.SetWriteDeadline(time.Now().Add(idleTimeout))
 		if _, err := to.Write(buffer[:n]); err != nil || readErr != nil {
 			return
 		}

@@ -38,16 +38,16 @@ func TestAnotherClusterOnADeadMembersAddressStaysApart(t *testing.T) {
 	scenario(t, func(t *testing.T, c *cluster) {
 		a, b, dead := c.trio(t)
 		dead.powerOff()
-		stranger := c.start("c", 3, func(config *Config) { config.ClusterName = "other" })
-		<-stranger.subscribe(news, 1)
+		outsider := c.start("c", 3, func(config *Config) { config.ClusterName = "other" })
+		<-outsider.subscribe(news, 1)
 		<-b.subscribe(news, 1)
 		for range 60 {
 			a.publish(draft{news, 10})
-			stranger.publish(draft{news, 10})
+			outsider.publish(draft{news, 10})
 			time.Sleep(time.Second)
 		}
-		if b.count() != 60 || stranger.count() != 0 || !meshed(a, b) || stranger.mesh.memberlist.NumMembers() != 1 {
-			t.Errorf("the clusters mixed: b got %d of 60 messages and the stranger %d", b.count(), stranger.count())
+		if b.count() != 60 || outsider.count() != 0 || !meshed(a, b) || outsider.mesh.memberlist.NumMembers() != 1 {
+			t.Errorf("the clusters mixed: b got %d of 60 messages and the outsider %d", b.count(), outsider.count())
 		}
 	})
 }

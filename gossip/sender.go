@@ -9,11 +9,6 @@ import (
 )
 
 const (
-	// sendWindow bounds the data queued for a socket, and so how much of it an
-	// interest change or an ack can be stuck behind. The rest waits in the log.
-	sendWindow = 512 << 10
-	// scanLimit bounds the log that a cursor passes in one hold of the lock.
-	scanLimit = 1 << 20
 	// A replay goes in steps of paceBytes, at most paceAhead ahead of the receiver.
 	paceBytes = 256 << 10
 	paceAhead = 2
@@ -22,9 +17,17 @@ const (
 	pacingTimeouts = 15
 )
 
-// sender is the half of a link that sends this node's log.
+// startRequest is where the peer's Ready asks for delivery to start.
+type startRequest struct {
+	resumes  bool
+	position uint64
+	age      time.Duration
+}
+
+// sender is the part of a link that sends this node's log.
 type sender struct {
-	started bool // the peer's table is applied, so data may move
+	request startRequest
+	started bool // the peer's table is applied and ours is sent, so records may move
 	// live means that the cursor is at the head. It is then not kept up to date:
 	// publishers offer each record that the peer wants.
 	live      bool
@@ -32,9 +35,8 @@ type sender struct {
 	replayEnd uint64 // the head at that time
 	cursor    replay.Cursor
 	sent      uint64 // the last record sent whole or, unless live, passed over
-	settled   uint64 // the last record that the log need not keep for this link
-	rest      []byte // what is left to send of the record before the cursor
-	scratch   []byte // holds rest where the log cannot
+	released  uint64 // the last record that the log need not keep for this link
+	outgoing  outgoingRecord
 
 	// pacesPublishers means that the log keeps what the peer has yet to acknowledge.
 	pacesPublishers bool
@@ -42,35 +44,42 @@ type sender struct {
 
 	pacedUntil      time.Duration // the receiver sets the pace until then, or until the link is live
 	unansweredPaces uint64
+	stepBytes       int   // sent since the last Pace
 	backlogLimit    int64 // above it a replay ignores pacing
 	wantsMark       bool
 	wantsAck        bool // somebody waits for an ack of the head
 	saidGoodbye     bool
 }
 
-// start places the cursor once the peer's table has been applied.
-func (l *link) start(resumes bool, position uint64, age time.Duration) error {
-	m := l.mesh
-	var lost bool
-	switch {
-	case position > m.log.Head():
-		return fmt.Errorf("%w: position %d was never published", wire.ErrMalformed, position)
-	case resumes:
-		l.cursor, lost = m.log.After(position)
-	case age > 0:
-		l.cursor, lost = m.log.Since(l.greeted - age)
-	default:
-		l.cursor, _ = m.log.After(m.log.Head())
+// pinStart makes a request for the next record one for the record after the current head.
+// It is needed when the peer comes to want something while our table is still on its way.
+func (l *link) pinStart() {
+	if r := l.request; !r.resumes && r.age <= 0 {
+		l.request = startRequest{resumes: true, position: l.mesh.log.Head()}
 	}
-	l.started, l.sent = true, position
-	// What came over the last link says nothing for this one.
-	l.peer.keepAfter = max(l.peer.keepAfter, position)
+}
+
+// startIfReady places the cursor once both sides have sent Ready.
+func (l *link) startIfReady() {
+	if !l.peerReady || !l.readySent {
+		return
+	}
+	l.pinStart()
+	m, r := l.mesh, l.request
+	var lost bool
+	if r.resumes {
+		l.cursor, lost = m.log.After(r.position)
+	} else {
+		l.cursor, lost = m.log.Since(l.handshakeAt - r.age)
+	}
+	l.started, l.sent = true, r.position
+	// Only an ack of a record from this link shows that it goes on from the last.
+	l.peer.keepAfter = max(l.peer.keepAfter, r.position)
 	l.skipToCursor(lost)
 	if l.cursor.Seq <= m.log.Head() {
 		m.stats.Replays++
 	}
 	l.beginPacing()
-	return nil
 }
 
 func (l *link) beginPacing() {
@@ -85,9 +94,10 @@ func (l *link) beginPacing() {
 func (l *link) skipToCursor(lost bool) {
 	if lost {
 		l.peer.recordLoss(l.sent+1, l.cursor.Seq-1)
+		l.mesh.acks++
 	}
 	l.sent = l.cursor.Seq - 1
-	l.settled = l.sent
+	l.released = l.sent
 	l.send(wire.TypeSkip, nil, l.sent, wire.Flag(lost))
 }
 
@@ -103,6 +113,9 @@ func (l *link) offer(record []byte) {
 		l.send(wire.TypeRecord, record, head)
 		l.sent = head
 		l.mesh.stats.MessagesSent++
+		if len(record) >= chargedBytes {
+			l.mesh.lock.Charge(len(record))
+		}
 	}
 }
 
@@ -113,27 +126,25 @@ func (l *link) fallBehind() {
 	l.markDirty()
 }
 
-func (l *link) room() int { return sendWindow - int(l.socket.Pending()) - l.out.Len() }
-
 func (l *link) requestMark() {
 	l.wantsMark = true
 	l.markDirty()
 }
 
-func (l *link) sealSender() {
-	m := l.mesh
-	if l.started && !l.live {
-		// Set before advance looks at the socket, so that no write goes unnoticed.
-		l.behind.Store(true)
-		l.advance()
-		l.behind.Store(!l.live)
+func (l *link) sendMarkAndGoodbye() {
+	if !l.readySent {
+		return
 	}
+	m, version := l.mesh, l.sentVersion()
 	if l.live {
 		l.sent = m.log.Head()
 	}
-	if l.wantsMark || l.wantsAck && l.sent > l.settled && l.out.Len() > 0 {
-		l.send(wire.TypeMark, nil, l.sent, m.version, uint64(m.nowLocked()))
-		l.wantsMark, l.wantsAck = false, l.wantsAck && !l.live
+	// Changes that cancel each other raise the version and send nothing, so
+	// their marks wait for room as the changes would have.
+	newVersion := version > l.markedVersion && (l.out.Len() > 0 || l.room() > 0)
+	if l.wantsMark || newVersion || l.wantsAck && l.sent > l.released && l.out.Len() > 0 {
+		l.send(wire.TypeMark, nil, l.sent, version, uint64(m.nowLocked()))
+		l.markedVersion, l.wantsMark, l.wantsAck = version, false, l.wantsAck && !l.live
 	}
 	if m.leaving && l.live && !l.saidGoodbye {
 		l.saidGoodbye = true
@@ -141,112 +152,97 @@ func (l *link) sealSender() {
 	}
 }
 
-// advance moves the cursor as far as the window, the pacing and the scan limit allow.
-func (l *link) advance() {
-	m, log := l.mesh, l.mesh.log
+// advance moves the cursor as far as the pacing, the time budget and about so many bytes allow.
+func (l *link) advance(allowance int) {
+	m := l.mesh
 	// A node that is leaving has no time to wait for subscribers.
-	budget, paced := l.room(), m.nowLocked() < l.pacedUntil && !m.leaving
+	paced := m.nowLocked() < l.pacedUntil && !m.leaving
 	if paced {
-		if l.unansweredPaces >= paceAhead && log.Backlog(l.cursor) <= l.backlogLimit {
+		if l.unansweredPaces >= paceAhead && m.log.Backlog(l.cursor) <= l.backlogLimit {
 			return
 		}
-		budget = min(budget, paceBytes)
+		allowance = min(allowance, paceBytes-l.stepBytes)
 	}
 	before := l.out.Len()
-	for scanned := 0; l.out.Len()-before < budget; {
+	l.sendRecords(before + allowance)
+	l.outgoing.preserve()
+	if !paced || l.live {
+		l.stepBytes = 0
+	} else if l.stepBytes += l.out.Len() - before; l.stepBytes >= paceBytes {
+		l.stepBytes = 0
+		l.unansweredPaces++
+		l.send(wire.TypePace, nil)
+	}
+}
+
+// sendRecords fills out up to a length. It takes one step even if the hold has had its time.
+func (l *link) sendRecords(limit int) {
+	m, log, r := l.mesh, l.mesh.log, &l.outgoing
+	for first := true; l.out.Len() < limit; first = false {
 		switch {
-		case len(l.rest) > 0:
-			l.sendPiece()
-		case l.cursor.Seq < log.First():
-			// The first time, the cursor gets a lead on eviction. If publishers still
-			// outrun it, it goes to the head, where the link gets to pace them.
-			if l.overrun {
-				l.cursor = log.Within(0)
-			} else {
-				l.cursor, l.overrun = log.Within(int64(m.config.ReplayBytes/4*3)), true
-			}
-			l.skipToCursor(true)
-		case l.cursor.Seq > log.Head():
+		case !r.active() && l.cursor.Seq < log.First():
+			l.skipOverrun()
+		case !r.active() && l.cursor.Seq > log.Head():
 			if !l.caughtUp {
 				l.replayEnd, l.wantsMark = log.Head(), true
 			}
 			l.wantsMark = l.wantsMark || l.wantsAck
 			l.live, l.caughtUp, l.pacedUntil = true, true, 0
 			return
-		case scanned >= scanLimit:
+		case !first && m.lock.Spent():
 			signal(l.wake)
-			budget = 0
+			return
 		default:
-			record, lasting := log.Next(&l.cursor)
-			scanned += len(record)
-			l.rest = l.filter(record, lasting)
-			l.sendPiece()
+			if !r.active() {
+				r.data, r.lasting = log.Next(&l.cursor)
+			}
+			if l.selectMessages() {
+				l.sendPiece()
+			}
 		}
 	}
-	if paced && l.out.Len() > before {
-		l.unansweredPaces++
-		l.send(wire.TypePace, nil)
-	}
 }
 
-// sendPiece sends the next frame of the record before the cursor, if it needs any.
-func (l *link) sendPiece() {
-	if len(l.rest) > wire.MaxData {
-		l.send(wire.TypePart, l.rest[:wire.MaxData])
-		l.rest = l.rest[wire.MaxData:]
-		return
-	}
-	l.sent = l.cursor.Seq - 1
-	if len(l.rest) > 0 {
-		l.send(wire.TypeRecord, l.rest, l.sent)
-	}
-	l.rest, l.scratch = nil, reusable(l.scratch)
-}
-
-// filter returns the messages of a record that the peer wants, in memory that
-// lasts until they are sent.
-func (l *link) filter(record []byte, lasting bool) []byte {
+// skipOverrun moves a cursor that the log has overwritten. The first time, it gets a
+// lead on eviction. If publishers still outrun it, it goes to the head, where the
+// link gets to pace them.
+func (l *link) skipOverrun() {
 	m := l.mesh
-	for rest := record; len(rest) > 0; {
-		kind, channel, _, after, _ := wire.CutMessage(rest)
-		message := rest[:len(rest)-len(after)]
-		if rest = after; !m.interest.wants(l.peer, Kind(kind), channel) {
-			continue
-		}
-		m.stats.MessagesSent++
-		if len(message) == len(record) && (lasting || len(record) <= wire.MaxData) {
-			return record
-		}
-		l.scratch = append(l.scratch, message...)
+	if l.overrun {
+		l.cursor = m.log.Within(0)
+	} else {
+		l.cursor, l.overrun = m.log.Within(int64(m.config.ReplayBytes/4*3)), true
 	}
-	return l.scratch
+	l.skipToCursor(true)
 }
 
 // acknowledged takes in the peer's report of its progress.
 func (l *link) acknowledged(seq, version, bytes uint64, markedAt time.Duration) error {
 	m, now := l.mesh, l.mesh.nowLocked()
-	if seq > m.log.Head() || version > m.version {
+	if seq > m.log.Head() || version > l.markedVersion {
 		return fmt.Errorf("%w: an ack of what was never sent", wire.ErrMalformed)
 	}
 	l.ackAt = now
 	if bytes > l.ackedBytes {
-		l.ackedBytes, l.progressAt = bytes, now
+		l.ackedBytes = bytes
+		l.noteProgress(now)
 	}
 	if markedAt != 0 {
 		l.roundTrip = now - markedAt
 	}
-	// The peer's table precedes its acks, so its first of a version completes the exchange.
-	if version > l.confirmed || version > 0 && !l.established {
-		m.pathsChanged = m.pathsChanged || !l.established
-		l.established = true
-		l.confirm(version)
+	l.versionAcked(version)
+	if seq > l.peer.acked {
+		l.peer.acked = seq
+		m.acks++
 	}
-	l.peer.acked = max(l.peer.acked, seq)
-	l.settled = max(l.settled, seq)
-	// Queuing a replay does not earn a say in the log, or a path that stalls after
-	// each handshake would hold up publishers again and again. Finishing one does,
-	// and so does going straight on from a link that had it.
-	if p := l.peer; l.caughtUp && l.settled >= l.replayEnd || now < p.keepUntil && seq > p.keepAfter {
+	if !l.started {
+		return nil
+	}
+	l.released = max(l.released, seq)
+	// A link paces publishers once the peer has acknowledged its replay, or at once if
+	// it goes straight on from a link that paced them. If a queued replay were enough,
+	// a path that stalls after each handshake would hold publishers up again and again.
+	if p := l.peer; l.caughtUp && l.released >= l.replayEnd || now < p.keepUntil && seq > p.keepAfter {
 		l.pacesPublishers, p.keepUntil = true, 0
 	}
 	if m.full {

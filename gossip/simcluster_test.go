@@ -27,10 +27,12 @@ const (
 
 // cluster is a set of meshes on a simulated network, watched by checks.
 type cluster struct {
-	net    *simNet
-	config Config // what each node's settings start from
-	began  time.Time
-	keeps  history.Options // of each node's store, if it has patterns
+	net      *simNet
+	config   Config // what each node's settings start from
+	began    time.Time
+	seed     uint64          // of the locks' budgets
+	ownLocks bool            // the nodes that boot next come from New, not NewWithLock
+	keeps    history.Options // of each node's store, if it has patterns
 
 	mu         sync.Mutex // taken under a mesh's lock, never the other way round
 	nodes      []*simNode // every boot so far
@@ -93,14 +95,20 @@ func (c *cluster) boot(name string, host int, adjust ...func(*Config)) *simNode 
 	for _, f := range adjust {
 		f(&config)
 	}
-	n := &simNode{cluster: c, name: name, addr: simAddr(host), logs: logs, subscriptions: map[Topic]*subscription{}}
+	n := &simNode{cluster: c, name: name, addr: simAddr(host), logs: logs, subscriptions: map[Topic]*subscription{}, counts: map[Topic][]int{}}
 	if options := c.keeps; len(options.Patterns) > 0 {
 		options.ReplayAge, options.Logger = config.ReplayAge, config.Logger
 		n.history = history.New(options)
 		config.Keeper = n.history
 	}
 	var err error
-	if n.mesh, err = New(config, n); err != nil {
+	if c.ownLocks {
+		n.mesh, err = New(config, n)
+	} else {
+		n.lock = newSimLock(n, c.seed<<16+uint64(host))
+		n.mesh, err = NewWithLock(config, n, n.lock)
+	}
+	if err != nil {
 		panic(err)
 	}
 	if n.history != nil {

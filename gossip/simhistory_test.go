@@ -12,30 +12,30 @@ import (
 	"github.com/grapevine-pubsub/grapevine/internal/history"
 )
 
-const roomyHistory = 64 << 20
+const largeHistory = 64 << 20
 
-// roamer follows history's cursors, on a random node at every call. Only the
+// roamingReader follows history's cursors, on a random node at every call. Only the
 // driving goroutine uses it.
-type roamer struct {
-	random    *rand.Rand // its own, so that reading does not change a seed's script
-	topic     Topic
-	selection *history.Selection
-	cursor    string
-	last      map[*simNode]int  // by origin: the id after that of its last message
-	excused   map[*simNode]bool // origins of which nothing has come since a gap
-	mourned   map[*simNode]bool // origins that had stopped by a gap, which covers their last messages
+type roamingReader struct {
+	random       *rand.Rand // its own, so that reading does not change a seed's script
+	topic        Topic
+	selection    *history.Selection
+	cursor       string
+	last         map[*simNode]int  // by origin: the id after that of its last message
+	excused      map[*simNode]bool // origins of which nothing has come since a gap
+	stoppedAtGap map[*simNode]bool // origins that had stopped by a gap, which covers their last messages
 }
 
 func (s *simulation) keepHistory(seed uint64) {
-	s.keeps = history.Options{Patterns: []string{"news.*"}, MaxAge: time.Hour, MaxBytes: roomyHistory}
+	s.keeps = history.Options{Patterns: []string{"news.*"}, MaxAge: time.Hour, MaxBytes: largeHistory}
 	if seed%4 == 0 {
 		s.keeps.MaxBytes = 64 << 10
 	}
 	for i, topic := range []Topic{{Pattern, "news.*"}, {Channel, "news.b"}} {
-		r := &roamer{
+		r := &roamingReader{
 			random: rand.New(rand.NewPCG(seed, uint64(i+1))), topic: topic, cursor: "0",
 			selection: history.Select([]string{topic.Name}, nil), last: map[*simNode]int{},
-			excused: map[*simNode]bool{}, mourned: map[*simNode]bool{},
+			excused: map[*simNode]bool{}, stoppedAtGap: map[*simNode]bool{},
 		}
 		if topic.Kind == Pattern {
 			r.selection = history.Select(nil, []string{topic.Name})
@@ -54,7 +54,7 @@ func (s *simulation) roam() {
 }
 
 // read makes one call if the node would answer it, and reports whether the reader is at its end.
-func (s *simulation) read(r *roamer, n *simNode, count int) (atEnd bool) {
+func (s *simulation) read(r *roamingReader, n *simNode, count int) (atEnd bool) {
 	n.locked(func() {
 		if n.phase != serving || n.history.Fetching() != nil {
 			return
@@ -64,13 +64,13 @@ func (s *simulation) read(r *roamer, n *simNode, count int) (atEnd bool) {
 			panic(err)
 		}
 		page := n.history.Read(cursor, r.selection, count)
-		if page.Gap && s.weather != storm && s.keeps.MaxBytes == roomyHistory && s.config.ReplayBytes == largeLog {
+		if page.Gap && s.faultMix != allFaults && s.keeps.MaxBytes == largeHistory && s.config.ReplayBytes == largeLog {
 			s.violateLocked("needless history gap: on %v", n)
 		}
 		// The oldest message kept need not be the first.
-		if page.Gap || r.cursor == "0" && s.keeps.MaxBytes < roomyHistory {
+		if page.Gap || r.cursor == "0" && s.keeps.MaxBytes < largeHistory {
 			for _, origin := range s.nodes {
-				r.excused[origin], r.mourned[origin] = true, page.Gap && origin.phase == stopping
+				r.excused[origin], r.stoppedAtGap[origin] = true, page.Gap && origin.phase == stopping
 			}
 		}
 		for _, got := range page.Messages {
@@ -91,7 +91,7 @@ func (s *simulation) read(r *roamer, n *simNode, count int) (atEnd bool) {
 }
 
 // skippedLocked describes the first message of an origin, below an id, that a reader has had neither a gap for nor read.
-func (s *simulation) skippedLocked(r *roamer, origin *simNode, before int) (violations []string) {
+func (s *simulation) skippedLocked(r *roamingReader, origin *simNode, before int) (violations []string) {
 	for _, m := range s.messages[r.last[origin]:before] {
 		if m.origin == origin && m.reaches(r.topic) && !r.excused[origin] {
 			return []string{s.stamp(time.Now(), "silent skip in history: the reader of %v missed record %d of %v", r.topic, m.record, origin)}
@@ -108,7 +108,7 @@ func (s *simulation) finishRoaming() {
 		// Stores compare boots every few seconds, and give up on one after the replay age and the clocks' skew.
 		for _, wait := range []time.Duration{0, 25 * time.Second, s.config.ReplayAge + time.Minute} {
 			time.Sleep(wait)
-			if unmet = s.readRest(r, n); len(unmet) == 0 || s.weather != storm && wait > 0 {
+			if unmet = s.readRest(r, n); len(unmet) == 0 || s.faultMix != allFaults && wait > 0 {
 				break
 			}
 		}
@@ -116,14 +116,14 @@ func (s *simulation) finishRoaming() {
 	}
 }
 
-func (s *simulation) readRest(r *roamer, n *simNode) (unmet []string) {
+func (s *simulation) readRest(r *roamingReader, n *simNode) (unmet []string) {
 	if !eventually(20*time.Second, func() bool { return s.read(r, n, 1000) }) {
 		return []string{"history never ends on " + n.String()}
 	}
 	n.locked(func() {
 		for _, origin := range s.nodes {
 			// Nobody can tell of a boot that neither the reader nor a survivor heard from.
-			if !r.mourned[origin] && (origin.phase == serving || s.weather != storm || r.last[origin] > 0) {
+			if !r.stoppedAtGap[origin] && (origin.phase == serving || s.faultMix != allFaults || r.last[origin] > 0) {
 				unmet = append(unmet, s.skippedLocked(r, origin, len(s.messages))...)
 			}
 		}

@@ -8,13 +8,14 @@ import (
 	"net"
 	"net/netip"
 	"sync"
+	"syscall"
 	"time"
 
 	"github.com/hashicorp/memberlist"
 )
 
 var (
-	errSimRefused = errors.New("connection refused")
+	errSimRefused = syscall.ECONNREFUSED
 	errSimReset   = errors.New("connection reset")
 )
 
@@ -106,7 +107,7 @@ type machine struct {
 }
 
 func (n *simNet) newMachine(addr netip.Addr) *machine {
-	h := &machine{net: n, addr: addr, packets: make(chan *memberlist.Packet, 64), accepted: make(chan net.Conn, 2*maxStrangers)}
+	h := &machine{net: n, addr: addr, packets: make(chan *memberlist.Packet, 64), accepted: make(chan net.Conn, 2*maxPendingHandshakes)}
 	n.change(func() { n.machines[addr] = h })
 	return h
 }

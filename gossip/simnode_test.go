@@ -31,6 +31,7 @@ type simNode struct {
 	addr    netip.Addr
 	machine *machine
 	mesh    *Mesh
+	lock    *simLock // nil if the mesh has its own
 	logs    *observer.ObservedLogs
 	history *history.Store // nil if the cluster keeps none
 
@@ -41,6 +42,12 @@ type simNode struct {
 	unconfirmed   []*change
 	events        []Event
 	received      int
+	announcements []announcement
+	counts        map[Topic][]int // that each topic has had
+
+	// Guarded by the mesh's lock.
+	deliveryTime time.Duration // of each message
+	busyUntil    time.Duration // the end of the last long hold, by the mesh's clock
 }
 
 // subscription lasts from a topic's first subscriber to its last.
@@ -129,18 +136,30 @@ func (n *simNode) leave() {
 func (n *simNode) subscribe(topic Topic, subscribers int) <-chan struct{} {
 	confirmed := make(chan struct{})
 	n.locked(func() {
-		s := n.subscriptions[topic]
-		if s == nil {
-			s = new(subscription)
-			n.subscriptions[topic] = s
-		}
-		if s.subscribers = subscribers; subscribers == 0 {
-			delete(n.subscriptions, topic)
-		}
-		n.mesh.SetInterestLocked(topic, subscribers)
+		s := n.subscribeLocked(topic, subscribers)
 		n.unconfirmed = append(n.unconfirmed, &change{s, n.mesh.VersionLocked(), n.mesh.nowLocked(), confirmed})
 	})
 	return confirmed
+}
+
+func (n *simNode) subscribeLocked(topic Topic, subscribers int) *subscription {
+	s := n.subscriptions[topic]
+	if s == nil {
+		s = new(subscription)
+		n.subscriptions[topic] = s
+	}
+	before := s.subscribers
+	if s.subscribers = subscribers; subscribers == 0 {
+		delete(n.subscriptions, topic)
+	}
+	n.announcements = append(n.announcements, announcement{topic, len(n.counts[topic])})
+	n.counts[topic] = append(n.counts[topic], subscribers)
+	if n.lock != nil {
+		n.mesh.ChangeInterestLocked(topic, before, subscribers)
+	} else {
+		n.mesh.SetInterestLocked(topic, subscribers)
+	}
+	return s
 }
 
 // publish makes one record of the drafts, unless publishers have to wait.
@@ -193,6 +212,9 @@ func (n *simNode) logged(snippet string) int { return n.logs.FilterMessageSnippe
 // The rest implements Host.
 
 func (n *simNode) Deliver(got Message) {
+	if n.deliveryTime > 0 {
+		n.lock.work(n.deliveryTime)
+	}
 	c := n.cluster
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -231,7 +253,7 @@ func (n *simNode) Settle() Flusher {
 	n.cluster.mu.Lock()
 	defer n.cluster.mu.Unlock()
 	for _, k := range n.cluster.checks {
-		k.settled(n)
+		k.holdEnded(n)
 	}
 	for len(n.unconfirmed) > 0 && n.unconfirmed[0].version <= n.mesh.ConfirmedLocked() {
 		n.unconfirmed[0].subscription.confirmed = true

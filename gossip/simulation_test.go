@@ -28,23 +28,23 @@ var (
 	simTopics   = append([]Topic{{Pattern, "news.*"}, {Pattern, "*.a"}, {Pattern, "s?o*"}}, simChannels...)
 )
 
-// weather is the kind of trouble that a seed gets.
-type weather uint8
+// faultMix is the kind of trouble that a seed gets.
+type faultMix uint8
 
 const (
-	brokenPaths     weather = iota // and no node stops
-	rollingRestarts                // graceful and one at a time, with resets
-	storm                          // everything at once, crashes too
+	brokenPaths     faultMix = iota // and no node stops
+	rollingRestarts                 // graceful and one at a time, with resets
+	allFaults                       // everything at once, crashes too
 )
 
 // simulation drives a cluster from a seed. The seed fixes the settings and the
 // script, but not the scheduler, boot ids or memberlist's choices.
 type simulation struct {
 	*cluster
-	random  *rand.Rand // for the driving goroutine only
-	weather weather
-	tasks   sync.WaitGroup
-	readers []*roamer // of history, in the seeds that keep it
+	random   *rand.Rand // for the driving goroutine only
+	faultMix faultMix
+	tasks    sync.WaitGroup
+	readers  []*roamingReader // of history, in the seeds that keep it
 
 	// Guarded by the cluster's lock.
 	slots      [simNodes]*simNode
@@ -122,8 +122,9 @@ func simulate(t *testing.T, seed uint64, afterStep func(*simulation)) (c *cluste
 func newSimulation(seed uint64) *simulation {
 	s := &simulation{random: rand.New(rand.NewPCG(seed, 0)), stopped: map[string]bool{}}
 	s.cluster = newCluster(newSimNet(100*time.Microsecond+s.upTo(8*time.Millisecond), 64<<10<<s.random.IntN(3)))
-	s.weather = min(weather(s.random.IntN(4)), storm)
-	if s.weather != rollingRestarts && s.oneIn(2) {
+	s.seed, s.ownLocks = seed, seed%10 == 7
+	s.faultMix = min(faultMix(s.random.IntN(4)), allFaults)
+	if s.faultMix != rollingRestarts && s.oneIn(2) {
 		s.config.ReplayBytes = smallLog << s.random.IntN(4)
 	}
 	if s.oneIn(20) {
@@ -142,7 +143,7 @@ func newSimulation(seed uint64) *simulation {
 		s.slots[i] = s.boot(string(rune('a'+i)), i+1)
 	}
 	s.updateDNS()
-	s.tell("weather %d, log of %d bytes, latency %v, keys %d", s.weather, s.config.ReplayBytes, s.net.latency, len(s.config.Keys))
+	s.tell("fault mix %d, log of %d bytes, latency %v, keys %d", s.faultMix, s.config.ReplayBytes, s.net.latency, len(s.config.Keys))
 	return s
 }
 
@@ -195,9 +196,9 @@ func (s *simulation) step() {
 	case roll < 91:
 		s.tell("reset %v-%v", n, other)
 		s.net.reset(n.addr, other.addr)
-	case roll < 97 && s.weather != rollingRestarts:
+	case roll < 97 && s.faultMix != rollingRestarts:
 		s.disturb(order)
-	case roll >= 98 && s.weather != brokenPaths:
+	case roll >= 98 && s.faultMix != brokenPaths:
 		s.restart(order[0])
 	}
 }
@@ -220,7 +221,7 @@ func (s *simulation) disturb(order []int) {
 	}
 	var paths []simPath
 	fault := dropsAll
-	switch s.random.IntN(6) {
+	switch s.random.IntN(7) {
 	case 0:
 		paths = []simPath{{n.addr, other.addr}}
 	case 1:
@@ -236,6 +237,12 @@ func (s *simulation) disturb(order []int) {
 		}
 	case 4:
 		s.during(lasts, "freeze "+n.String(), n.machine.setFrozen)
+		return
+	case 5:
+		if n.lock != nil {
+			s.tell("busy %v for %v", n, lasts)
+			s.tasks.Go(func() { n.beBusy(lasts) })
+		}
 		return
 	default:
 		s.during(lasts, "congest "+n.String(), func(on bool) { n.locked(func() { n.congested = on }) })
@@ -266,15 +273,15 @@ func (s *simulation) restart(slot int) {
 	how, moves, downtime := s.random.IntN(3), s.oneIn(2), s.upTo(2*time.Second)
 	s.mu.Lock()
 	old := s.slots[slot]
-	busy := s.restarting[slot] || s.weather == rollingRestarts && slices.Contains(s.restarting[:], true)
+	busy := s.restarting[slot] || s.faultMix == rollingRestarts && slices.Contains(s.restarting[:], true)
 	if !busy {
-		s.restarting[slot], s.stopped[old.name] = true, s.weather == storm
+		s.restarting[slot], s.stopped[old.name] = true, s.faultMix == allFaults
 	}
 	s.mu.Unlock()
 	if busy {
 		return
 	}
-	if s.weather == rollingRestarts {
+	if s.faultMix == rollingRestarts {
 		how = 0
 	}
 	host := int(old.addr.As4()[3])

@@ -62,7 +62,7 @@ func (m *Mesh) MembersLocked() []Member {
 	for _, p := range m.peers {
 		member := Member{
 			Name: p.name, Boot: p.boot.String(), Addr: p.addr, ClientPort: p.clientPort,
-			State: StateLinking, Lag: m.log.Head() - p.acked, Subscriptions: p.subscriptions,
+			State: StateLinking, Lag: m.log.Head() - p.acked, Subscriptions: p.subscriptions(),
 		}
 		switch l := p.link; {
 		case p.state >= retired:
@@ -91,6 +91,7 @@ func (m *Mesh) StatsLocked() Stats {
 			}
 		}
 	}
+	stats.BytesSent += m.keepaliveBytes.Load()
 	stats.Relaying = len(m.relays)
 	stats.LogRecords, stats.LogBytes = m.log.Head()+1-m.log.First(), m.log.Bytes()
 	return stats

@@ -13,12 +13,12 @@ import (
 	"go.uber.org/zap"
 )
 
-// maxStrangers bounds the incoming streams that have not yet shown themselves
+// maxPendingHandshakes bounds the incoming streams that have not yet shown themselves
 // to be links. Past it the oldest is closed, so that silent connections cannot
 // keep peers out.
-const maxStrangers = 256
+const maxPendingHandshakes = 256
 
-// maxMemberlistStream bounds what a stranger can make memberlist buffer before
+// maxMemberlistStream bounds what an unknown sender can make memberlist buffer before
 // the key is checked. It has room for the state of more than a thousand members.
 const maxMemberlistStream = 512 << 10
 
@@ -31,8 +31,8 @@ type transport struct {
 	streams chan net.Conn
 	stopped chan struct{} // closed when the inner transport hands over no more
 
-	mu        sync.Mutex
-	strangers []net.Conn // oldest first
+	mu                sync.Mutex
+	pendingHandshakes []net.Conn // oldest first
 }
 
 func newTransport(m *Mesh, inner memberlist.Transport) *transport {
@@ -44,32 +44,32 @@ func (t *transport) serve() {
 	for {
 		select {
 		case conn := <-t.Transport.StreamCh():
-			t.admit(conn)
-			t.mesh.workers.Go(func() { t.sort(conn) })
+			t.addPending(conn)
+			t.mesh.workers.Go(func() { t.dispatch(conn) })
 		case <-t.stopped:
 			return
 		}
 	}
 }
 
-func (t *transport) admit(conn net.Conn) {
+func (t *transport) addPending(conn net.Conn) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if len(t.strangers) == maxStrangers {
-		t.mesh.seldom.Warn("too many unfinished connections on the mesh port; closing the oldest", zap.Int("limit", maxStrangers))
-		t.strangers[0].Close()
-		t.strangers = t.strangers[1:]
+	if len(t.pendingHandshakes) == maxPendingHandshakes {
+		t.mesh.sampledLogger.Warn("too many unfinished connections on the mesh port; closing the oldest", zap.Int("limit", maxPendingHandshakes))
+		t.pendingHandshakes[0].Close()
+		t.pendingHandshakes = t.pendingHandshakes[1:]
 	}
-	t.strangers = append(t.strangers, conn)
+	t.pendingHandshakes = append(t.pendingHandshakes, conn)
 }
 
-func (t *transport) dismiss(conn net.Conn) {
+func (t *transport) removePending(conn net.Conn) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	t.strangers = slices.DeleteFunc(t.strangers, func(c net.Conn) bool { return c == conn })
+	t.pendingHandshakes = slices.DeleteFunc(t.pendingHandshakes, func(c net.Conn) bool { return c == conn })
 }
 
-func (t *transport) sort(conn net.Conn) {
+func (t *transport) dispatch(conn net.Conn) {
 	stream := t.watch(conn)
 	_ = conn.SetDeadline(time.Now().Add(t.mesh.config.LinkTimeout))
 	first := make([]byte, 1)
@@ -79,7 +79,7 @@ func (t *transport) sort(conn net.Conn) {
 	}
 	if first[0] == streamMagic {
 		defer stream.unwatch()
-		t.mesh.accept(conn, func() { t.dismiss(conn) })
+		t.mesh.accept(conn, func() { t.removePending(conn) })
 		return
 	}
 	stream.reader = io.MultiReader(bytes.NewReader(first), io.LimitReader(conn, maxMemberlistStream))
@@ -106,7 +106,7 @@ func (s *watchedStream) Read(p []byte) (int, error) { return s.reader.Read(p) }
 
 func (s *watchedStream) Close() error {
 	s.unwatch()
-	s.transport.dismiss(s.Conn)
+	s.transport.removePending(s.Conn)
 	return s.Conn.Close()
 }
 

@@ -68,12 +68,12 @@ func (l *Log) search(has func(*segment) bool, fits func(Cursor, time.Duration) b
 // Next returns the record at a cursor that is not past Head, and advances it.
 // The body is valid until the next Append or Trim, or for ever if it is lasting.
 func (l *Log) Next(c *Cursor) (body []byte, lasting bool) {
-	l.settle(c)
+	l.normalize(c)
 	record := c.segment.data[c.offset:]
-	size := recordHeader + int(binary.LittleEndian.Uint32(record))
+	size := HeaderSize + int(binary.LittleEndian.Uint32(record))
 	c.Seq++
 	c.offset += size
-	return record[recordHeader:size], size > l.segmentBytes
+	return record[HeaderSize:size], size > l.segmentBytes
 }
 
 // Backlog returns the bytes between a cursor and the end of the log.
@@ -82,13 +82,13 @@ func (l *Log) Backlog(c Cursor) int64 {
 		return 0
 	}
 	c.Seq = max(c.Seq, l.First())
-	l.settle(&c)
+	l.normalize(&c)
 	return l.appended - c.segment.base - int64(c.offset)
 }
 
-// settle moves a cursor from the end of a segment, which may have been evicted
+// normalize moves a cursor from the end of a segment, which may have been evicted
 // and reused since, to the start of the next.
-func (l *Log) settle(c *Cursor) {
+func (l *Log) normalize(c *Cursor) {
 	if c.Seq == l.oldest.first {
 		c.segment, c.offset = l.oldest, 0
 	} else if c.offset == len(c.segment.data) {

@@ -8,8 +8,8 @@ import (
 	"time"
 )
 
-// A record is its length in 4 bytes, its time in 8, and its body.
-const recordHeader = 4 + 8
+// HeaderSize is what precedes a record's body: its length in 4 bytes and its time in 8.
+const HeaderSize = 4 + 8
 
 // Segments are the unit of eviction: a 64th of the log, within these bounds.
 const (
@@ -70,11 +70,29 @@ func (l *Log) Over() bool { return l.bytes > l.maxBytes && l.oldest != l.newest 
 // Append adds a record and returns its body for the caller to fill. It reports
 // whether the log took more memory for it, after which the caller should Trim.
 func (l *Log) Append(size int, now time.Duration) (body []byte, grew bool) {
-	need := recordHeader + size
+	need := HeaderSize + size
 	s := l.newest
 	if grew = s == nil || cap(s.data)-len(s.data) < need; grew {
-		s = l.addSegment(need)
+		s = l.addSegment(need, nil)
 	}
+	return l.extend(s, size, now), grew
+}
+
+// Adopt adds a record whose body follows HeaderSize spare bytes, and takes the memory
+// over, after which the caller should Trim. It declines a record that is small or
+// that would keep much unused memory alive, and the caller then uses Append.
+func (l *Log) Adopt(record []byte, now time.Duration) (adopted bool) {
+	size := len(record)
+	if size <= l.segmentBytes || cap(record)-size > size/4 {
+		return false
+	}
+	l.extend(l.addSegment(size, record[:0:size]), size-HeaderSize, now)
+	return true
+}
+
+// extend adds a record to the newest segment, which has room, and returns its body.
+func (l *Log) extend(s *segment, size int, now time.Duration) (body []byte) {
+	need := HeaderSize + size
 	l.head++
 	l.appended += int64(need)
 	l.lastOffset = len(s.data)
@@ -82,22 +100,26 @@ func (l *Log) Append(size int, now time.Duration) (body []byte, grew bool) {
 	record := s.data[l.lastOffset:]
 	binary.LittleEndian.PutUint32(record, uint32(size))
 	binary.LittleEndian.PutUint64(record[4:], uint64(now))
-	return record[recordHeader:], grew
+	return record[HeaderSize:]
 }
 
-func (l *Log) addSegment(need int) *segment {
+// addSegment starts a segment with room for need bytes, in the given memory unless that is nil.
+func (l *Log) addSegment(need int, memory []byte) *segment {
 	// Large records would leave much of each segment empty, and the log holding
 	// far less than its size. Cursors hold offsets, so the bytes can move.
 	if last := l.newest; last != nil && cap(last.data)-len(last.data) > max(l.segmentBytes/8, maxSlack) {
-		roomy := last.data
-		last.data = append(make([]byte, 0, len(roomy)), roomy...)
-		l.bytes -= cap(roomy) - len(roomy)
-		l.spare = &segment{data: roomy}
+		oversized := last.data
+		last.data = append(make([]byte, 0, len(oversized)), oversized...)
+		l.bytes -= cap(oversized) - len(oversized)
+		l.spare = &segment{data: oversized}
 	}
 	s := l.spare
-	if s != nil && need <= l.segmentBytes {
+	switch {
+	case memory != nil:
+		s = &segment{data: memory}
+	case s != nil && need <= l.segmentBytes:
 		l.spare = nil
-	} else {
+	default:
 		s = &segment{data: make([]byte, 0, max(need, l.segmentBytes))}
 	}
 	*s = segment{data: s.data[:0], first: l.head + 1, base: l.appended}

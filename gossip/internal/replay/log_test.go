@@ -107,7 +107,7 @@ func (m *model) check(t *rapid.T) {
 	for _, c := range m.cursors {
 		backlog := m.log.Backlog(c)
 		for _, body := range m.bodies[max(c.Seq, m.log.First())-1:] {
-			backlog -= int64(recordHeader + len(body))
+			backlog -= int64(HeaderSize + len(body))
 		}
 		if backlog != 0 {
 			t.Fatalf("the backlog from %d is off by %d", c.Seq, backlog)

@@ -30,7 +30,7 @@ const (
 	TypeAck
 	// TypePace ends a step of a replay. It has no body.
 	TypePace
-	// TypeResume answers paces: how many.
+	// TypeResume answers paces: how many. With none it is a keepalive.
 	TypeResume
 	// TypeGoodbye says that the sender has left: its last seq.
 	TypeGoodbye
@@ -63,11 +63,16 @@ type Frame struct {
 
 // AppendFrame appends a frame of the given data and as many numbers as its type has.
 func AppendFrame(dst []byte, t Type, data []byte, values ...uint64) []byte {
-	dst = appendHeader(dst, t, 8*len(values)+len(data))
+	return append(AppendFrameStart(dst, t, len(data), values...), data...)
+}
+
+// AppendFrameStart appends all of a frame but its data, which the caller appends next.
+func AppendFrameStart(dst []byte, t Type, dataSize int, values ...uint64) []byte {
+	dst = appendHeader(dst, t, 8*len(values)+dataSize)
 	for _, v := range values {
 		dst = binary.LittleEndian.AppendUint64(dst, v)
 	}
-	return append(dst, data...)
+	return dst
 }
 
 func appendHeader(dst []byte, t Type, size int) []byte {

@@ -55,6 +55,16 @@ func CutMessage(record []byte) (kind uint8, channel, payload, rest []byte, err e
 	return record[0], body[:channelSize], body[channelSize:end], body[end:], nil
 }
 
+// announcedSize returns about the size that the start of a message gives for all of it.
+func announcedSize(start []byte) uint64 {
+	if len(start) == 0 {
+		return 0
+	}
+	channelSize, n := binary.Uvarint(start[1:])
+	payloadSize, _ := binary.Uvarint(start[1+max(n, 0):])
+	return 1 + 2*binary.MaxVarintLen64 + min(channelSize, MaxRecord) + min(payloadSize, MaxRecord)
+}
+
 // CheckMessages reports whether the bytes are a run of whole messages.
 func CheckMessages(record []byte) (err error) {
 	for len(record) > 0 && err == nil {

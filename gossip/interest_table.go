@@ -1,0 +1,176 @@
+package gossip
+
+import (
+	"iter"
+	"math/rand/v2"
+
+	"github.com/grapevine-pubsub/grapevine/internal/pattern"
+	"github.com/grapevine-pubsub/grapevine/internal/shrinking"
+)
+
+// keptMatches is the longest list of matches that is kept for reuse.
+const keptMatches = 4096
+
+// interestTable holds what all peers want, by topic, so that a publish costs
+// one lookup however many peers there are. Each topic has a list of holders.
+type interestTable struct {
+	channels     [Pattern]shrinking.Map[string, *holder]
+	patterns     pattern.Index[*holder]
+	patternCount patternCount
+	dropped      [Pattern + 1]int // holders whose table is dropped, by kind
+	matches      []*holder        // scratch for match
+}
+
+// peerTable is what a peer has said on one link. A topic that it repeats on the
+// next link moves to that link's table, so the stale ones can be dropped together.
+type peerTable struct {
+	peer        *peer  // nil once the table is dropped
+	id          uint64 // random, for patternCount
+	kept        bool   // it lists kept patterns, which have no subscribers
+	holders     [Pattern + 1]int
+	subscribers int
+}
+
+func newPeerTable(p *peer, kept bool) *peerTable {
+	return &peerTable{peer: p, id: rand.Uint64(), kept: kept}
+}
+
+func (t *peerTable) empty() bool { return t.holders == [Pattern + 1]int{} }
+
+// holder is one table's entry for a topic.
+type holder struct {
+	table       *peerTable
+	next        *holder
+	subscribers uint32
+}
+
+// total returns the subscribers that count in the list that starts at h, which may be nil.
+func (h *holder) total() (subscribers int) {
+	for ; h != nil; h = h.next {
+		if h.table.peer != nil {
+			subscribers += int(h.subscribers)
+		}
+	}
+	return subscribers
+}
+
+// match returns the lists of the topics that a message reaches, valid until the next call.
+func (t *interestTable) match(kind Kind, channel []byte) []*holder {
+	t.matches = t.matches[:0]
+	if first, ok := shrinking.GetBytes(&t.channels[kind], channel); ok {
+		t.matches = append(t.matches, first)
+	}
+	if kind == Channel {
+		t.matches = t.patterns.AppendMatches(t.matches, channel)
+	}
+	return t.matches
+}
+
+func (t *interestTable) wants(p *peer, kind Kind, channel []byte) bool {
+	for _, h := range t.match(kind, channel) {
+		for ; h != nil; h = h.next {
+			if h.table.peer == p {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+func (t *interestTable) find(kind Kind, name []byte) (first *holder) {
+	if kind == Pattern {
+		first, _ = t.patterns.Get(name)
+	} else {
+		first, _ = shrinking.GetBytes(&t.channels[kind], name)
+	}
+	return first
+}
+
+// all may be used across changes to the table.
+func (t *interestTable) all(kind Kind) iter.Seq2[string, *holder] {
+	if kind == Pattern {
+		return t.patterns.All()
+	}
+	return t.channels[kind].All()
+}
+
+// set records a topic in a table, in place of what its peer said before.
+func (t *interestTable) set(table *peerTable, kind Kind, name []byte, subscribers uint32) {
+	was := t.find(kind, name)
+	t.patternCount.add(kind, was, -1)
+	first := was
+	place := &first
+	for ; *place != nil; place = &(*place).next {
+		if old := (*place).table; old.peer == table.peer && old.kept == table.kept {
+			old.holders[kind]--
+			old.subscribers -= int((*place).subscribers)
+			break
+		}
+	}
+	if subscribers > 0 || table.kept {
+		if *place == nil {
+			*place = new(holder)
+		}
+		(*place).table, (*place).subscribers = table, subscribers
+		table.holders[kind]++
+		table.subscribers += int(subscribers)
+	} else if *place != nil {
+		*place = (*place).next
+	}
+	t.patternCount.add(kind, first, 1)
+	if first != was {
+		t.store(kind, string(name), first)
+	}
+}
+
+// drop stops a table from counting. Its holders stay until removeDropped.
+func (t *interestTable) drop(table *peerTable) {
+	table.peer = nil
+	for kind, holders := range table.holders {
+		t.dropped[kind] += holders
+	}
+	if table.holders[Pattern] > 0 {
+		t.patternCount.stale = true
+	}
+}
+
+func (t *interestTable) hasDropped() bool { return t.dropped != [Pattern + 1]int{} }
+
+// removeDropped removes the holders of dropped tables from a topic's list.
+func (t *interestTable) removeDropped(kind Kind, name string, was *holder) {
+	first, changed := was, false
+	for place := &first; *place != nil; {
+		if (*place).table.peer != nil {
+			place = &(*place).next
+			continue
+		}
+		if !changed {
+			t.patternCount.add(kind, was, -1)
+		}
+		*place, changed = (*place).next, true
+		t.dropped[kind]--
+	}
+	if changed {
+		t.patternCount.add(kind, first, 1)
+	}
+	if first != was {
+		t.store(kind, name, first)
+	}
+}
+
+// store sets the start of a topic's list. nil removes the topic.
+func (t *interestTable) store(kind Kind, name string, first *holder) {
+	switch {
+	case kind == Pattern && first != nil:
+		t.patterns.Put(name, first)
+	case kind == Pattern:
+		t.patterns.Delete(name)
+		if cap(t.matches) > keptMatches {
+			t.matches = nil
+		}
+	case first != nil:
+		t.channels[kind].Put(name, first)
+	default:
+		t.channels[kind].Delete(name)
+	}
+}

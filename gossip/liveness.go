@@ -1,0 +1,118 @@
+package gossip
+
+import (
+	"time"
+
+	"github.com/grapevine-pubsub/grapevine/gossip/internal/wire"
+	"github.com/grapevine-pubsub/grapevine/internal/socket"
+)
+
+const (
+	heartbeatsPerTimeout = 8
+	// unrevisedBusyTimeouts bounds, in link timeouts, the keepalives to a peer without
+	// protocolRevision. It takes them for progress, and holds its publishers while they last.
+	unrevisedBusyTimeouts = 15
+)
+
+// keepaliveFrame changes nothing at its receiver: it is a Resume that answers no Pace.
+var keepaliveFrame = wire.AppendFrame(nil, wire.TypeResume, nil, 0)
+
+// liveness is what a link knows of whether its peer is there, and working.
+type liveness struct {
+	ackedBytes  uint64
+	progressAt  time.Duration // when ackedBytes last grew, or bytes arrived that acks are queued behind
+	heardAt     time.Duration // the same, or when a keepalive arrived
+	ackAt       time.Duration // when the last ack arrived
+	heartbeatAt time.Duration
+	roundTrip   time.Duration
+}
+
+func (m *Mesh) heartbeatInterval() time.Duration {
+	return max(m.config.LinkTimeout/heartbeatsPerTimeout, 2*m.tickInterval())
+}
+
+func (l *link) noteProgress(now time.Duration) { l.progressAt, l.heardAt = now, now }
+
+// tick closes a link that is silent or holds somebody up, and sends heartbeats.
+// Both sides acknowledge the bytes of each other's heartbeats, so a link with
+// neither progress nor keepalives is broken in one direction or the other.
+func (l *link) tick(now time.Duration) {
+	m := l.mesh
+	// The next tick may come a little late and must not pass the timeout.
+	overdue := now - m.config.LinkTimeout + 2*m.tickInterval()
+	holdsConfirmation := l.awaitedSince != 0 && l.awaitedSince <= overdue
+	if holdsConfirmation && l.confirmed < l.tableVersion && !l.established {
+		// The peer sends nothing until it has applied the table, so no publish can miss what is in it.
+		l.confirm(l.tableVersion)
+		holdsConfirmation = l.awaitedSince != 0
+	}
+	holdsPublishers := m.full && m.fullSince <= overdue && l.pacesPublishers && l.released < m.log.Head()
+	stuck := l.progressAt <= overdue
+	switch {
+	case l.heardAt <= overdue, holdsConfirmation && (l.established || stuck), holdsPublishers && stuck:
+		l.close(errStalled)
+		return
+	case l.changes.blindWithdrawals > l.announced+maxBlindWithdrawals:
+		l.close(errWithdrawals)
+		return
+	}
+	if now-l.heartbeatAt >= m.heartbeatInterval() {
+		l.heartbeatAt = now
+		l.owesAck, l.wantsMark = true, true
+	}
+	if l.started && !l.live && now-l.ackAt > m.config.LinkTimeout/4 {
+		l.beginPacing() // what has piled up during a stall is as large as a replay
+	}
+	if l.owesAck || l.wantsMark || l.owedResumes > 0 || l.hasBacklog() {
+		l.markDirty()
+	}
+}
+
+// busyFor returns how long ago maintain last got the lock. It needs no lock.
+func (m *Mesh) busyFor() time.Duration { return m.uptime() - time.Duration(m.tickedAt.Load()) }
+
+// sendKeepalives is the goroutine that tells peers that this node is alive while
+// a long hold of the lock keeps the heartbeats back. It never takes that lock.
+func (m *Mesh) sendKeepalives() {
+	for pause(m.ctx, m.heartbeatInterval()) {
+		busy := m.busyFor()
+		if busy <= m.heartbeatInterval() {
+			continue
+		}
+		for _, l := range m.openLinks() {
+			allowed := l.revised || busy < unrevisedBusyTimeouts*m.config.LinkTimeout
+			// Output that is still queued says as much, and the queue must not grow.
+			if allowed && l.takesKeepalive.Load() && l.socket.Pending() == 0 {
+				var out socket.Buffer
+				out.Append(keepaliveFrame)
+				l.socket.Enqueue(&out)
+				l.socket.Flush()
+				m.keepaliveBytes.Add(uint64(len(keepaliveFrame)))
+			}
+		}
+	}
+}
+
+// discountOwnDelayLocked stops every timeout on peers for as long as maintain is
+// more than a heartbeat late: meanwhile the links' readers could not run either.
+func (m *Mesh) discountOwnDelayLocked(now time.Duration) {
+	delay := now - m.discountedTo - m.heartbeatInterval()
+	if delay <= 0 {
+		return
+	}
+	m.discountedTo += delay
+	postpone := func(times ...*time.Duration) {
+		for _, t := range times {
+			if *t != 0 {
+				*t += delay
+			}
+		}
+	}
+	postpone(&m.fullSince)
+	for _, p := range m.peers {
+		postpone(&p.downSince, &p.heardAt, &p.keepUntil)
+		if l := p.link; l != nil {
+			postpone(&l.progressAt, &l.heardAt, &l.ackAt, &l.awaitedSince)
+		}
+	}
+}

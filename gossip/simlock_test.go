@@ -1,0 +1,70 @@
+package gossip
+
+import (
+	"math/rand/v2"
+	"time"
+)
+
+// simLock is a host's Lock whose time budget runs out after a random number of steps,
+// so that the checks see every loop stop at every place. It is a channel, since a
+// bubble's clock stands still while a goroutine waits for a mutex.
+type simLock struct {
+	node *simNode
+	held chan struct{}
+
+	// Guarded by held.
+	random    *rand.Rand
+	stepsLeft int
+	overdraft int // steps that this hold has asked for after it was told to stop
+}
+
+// maxOverdraft allows each loop that runs in one hold, on each link, its first step.
+const maxOverdraft = 40
+
+func newSimLock(n *simNode, seed uint64) *simLock {
+	return &simLock{node: n, held: make(chan struct{}, 1), random: rand.New(rand.NewPCG(seed, 1))}
+}
+
+func (l *simLock) Lock() {
+	l.held <- struct{}{}
+	l.stepsLeft, l.overdraft = l.random.IntN(1<<l.random.IntN(9)), 0
+}
+
+func (l *simLock) Unlock() {
+	n := l.node
+	n.Settle()
+	n.mesh.history.Evict()
+	output := n.mesh.TakeOutputLocked()
+	if l.overdraft > maxOverdraft {
+		n.cluster.mu.Lock()
+		n.cluster.violateLocked("long hold: %v took %d steps past its budget", n, l.overdraft)
+		n.cluster.mu.Unlock()
+	}
+	<-l.held
+	output.Flush(nil)
+}
+
+func (l *simLock) Charge(int) {}
+
+func (l *simLock) Spent() bool {
+	if l.stepsLeft > 0 {
+		l.stepsLeft--
+		return false
+	}
+	l.overdraft++
+	return true
+}
+
+// work is a step that takes time, and so uses up the budget.
+func (l *simLock) work(d time.Duration) {
+	time.Sleep(d)
+	l.stepsLeft = 0
+}
+
+// beBusy holds the node's lock for a time, as a long command does.
+func (n *simNode) beBusy(d time.Duration) {
+	n.mesh.Lock()
+	defer n.mesh.Unlock()
+	n.lock.work(d)
+	n.busyUntil = n.mesh.uptime()
+}
