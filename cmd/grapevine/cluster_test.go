@@ -3,10 +3,13 @@
 package main
 
 import (
+	"net"
 	"os"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
+	"sync/atomic"
 	"syscall"
 	"testing"
 
@@ -52,6 +55,43 @@ func TestDevPrintsAdviceThatWorks(t *testing.T) {
 		t.Errorf("MESH NODES: %s", members)
 	}
 	stop(t, p, os.Interrupt)
+}
+
+func TestDevMovesEveryPortOfEveryNode(t *testing.T) {
+	t.Parallel()
+	base := freePorts(t, 9)
+	port := func(offset int) string { return strconv.Itoa(base + offset) }
+	p := launch(t, nil, "dev", "--port", port(0), "--gossip-port", port(3), "--http-port", port(6), "--advertise", "127.0.0.1:"+port(3))
+	p.AwaitOutput("Ctrl-C")
+	for i := range 3 {
+		c := redistest.Dial(t, "127.0.0.1:"+port(i))
+		c.Check(`*["http-port" "`+port(6+i)+`"]`, "CONFIG", "GET", "http-port")
+		if members := c.Do("MESH", "NODES"); len(members.Items) != 3 || members.Items[0].Field("mesh-addr").Text != "127.0.0.1:"+port(3+i) {
+			t.Errorf("MESH NODES: %s", members)
+		}
+	}
+}
+
+// portsTried keeps the tests of this process from choosing the same ports.
+var portsTried atomic.Int32
+
+// freePorts returns the first of some consecutive free ports, below those that the system hands out.
+func freePorts(t *testing.T, count int) int {
+	for range 100 {
+		first, free := 20000+os.Getpid()%100*100+int(portsTried.Add(int32(count))), 0
+		for ; free < count; free++ {
+			listener, err := net.Listen("tcp", "127.0.0.1:"+strconv.Itoa(first+free))
+			if err != nil {
+				break
+			}
+			listener.Close()
+		}
+		if free == count {
+			return first
+		}
+	}
+	t.Fatal("found no free ports")
+	return 0
 }
 
 func TestThreeProcessesActAsOne(t *testing.T) {

@@ -7,6 +7,7 @@ import (
 	"net"
 	"os"
 	"path/filepath"
+	"strconv"
 
 	"golang.org/x/sync/errgroup"
 
@@ -32,6 +33,7 @@ Ctrl-C stops them.
 type devCommand struct{}
 
 func (devCommand) Run(ctx context.Context, base node.Config) (err error) {
+	ignoreLostOutput()
 	// Each node gets a folder of its own: under --dir if files are asked for, and
 	// otherwise an empty one, so that no stray dump.rdb is loaded.
 	if !base.AppendOnly && base.Save.String() == "" && base.Dir == node.DefaultConfig().Dir {
@@ -46,33 +48,46 @@ func (devCommand) Run(ctx context.Context, base node.Config) (err error) {
 		for _, n := range nodes {
 			closing.Go(n.Close)
 		}
+		if errors.Is(err, errStopped) {
+			err = nil // or it would hide a failure to close
+		}
 		err = errors.Join(err, closing.Wait())
 	}()
 
 	var ports [3]string
 	for i, name := range []string{"a", "b", "c"} {
-		config := base
+		config := shiftPorts(base, i)
 		config.Name, config.Logger = name, base.Logger.Named(name)
 		config.Dir = filepath.Join(base.Dir, name)
 		if err := os.MkdirAll(config.Dir, 0o700); err != nil {
 			return fmt.Errorf("dir: %w", err)
 		}
-		for _, port := range []*int{&config.Port, &config.HTTPPort, &config.TLSPort} {
-			if *port != 0 {
-				*port += i
-			}
-		}
 		if i > 0 {
-			config.GossipPort, config.Join = 0, []string{nodes[0].MeshAddr()}
+			config.Join = []string{nodes[0].MeshAddr()}
 		}
-		n, err := node.Start(ctx, config)
+		n, err := startNode(ctx, config)
 		if err != nil {
 			return fmt.Errorf("node %s: %w", name, err)
 		}
 		nodes = append(nodes, n)
 		_, ports[i], _ = net.SplitHostPort(n.Addr())
 	}
-	fmt.Printf(devAdvice, ports[0], ports[1], ports[2], httpURL(base, nodes[0].HTTPAddr(), "/"))
+	fmt.Fprintf(timeoutWriter{os.Stdout}, devAdvice, ports[0], ports[1], ports[2], httpURL(base, nodes[0].HTTPAddr(), "/"))
 	<-ctx.Done()
 	return nil
+}
+
+// shiftPorts adds to every port in the settings that is not left to the system.
+func shiftPorts(config node.Config, by int) node.Config {
+	for _, port := range []*int{&config.Port, &config.GossipPort, &config.HTTPPort, &config.TLSPort} {
+		if *port != 0 {
+			*port += by
+		}
+	}
+	if host, text, err := net.SplitHostPort(config.Advertise); err == nil {
+		if port, err := strconv.Atoi(text); err == nil && port != 0 {
+			config.Advertise = net.JoinHostPort(host, strconv.Itoa(port+by))
+		}
+	}
+	return config
 }

@@ -3,6 +3,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"os"
 	"os/signal"
 	"syscall"
@@ -31,7 +32,7 @@ type commandLine struct {
 	Version kong.VersionFlag `help:"Print the version."`
 
 	Run    runCommand    `cmd:"" default:"1" help:"Run a node. This is the default."`
-	Dev    devCommand    `cmd:"" help:"Run three meshed nodes in one process, on --port and the next two."`
+	Dev    devCommand    `cmd:"" help:"Run three meshed nodes in one process, each on the ports after those of the last."`
 	Status statusCommand `cmd:"" help:"Print the members as a running node sees them. Give it that node's settings."`
 	Health healthCommand `cmd:"" help:"Exit with 0 if the node with these settings is ready for clients."`
 	Keygen keygenCommand `cmd:"" help:"Print a new key for --cluster-key."`
@@ -41,7 +42,7 @@ func main() {
 	flags := newSettingFlags()
 	parser := kong.Must(new(commandLine), kong.Name("grapevine"), kong.Description(description),
 		kong.Vars{"version": "grapevine " + version.String()}, kong.Embed(flags.fields.Addr().Interface()),
-		kong.ConfigureHelp(kong.HelpOptions{Compact: true}))
+		kong.Writers(os.Stdout, timeoutWriter{os.Stderr}), kong.ConfigureHelp(kong.HelpOptions{Compact: true}))
 	parsed, err := parser.Parse(joinWords(os.Args[1:]))
 	if err != nil {
 		parser.FatalIfErrorf(withoutSecrets(err, os.Args[1:]))
@@ -55,13 +56,16 @@ func main() {
 	parsed.FatalIfErrorf(err)
 	config.Logger = newLogger(os.Stderr)
 	parsed.BindTo(ctx, (*context.Context)(nil))
-	parsed.FatalIfErrorf(parsed.Run(config))
+	if err := parsed.Run(config); !errors.Is(err, errStopped) {
+		parsed.FatalIfErrorf(err)
+	}
 }
 
 type runCommand struct{}
 
 func (runCommand) Run(ctx context.Context, config node.Config) error {
-	n, err := node.Start(ctx, config)
+	ignoreLostOutput()
+	n, err := startNode(ctx, config)
 	if err != nil {
 		return err
 	}

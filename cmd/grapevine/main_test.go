@@ -2,6 +2,7 @@ package main
 
 import (
 	"encoding/json"
+	"os"
 	"strings"
 	"testing"
 
@@ -14,8 +15,13 @@ func TestMain(m *testing.M) { proctest.Main(m) }
 // launch runs the program on free ports, unless env or args name others.
 func launch(t *testing.T, env []string, args ...string) *proctest.Process {
 	t.Helper()
+	return launchWritingTo(t, nil, env, args...)
+}
+
+func launchWritingTo(t *testing.T, output *os.File, env []string, args ...string) *proctest.Process {
+	t.Helper()
 	free := []string{"GRAPEVINE_PORT=0", "GRAPEVINE_GOSSIP_PORT=0", "GRAPEVINE_HTTP_PORT=0"}
-	return proctest.Start(t, append(free, env...), append([]string{proctest.Binary(t)}, args...)...)
+	return proctest.StartWritingTo(t, output, append(free, env...), append([]string{proctest.Binary(t)}, args...)...)
 }
 
 // logEntry is the part of a line of the log that the tests read.

@@ -16,18 +16,32 @@ import (
 	"github.com/grapevine-pubsub/grapevine/internal/redistest"
 )
 
+const program = "github.com/grapevine-pubsub/grapevine/cmd/grapevine"
+
 var (
 	folder string
 	build  = sync.OnceValues(func() (string, error) {
 		// The ending is needed on Windows and harmless elsewhere.
 		path := filepath.Join(folder, "grapevine.exe")
-		out, err := exec.Command("go", "build", "-o", path, "github.com/grapevine-pubsub/grapevine/cmd/grapevine").CombinedOutput()
+		out, err := exec.Command("go", "build", "-o", path, program).CombinedOutput()
 		if err != nil {
 			return "", fmt.Errorf("building grapevine: %w\n%s", err, out)
 		}
-		return path, nil
+		return path, readSourceFolders()
 	})
 )
+
+// readSourceFolders tells Go's test cache, which watches what a test opens but not
+// what it runs, that a result depends on the program's source.
+func readSourceFolders() error {
+	out, err := exec.Command("go", "list", "-deps", "-f", "{{if and .Module .Module.Main}}{{.Dir}}{{end}}", program).Output()
+	for dir := range strings.Lines(string(out)) {
+		if err == nil {
+			_, err = os.ReadDir(strings.TrimSpace(dir))
+		}
+	}
+	return err
+}
 
 // Main runs a package's tests with a folder to build the program in. Call it from TestMain.
 func Main(m *testing.M) {
@@ -38,6 +52,9 @@ func Main(m *testing.M) {
 	defer os.RemoveAll(folder)
 	m.Run()
 }
+
+// Folder returns a folder that lasts as long as the package's tests.
+func Folder() string { return folder }
 
 // Binary returns the path of the program, which is built once and lies outside the checkout.
 func Binary(t testing.TB) string {
@@ -68,16 +85,25 @@ type Process struct {
 // output shown if the test has failed.
 func Start(t testing.TB, env []string, command ...string) *Process {
 	t.Helper()
+	return StartWritingTo(t, nil, env, command...)
+}
+
+// StartWritingTo is Start with the process's output going to a file, unless that is nil.
+func StartWritingTo(t testing.TB, output *os.File, env []string, command ...string) *Process {
+	t.Helper()
 	p := &Process{t: t, exited: make(chan struct{})}
 	cmd := exec.Command(command[0], command[1:]...)
 	cmd.Dir, cmd.Stdout, cmd.Stderr = t.TempDir(), p, p
+	if output != nil {
+		cmd.Stdout, cmd.Stderr = output, output
+	}
 	cmd.Env = append(slices.DeleteFunc(os.Environ(), func(v string) bool { return strings.HasPrefix(v, "GRAPEVINE_") }), env...)
 	if err := cmd.Start(); err != nil {
 		t.Fatal(err)
 	}
 	p.Process = cmd.Process
 	go func() {
-		_ = cmd.Wait() // the exit code says it all
+		_ = cmd.Wait() // its error only repeats the exit code
 		p.code = cmd.ProcessState.ExitCode()
 		close(p.exited)
 	}()
