@@ -29,13 +29,22 @@ type server struct {
 // launch runs a node on a folder, and does not wait for it.
 func launch(t testing.TB, dir string, flags ...string) *proctest.Process {
 	t.Helper()
-	return proctest.Start(t, nil, append([]string{proctest.Binary(t), "--port", "0", "--gossip-port", "0", "--http-port", "0", "--dir", dir}, flags...)...)
+	return proctest.Start(t, nil, commandLine(t, dir, flags...)...)
+}
+
+func commandLine(t testing.TB, dir string, flags ...string) []string {
+	return append([]string{proctest.Binary(t), "--port", "0", "--gossip-port", "0", "--http-port", "0", "--dir", dir}, flags...)
 }
 
 func start(t testing.TB, dir string, flags ...string) *server {
 	t.Helper()
+	return awaitReady(t, launch(t, dir, flags...))
+}
+
+func awaitReady(t testing.TB, p *proctest.Process) *server {
+	t.Helper()
 	const ready = "ready for clients"
-	s := &server{Process: launch(t, dir, flags...), t: t}
+	s := &server{Process: p, t: t}
 	redistest.Eventually(t, "the node to be "+ready, func() bool {
 		for line := range strings.Lines(s.Output()) {
 			if strings.Contains(line, ready) {
@@ -60,12 +69,12 @@ func (s *server) stop() {
 	}
 }
 
-// inline turns commands that are parted by semicolons into one pipeline.
+// inline turns commands that are separated by semicolons into one pipeline.
 func inline(commands string) []byte {
 	return []byte(strings.ReplaceAll(commands, ";", "\r\n") + "\r\n")
 }
 
-// run sends commands that are parted by semicolons, none of which may fail.
+// run sends commands that are separated by semicolons, none of which may fail.
 func run(t testing.TB, c *redistest.Client, commands string) {
 	t.Helper()
 	for command := range strings.SplitSeq(commands, ";") {
@@ -126,7 +135,4 @@ func onlyFile(t testing.TB, dir, pattern string) (path string, data []byte) {
 	return paths[0], data
 }
 
-const (
-	baseFile      = "appendonlydir/*.base.rdb"
-	incrementFile = "appendonlydir/*.incr.aof"
-)
+const incrementFile = "appendonlydir/*.incr.aof"

@@ -1,9 +1,8 @@
 package durability_test
 
 import (
-	"bytes"
 	"maps"
-	"os"
+	"path/filepath"
 	"regexp"
 	"strings"
 	"testing"
@@ -11,47 +10,16 @@ import (
 	"github.com/grapevine-pubsub/grapevine/internal/redistest"
 )
 
-// checkRefusedStart checks that a node exits, names a file and an offset, and changes nothing.
-func checkRefusedStart(t *testing.T, dir, path string, flags ...string) {
+// checkRefusedStart checks that a node exits, names a file, an offset and a cause, and changes nothing.
+func checkRefusedStart(t *testing.T, dir, path, cause string, flags ...string) {
 	t.Helper()
 	before := contents(t, dir)
 	p := launch(t, dir, flags...)
-	if p.Wait() == 0 || !regexp.MustCompile(regexp.QuoteMeta(path)+`: .*offset \d+`).MatchString(p.Output()) {
-		t.Errorf("want a failure that names %s and an offset", path)
+	if p.Wait() == 0 || !regexp.MustCompile(regexp.QuoteMeta(path)+`: .*offset \d+: .*`+cause).MatchString(p.Output()) {
+		t.Errorf("want a failure that names %s, an offset and %s", path, cause)
 	}
 	if !maps.Equal(contents(t, dir), before) {
 		t.Error("the failed start changed the folder")
-	}
-}
-
-func TestDamageStopsTheStartAndChangesNothing(t *testing.T) {
-	original := t.TempDir()
-	s := start(t, original, always...)
-	c := s.dial()
-	run(t, c, "SET first value; BGREWRITEAOF")
-	awaitJobs(t, c)
-	run(t, c, "SET second value; MULTI; INCR a; INCR b; EXEC; SET last value; SAVE")
-	s.stop()
-
-	for _, damage := range []struct{ name, file, from, to string }{
-		{"snapshot's checksum", "dump.rdb", "value", "valve"},
-		{"snapshot's version", "dump.rdb", "REDIS0010", "REDIS0099"},
-		{"snapshot's type", "dump.rdb", "\x00\x05first", "\x63\x05first"},
-		{"base's checksum", baseFile, "value", "valve"},
-		{"log's framing", incrementFile, "$6\r\nsecond", "?6\r\nsecond"},
-		{"log's length", incrementFile, "$6\r\nsecond", "$6000\r\nsecond"},
-		{"log's command", incrementFile, "SET", "XYZ"},
-		{"zeros inside the log", incrementFile, "MULTI\r\n", "\x00\x00\x00\x00\x00\x00\x00"},
-	} {
-		t.Run(damage.name, func(t *testing.T) {
-			dir, flags := copyOf(t, original), always
-			if damage.file == "dump.rdb" {
-				flags = []string{"--save", "1 1"}
-			}
-			path, data := onlyFile(t, dir, damage.file)
-			must(t, os.WriteFile(path, bytes.Replace(data, []byte(damage.from), []byte(damage.to), 1), 0o600))
-			checkRefusedStart(t, dir, path, flags...)
-		})
 	}
 }
 
@@ -59,14 +27,14 @@ func TestAStreamFromRedisStopsTheStart(t *testing.T) {
 	dir := t.TempDir()
 	run(t, redistest.Dial(t, redistest.StartRedis(t, append([]string{"--dir", dir}, always...)...)), "SET a 1; XADD s * f v; SET b 1; SAVE")
 	snapshot, _ := onlyFile(t, dir, "dump.rdb")
-	checkRefusedStart(t, dir, snapshot)
+	checkRefusedStart(t, dir, snapshot, `key "s": streams are not supported`)
 	log, _ := onlyFile(t, dir, incrementFile)
-	checkRefusedStart(t, dir, log, always...)
+	checkRefusedStart(t, dir, log, `"XADD" is not supported`, always...)
 }
 
 func TestTwoNodesCannotPersistToOneFolder(t *testing.T) {
 	const cause = "another node persists to this folder"
-	dir := t.TempDir()
+	dir := filepath.Join(t.TempDir(), "new", "folder")
 	first := start(t, dir, always...)
 	run(t, first.dial(), "SET owner first")
 	before := contents(t, dir)
@@ -78,7 +46,7 @@ func TestTwoNodesCannotPersistToOneFolder(t *testing.T) {
 
 	second := start(t, dir)
 	c := second.dial()
-	if reply := c.Do("SAVE"); !strings.Contains(reply.Text, cause) {
+	if reply := c.Do("SAVE"); !reply.IsError("ERR") || !strings.Contains(reply.Text, cause) {
 		t.Errorf("SAVE: got %s", reply)
 	}
 	run(t, c, "CONFIG SET appendonly yes")
@@ -88,5 +56,13 @@ func TestTwoNodesCannotPersistToOneFolder(t *testing.T) {
 		t.Error("a second node changed the folder")
 	}
 	first.Crash()
-	start(t, dir, always...).dial().Check(`"first"`, "GET", "owner")
+	first = start(t, dir, always...)
+	first.dial().Check(`"first"`, "GET", "owner")
+
+	c = start(t, dir).dial()
+	if reply := c.Do("SAVE"); !strings.Contains(reply.Text, cause) {
+		t.Errorf("SAVE: got %s", reply)
+	}
+	first.stop()
+	c.Check("+OK", "SAVE")
 }

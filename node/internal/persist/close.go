@@ -3,6 +3,7 @@ package persist
 import (
 	"errors"
 	"fmt"
+	"os"
 	"time"
 )
 
@@ -41,12 +42,26 @@ func (m *Manager) closeLog() (err error) {
 	return nil
 }
 
+// loadedDumpIsInPlace reports whether the snapshot is still the file that was loaded.
+func (m *Manager) loadedDumpIsInPlace() bool {
+	now, err := os.Stat(m.files.dump())
+	return err == nil && m.loadedDump != nil && os.SameFile(now, m.loadedDump) && now.ModTime().Equal(m.loadedDump.ModTime())
+}
+
+// saveAtShutdown leaves alone a snapshot that was loaded and lacks nothing, so that
+// a start which fails or is stopped after the load does not rewrite it.
 func (m *Manager) saveAtShutdown() error {
 	m.lock.Lock()
 	if len(m.settings.Save) == 0 && !m.saves.requested {
 		m.lock.Unlock()
 		return nil
 	}
+	unchanged := m.changes == 0 && !m.saves.requested
+	m.lock.Unlock()
+	if unchanged && m.loadedDumpIsInPlace() {
+		return nil
+	}
+	m.lock.Lock()
 	snapshot, request, began := m.data.SnapshotLocked(), m.nextSave, time.Now()
 	m.lock.Unlock()
 	err := m.writeDump(snapshot)

@@ -31,14 +31,29 @@ func (f Files) logParts() (parts []aof.Part, err error) {
 		rest, ours := strings.CutPrefix(entry.Name(), f.AppendFilename+".")
 		number, kind, _ := strings.Cut(rest, ".")
 		sequence, err := strconv.ParseInt(number, 10, 64)
-		if ours && err == nil && (kind == "base.rdb" || kind == "base.aof" || kind == "incr.aof") {
+		numbered := ours && err == nil && (kind == "base.rdb" || kind == "base.aof" || kind == "incr.aof")
+		// Redis 7 moves the single file of an older log here, as a base under its old name.
+		if numbered || entry.Name() == f.AppendFilename {
 			parts = append(parts, aof.Part{Name: entry.Name(), Sequence: sequence})
 		}
 	}
 	return parts, err
 }
 
-// freshManifest names a base and an increment that replace no file.
+func (f Files) readManifest() (aof.Manifest, error) {
+	text, err := os.ReadFile(f.manifest())
+	if err != nil {
+		return aof.Manifest{}, err
+	}
+	manifest, err := aof.ParseManifest(string(text))
+	if err != nil {
+		return aof.Manifest{}, fmt.Errorf("%s: %w", f.manifest(), err)
+	}
+	return manifest, nil
+}
+
+// freshManifest names a base and an increment that replace no file. Its history
+// is the files of the present manifest, whatever their names.
 func (f Files) freshManifest() (aof.Manifest, error) {
 	parts, err := f.logParts()
 	if err != nil {
@@ -51,7 +66,10 @@ func (f Files) freshManifest() (aof.Manifest, error) {
 	part := func(kind string) aof.Part {
 		return aof.Part{Name: fmt.Sprintf("%s.%d.%s", f.AppendFilename, sequence, kind), Sequence: sequence}
 	}
-	return aof.Manifest{Base: new(part("base.rdb")), Increments: []aof.Part{part("incr.aof")}}, nil
+	present, _ := f.readManifest() // one that is missing or damaged lists nothing
+	return aof.Manifest{
+		Base: new(part("base.rdb")), Increments: []aof.Part{part("incr.aof")}, History: append(present.Live(), present.History...),
+	}, nil
 }
 
 // sweepLog removes what earlier logs and unfinished rewrites have left. The
@@ -73,6 +91,6 @@ func (m *Manager) sweepLog(manifest aof.Manifest) {
 // remove deletes a file that nothing needs, so a failure costs only space.
 func (m *Manager) remove(path string) {
 	if err := m.disk.Remove(path); err != nil && !errors.Is(err, os.ErrNotExist) {
-		m.logger.Warn("cannot remove a file that is no longer needed", zap.Error(err))
+		m.logger.Warn("cannot remove a file that is not needed", zap.Error(err))
 	}
 }

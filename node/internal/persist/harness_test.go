@@ -32,8 +32,16 @@ type engine struct {
 	waiting map[Position]chan<- error
 }
 
+func defaultFiles(dir string) Files {
+	return Files{Dir: dir, DBFilename: "dump.rdb", AppendDirname: "appendonlydir", AppendFilename: "appendonly.aof"}
+}
+
+func defaultSettings() Settings {
+	return Settings{StopWritesOnBgsaveError: true, AutoAOFRewritePercentage: 100, AutoAOFRewriteMinSize: 64 << 20}
+}
+
 func logSettings(fsync Fsync) Settings {
-	settings := DefaultSettings()
+	settings := defaultSettings()
 	settings.AppendOnly, settings.AppendFsync = true, fsync
 	return settings
 }
@@ -43,7 +51,7 @@ func tryStart(t testing.TB, dir string, settings Settings, layer disk.FS) (*engi
 	e := &engine{t: t, dir: dir, logs: logs, keys: mapData{}, waiting: map[Position]chan<- error{}}
 	var err error
 	e.Manager, err = Open(t.Context(), Options{
-		Files: DefaultFiles(dir), Settings: settings, Lock: &e.mu, Data: e.keys, Logger: zap.New(core), Disk: layer,
+		Files: defaultFiles(dir), Settings: settings, Lock: &e.mu, Data: e.keys, Logger: zap.New(core), Disk: layer,
 		OnSafe:    func(safe Position) { e.release(safe, nil) },
 		OnFailure: func(err error) { e.release(e.AppendedLocked(), err) },
 	})
@@ -126,7 +134,7 @@ func (e *engine) refusal() (err error) {
 
 func (e *engine) configure(change func(*Settings)) {
 	e.command(func() {
-		settings := e.SettingsLocked()
+		settings := e.settings
 		change(&settings)
 		e.ConfigureLocked(settings)
 	})

@@ -129,6 +129,9 @@ func (f *loadingFile) section(from, to int64) *bufio.Reader {
 func (f *loadingFile) endOfData(floor int64) (int64, error) {
 	buffer := make([]byte, 4096)
 	for end := f.size; end > floor; {
+		if err := f.loader.ctx.Err(); err != nil {
+			return 0, err
+		}
 		block := buffer[:min(end-floor, int64(len(buffer)))]
 		end -= int64(len(block))
 		if _, err := f.file.ReadAt(block, end); err != nil {

@@ -117,7 +117,7 @@ func TestCloseSyncs(t *testing.T) {
 }
 
 func TestTheLogIsTurnedOnAndOffAtRunTime(t *testing.T) {
-	e, d := startOnTestDisk(t, DefaultSettings())
+	e, d := startOnTestDisk(t, defaultSettings())
 	turn := func(on bool) { e.configure(func(s *Settings) { s.AppendOnly = on }) }
 	e.write("RPUSH l a")
 	reached, resume := d.stall(t, "create", "base.rdb")

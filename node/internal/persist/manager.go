@@ -13,6 +13,7 @@
 package persist
 
 import (
+	"os"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -79,13 +80,14 @@ type Manager struct {
 	disk    disk.FS
 	journal *journal.Journal
 	quit    chan struct{}
-	workers sync.WaitGroup // the clock and the running job
+	workers sync.WaitGroup // runScheduler and the running job
 
 	// abandon tells the running job to give up.
 	abandon atomic.Bool
 
 	// Owned by Open, the running job or Close, of which there is one at a time.
-	folder *disk.Lock
+	folder     *disk.Lock
+	loadedDump os.FileInfo // the snapshot that the keys came from, if they did
 
 	// Guarded by lock.
 	settings    Settings
@@ -108,9 +110,9 @@ func (m *Manager) AppendLocked(db int, args [][]byte) {
 	m.journal.AppendLocked(db, args)
 }
 
-// EndLocked closes a unit: the effects since the last call load together or not
+// EndLocked closes an atomic batch: the effects since the last call load together or not
 // at all. It must follow them before the lock is released, those of background
-// expiry too. It also starts a save or rewrite that the unit asked for, which
+// expiry too. It also starts a save or rewrite that the batch asked for, which
 // therefore never sees half a transaction.
 func (m *Manager) EndLocked() {
 	m.journal.EndLocked()
@@ -119,7 +121,7 @@ func (m *Manager) EndLocked() {
 	}
 }
 
-// AppendedLocked returns the position after the last closed unit.
+// AppendedLocked returns the position after the last closed batch.
 func (m *Manager) AppendedLocked() Position { return m.journal.AppendedLocked() }
 
 // SafeLocked returns the position up to which writes may be acknowledged: synced
@@ -127,21 +129,18 @@ func (m *Manager) AppendedLocked() Position { return m.journal.AppendedLocked() 
 // off it equals AppendedLocked.
 func (m *Manager) SafeLocked() Position { return m.journal.SafeLocked() }
 
-// Flush gets the closed units written, from the caller's goroutine unless another
+// Flush gets the closed batchs written, from the caller's goroutine unless another
 // is writing. It never waits for an fsync, and is one atomic load when idle.
 func (m *Manager) Flush() { m.journal.Flush() }
 
 // AwaitRoom waits while the bytes that are yet to be written exceed their bound.
 func (m *Manager) AwaitRoom() { m.journal.AwaitRoom() }
 
-// SettingsLocked returns the settings. The caller must not modify the rules.
-func (m *Manager) SettingsLocked() Settings { return m.settings }
-
 // ConfigureLocked changes the settings, and keeps the rules' slice. A log that is
 // turned on is built in the background, starting at EndLocked.
 func (m *Manager) ConfigureLocked(settings Settings) {
 	if settings.AppendOnly != m.settings.AppendOnly {
-		// Either way, the files and failures of the log so far are done with.
+		// Whether the log goes on or off, its open files and its failure are dropped.
 		m.journal.StopLocked()
 		m.rewrites.requested, m.logRefusal = settings.AppendOnly, nil
 	}
@@ -161,8 +160,12 @@ func (m *Manager) applyPolicyLocked() {
 
 // claimFolder takes the folder's lock, ahead of the first change to the disk.
 func (m *Manager) claimFolder() (err error) {
-	if m.folder == nil {
-		m.folder, err = disk.LockFolder(m.disk, m.files.Dir)
+	if m.folder != nil {
+		return nil
+	}
+	if m.folder, err = disk.LockFolder(m.disk, m.files.Dir); err == nil && m.folder.Unsupported != nil {
+		m.logger.Warn("the file system has no locks; make sure that no other node persists to this folder",
+			zap.String("dir", m.files.Dir), zap.Error(m.folder.Unsupported))
 	}
 	return err
 }

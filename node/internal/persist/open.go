@@ -9,14 +9,13 @@ import (
 
 	"go.uber.org/zap"
 
-	"github.com/grapevine-pubsub/grapevine/node/internal/persist/aof"
 	"github.com/grapevine-pubsub/grapevine/node/internal/persist/disk"
 	"github.com/grapevine-pubsub/grapevine/node/internal/persist/journal"
 )
 
-// Open loads the data and starts persistence; ctx can cut the load short. It
-// changes no data file until all have loaded, and with no rules and no log it
-// writes nothing at all. After an error the dataset must be discarded.
+// Open loads the data and starts persistence. It changes no data file until all
+// have loaded, and with no rules and no log it writes nothing at all. If ctx cuts
+// it short, the error wraps that of ctx. After an error the dataset must be discarded.
 func Open(ctx context.Context, options Options) (*Manager, error) {
 	if err := options.Files.validate(); err != nil {
 		return nil, err
@@ -41,13 +40,17 @@ func Open(ctx context.Context, options Options) (*Manager, error) {
 		if m.folder != nil {
 			m.folder.Undo()
 		}
+		if cause := ctx.Err(); cause != nil && (errors.Is(err, cause) || errors.Is(err, errAbandoned)) {
+			// Without the file and the offset, which would read like damage.
+			return nil, fmt.Errorf("stopped while loading the keys: %w", cause)
+		}
 		return nil, err
 	}
 	m.lock.Lock()
 	opened, m.lastSave = true, time.Now()
 	m.applyPolicyLocked()
 	m.lock.Unlock()
-	m.workers.Go(m.runClock)
+	m.workers.Go(m.runScheduler)
 	return m, nil
 }
 
@@ -59,22 +62,23 @@ func (m *Manager) refuseWritesLocked(cause error) {
 }
 
 func (m *Manager) start(l *loader) (err error) {
+	if err := l.ctx.Err(); err != nil {
+		return err
+	}
 	persisting := m.settings.AppendOnly || len(m.settings.Save) > 0
 	if persisting {
 		if err := m.claimFolder(); err != nil {
 			return err
 		}
 	}
-	switch logged := exists(m.files.manifest()); {
-	case m.settings.AppendOnly && logged:
+	switch {
+	case m.settings.AppendOnly && exists(m.files.manifest()):
 		err = m.resumeLog(l)
 	case m.settings.AppendOnly:
 		err = m.createLog(l)
-	case logged:
-		m.logger.Warn("ignoring an append-only log, because appendonly is no", zap.String("file", m.files.manifest()))
-		fallthrough
 	default:
-		err = l.loadDump(m.files.dump())
+		m.reportIgnoredLog()
+		err = m.loadDump(l)
 	}
 	if err == nil && persisting {
 		m.remove(m.files.tempDump())
@@ -82,32 +86,53 @@ func (m *Manager) start(l *loader) (err error) {
 	return err
 }
 
+func (m *Manager) loadDump(l *loader) error {
+	m.loadedDump, _ = os.Stat(m.files.dump()) // the load reports a file that cannot be read
+	return l.loadDump(m.files.dump())
+}
+
 // createLog builds the first log from the data that the folder has in other forms.
 func (m *Manager) createLog(l *loader) error {
 	parts, err := m.files.logParts()
+	singleFile := m.files.singleFileLog()
+	fromSingleFile := exists(singleFile)
 	switch {
 	case err != nil:
 	case len(parts) > 0 && !exists(m.files.tempManifest()):
 		err = fmt.Errorf("%s is missing, but %s is there; restore the manifest or move the folder away", m.files.manifest(), parts[0].Name)
-	case exists(m.files.singleFileLog()):
-		_, err = l.loadLogFile(m.files.singleFileLog(), true)
+	case fromSingleFile:
+		if _, err = l.loadLogFile(singleFile, true); err == nil {
+			err = m.reportIgnoredDump(l.ctx, singleFile)
+		}
 	default:
-		err = l.loadDump(m.files.dump())
+		err = m.loadDump(l)
 	}
-	if err != nil {
+	if err == nil {
+		err = m.rewriteAtStart(l.ctx)
+	}
+	if err == nil && fromSingleFile {
+		m.remove(singleFile) // It is the base that the rewrite has replaced.
+	}
+	return err
+}
+
+// rewriteAtStart is a rewrite that is abandoned when ctx ends.
+func (m *Manager) rewriteAtStart(ctx context.Context) error {
+	if err := ctx.Err(); err != nil {
 		return err
 	}
-	return m.rewriteLog()
+	stop := context.AfterFunc(ctx, func() { m.abandon.Store(true) })
+	err := m.rewriteLog()
+	if !stop() {
+		return ctx.Err()
+	}
+	return err
 }
 
 func (m *Manager) resumeLog(l *loader) error {
-	text, err := os.ReadFile(m.files.manifest())
+	manifest, err := m.files.readManifest()
 	if err != nil {
 		return err
-	}
-	manifest, err := aof.ParseManifest(string(text))
-	if err != nil {
-		return fmt.Errorf("%s: %w", m.files.manifest(), err)
 	}
 	var path string
 	var size int64
@@ -121,11 +146,18 @@ func (m *Manager) resumeLog(l *loader) error {
 			m.baseSize = size
 		}
 	}
-	if len(manifest.Increments) == 0 {
-		return m.rewriteLog()
-	}
-	if err := m.disk.Truncate(path, size); err != nil {
+	if err := m.reportIgnoredDump(l.ctx, m.files.manifest()); err != nil {
 		return err
+	}
+	m.reportIgnoredSingleFile()
+	if len(manifest.Increments) == 0 {
+		return m.rewriteAtStart(l.ctx)
+	}
+	// A whole file keeps its modification time, by which a start tells its age.
+	if info, err := os.Stat(path); err != nil || info.Size() != size {
+		if err := m.disk.Truncate(path, size); err != nil {
+			return err
+		}
 	}
 	file, err := m.disk.Append(path)
 	if err != nil {

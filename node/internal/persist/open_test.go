@@ -1,11 +1,16 @@
 package persist
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"maps"
+	"os"
+	"regexp"
 	"strings"
 	"sync"
+	"syscall"
 	"testing"
 	"time"
 
@@ -13,6 +18,7 @@ import (
 	"go.uber.org/zap/zaptest/observer"
 
 	"github.com/grapevine-pubsub/grapevine/internal/redistest"
+	"github.com/grapevine-pubsub/grapevine/node/internal/rdb"
 )
 
 const (
@@ -55,10 +61,13 @@ func TestATailCutAtAnyByteLosesOnlyItsTransaction(t *testing.T) {
 }
 
 func TestDamageStopsTheStartAndChangesNothing(t *testing.T) {
-	sound, last := twoTransactions(t)
-	log := sound[firstIncrement]
+	whole, last := twoTransactions(t)
+	log := whole[firstIncrement]
+	replace := func(file, from, to string) func(image) {
+		return func(f image) { f[file] = strings.Replace(f[file], from, to, 1) }
+	}
 	for want, damage := range map[string]func(image){
-		fmt.Sprintf("1.incr.aof: offset %d: expected '*'", last): func(f image) { f[firstIncrement] = log[:last] + "?" + log[last+1:] },
+		fmt.Sprintf(`1.incr.aof: offset %d: expected '\*'`, last): func(f image) { f[firstIncrement] = log[:last] + "?" + log[last+1:] },
 		fmt.Sprintf("1.incr.aof: offset %d: unknown command", len(log)): func(f image) {
 			f[firstIncrement] += string(redistest.Encode("XADD", "s")) + "*1"
 		},
@@ -66,17 +75,27 @@ func TestDamageStopsTheStartAndChangesNothing(t *testing.T) {
 			f[firstIncrement], f["appendonlydir/next"] = log[:len(log)-1], ""
 			f[manifestFile] += "file next seq 2 type i\n"
 		},
-		"1.base.rdb: offset 27: wrong checksum": func(f image) { f[firstBase] = strings.Replace(f[firstBase], "ctime", "mtime", 1) },
-		"1.base.rdb: ":                          func(f image) { delete(f, firstBase) },
-		"manifest: offset 0: malformed":         func(f image) { f[manifestFile] = "junk\n" },
-		"manifest is missing":                   func(f image) { delete(f, manifestFile) },
+		`1.incr.aof: offset \d+: expected '\$'`:             replace(firstIncrement, "$5\r\nRPUSH", "?5\r\nRPUSH"),
+		`1.incr.aof: offset \d+: the length of an argument`: replace(firstIncrement, "$5\r\nRPUSH", "$5000\r\nRPUSH"),
+		`1.incr.aof: offset \d+: an argument of 5 bytes`:    replace(firstIncrement, "MULTI\r\n", "\x00\x00\x00\x00\x00\x00\x00"),
+		"1.base.rdb: offset 27: wrong checksum":             replace(firstBase, "ctime", "mtime"),
+		"1.base.rdb: ":                                      func(f image) { delete(f, firstBase) },
+		"manifest: offset 0: malformed":                     func(f image) { f[manifestFile] = "junk\n" },
+		"manifest is missing":                               func(f image) { delete(f, manifestFile) },
+		`dump.rdb: offset \d+: wrong checksum`:              replace("dump.rdb", "\x01a\x01b", "\x01a\x01x"),
+		"dump.rdb: offset 0: RDB version 99":                replace("dump.rdb", "REDIS0010", "REDIS0099"),
+		`dump.rdb: offset \d+: key "l": .*99`:               replace("dump.rdb", "\x01\x01l", "\x63\x01l"),
 	} {
-		files := maps.Clone(sound)
+		files, settings := maps.Clone(whole), logSettings(FsyncAlways)
+		if strings.HasPrefix(want, "dump.rdb") {
+			settings.AppendOnly, settings.Save = false, Rules{{1, 1}}
+		}
 		files["temp-dump.rdb"], files["appendonlydir/appendonly.aof.7.base.rdb"] = "left", "over"
 		damage(files)
 		dir := files.folder(t)
-		_, err := tryStart(t, dir, logSettings(FsyncAlways), nil)
-		wantError(t, err, want)
+		if _, err := tryStart(t, dir, settings, nil); err == nil || !regexp.MustCompile(regexp.QuoteMeta(dir)+".*"+want).MatchString(err.Error()) {
+			t.Errorf("got error %v, want %s", err, want)
+		}
 		equal(t, maps.Equal(capture(t, dir), files), true)
 	}
 }
@@ -91,6 +110,30 @@ func TestTheFirstLogIsBuiltFromOlderFiles(t *testing.T) {
 		e := start(t, older.folder(t), logSettings(FsyncEverysec), nil)
 		e.write("RPUSH l z")
 		equal(t, e.afterKill().list("l"), want+"z")
+		equal(t, capture(t, e.dir)["appendonly.aof"], "")
+	}
+}
+
+func TestTheSingleFileOutlivesAFailureToBuildTheLog(t *testing.T) {
+	files, d := image{"appendonly.aof": string(redistest.Encode("RPUSH", "l", "a"))}, newTestDisk()
+	dir := files.folder(t)
+	d.fail("rename", "manifest", syscall.ENOSPC)
+	_, err := tryStart(t, dir, logSettings(FsyncAlways), d)
+	wantError(t, err, "no space")
+	equal(t, maps.Equal(capture(t, dir), files), true)
+}
+
+func TestARewriteRemovesTheOldBaseWhateverItsName(t *testing.T) {
+	for _, name := range []string{"appendonly.aof", "restored.rdb"} {
+		files, _ := twoTransactions(t)
+		files["appendonlydir/"+name] = files[firstBase]
+		files[manifestFile] = strings.Replace(files[manifestFile], "appendonly.aof.1.base.rdb", name, 1)
+		e := start(t, files.folder(t), logSettings(FsyncAlways), quickDisk{})
+		equal(t, capture(t, e.dir)["appendonlydir/"+name], files[firstBase])
+		e.ask(e.RewriteLocked, Now)
+		e.awaitIdle()
+		equal(t, capture(t, e.dir)["appendonlydir/"+name], "")
+		equal(t, e.afterKill().list("l"), "abc")
 	}
 }
 
@@ -106,7 +149,7 @@ func TestHistoryIsRemovedNotLoaded(t *testing.T) {
 
 func TestWithPersistenceOffADumpLoadsAndNothingIsWritten(t *testing.T) {
 	files, _ := twoTransactions(t)
-	e := start(t, files.folder(t), DefaultSettings(), nil)
+	e := start(t, files.folder(t), defaultSettings(), nil)
 	e.write("RPUSH l z")
 	equal(t, e.list("l"), "abcz")
 	check(t, e.stop())
@@ -121,19 +164,9 @@ func TestExpiredKeysAreDroppedFromADumpButNotFromABase(t *testing.T) {
 	e.awaitIdle()
 	e.write("PEXPIREAT l 99999999999999")
 	equal(t, e.afterKill().list("l"), "a")
-	fromDump := start(t, e.dir, DefaultSettings(), nil)
+	fromDump := start(t, e.dir, defaultSettings(), nil)
 	equal(t, fromDump.list("l"), "")
 	equal(t, fromDump.status().KeysExpired, 1)
-}
-
-func TestTwoNodesCannotPersistToOneFolder(t *testing.T) {
-	first := start(t, t.TempDir()+"/new/folder", logSettings(FsyncAlways), nil)
-	_, err := tryStart(t, first.dir, logSettings(FsyncAlways), nil)
-	wantError(t, err, "another node")
-	second := start(t, first.dir, DefaultSettings(), nil)
-	wantError(t, second.save(), "ERR", "another node")
-	check(t, first.stop())
-	check(t, second.save())
 }
 
 func TestALongLoadLogsItsProgress(t *testing.T) {
@@ -147,14 +180,70 @@ func TestALongLoadLogsItsProgress(t *testing.T) {
 	equal(t, logs.FilterMessage("still loading").FilterField(zap.Int64("percent", 75)).Len(), 1)
 }
 
-func TestOpenRefusesPathsAndCanBeCancelled(t *testing.T) {
-	files, _ := twoTransactions(t)
-	options := Options{Files: DefaultFiles(files.folder(t)), Lock: new(sync.Mutex), Data: mapData{}, Logger: zap.NewNop()}
-	ctx, cancel := context.WithCancel(t.Context())
-	cancel()
-	_, err := Open(ctx, options)
-	wantError(t, err, context.Canceled.Error())
+func TestOpenRefusesPaths(t *testing.T) {
+	options := Options{Files: defaultFiles(t.TempDir())}
 	options.Files.DBFilename = "../dump.rdb"
-	_, err = Open(t.Context(), options)
+	_, err := Open(t.Context(), options)
 	wantError(t, err, "dbfilename")
+}
+
+// cancellingData ends a context at one stage of a start.
+type cancellingData struct {
+	mapData
+	stage  string
+	cancel func()
+}
+
+func (d cancellingData) reach(stage string) {
+	if stage == d.stage {
+		d.cancel()
+	}
+}
+
+func (d cancellingData) Restore(entry rdb.Entry) error {
+	d.reach("restore")
+	return d.mapData.Restore(entry)
+}
+
+func (d cancellingData) Apply(db int, args [][]byte) error {
+	d.reach("apply")
+	return d.mapData.Apply(db, args)
+}
+
+func TestACancelledStartSaysSoAndChangesNothing(t *testing.T) {
+	torn, _ := twoTransactions(t)
+	torn[firstIncrement] += "*1"
+	for _, c := range []struct {
+		stage string
+		files image
+	}{
+		{"before", image{}}, {"before", torn}, {"apply", torn},
+		{"restore", image{"dump.rdb": torn["dump.rdb"]}}, {"apply", image{"appendonly.aof": torn[firstIncrement]}},
+	} {
+		ctx, cancel := context.WithCancel(t.Context())
+		data, dir := cancellingData{mapData{}, c.stage, cancel}, c.files.folder(t)
+		data.reach("before")
+		_, err := Open(ctx, Options{Files: defaultFiles(dir), Settings: logSettings(FsyncAlways), Lock: new(sync.Mutex), Data: data, Logger: zap.NewNop()})
+		if !errors.Is(err, context.Canceled) || strings.Contains(err.Error(), "offset") {
+			t.Errorf("%s: got %v", c.stage, err)
+		}
+		equal(t, maps.Equal(capture(t, dir), c.files), true)
+	}
+}
+
+func TestCloseSavesOnlyIfTheLoadedSnapshotLacksSomething(t *testing.T) {
+	files, _ := twoTransactions(t)
+	settings := defaultSettings()
+	settings.Save = Rules{{3600, 1}}
+	for want, meanwhile := range map[string]func(*engine){
+		"":     func(*engine) {},
+		"abcd": func(e *engine) { e.write("RPUSH l d") },
+		"abc":  func(e *engine) { check(t, os.Remove(e.files.dump())) },
+	} {
+		e := start(t, image{"dump.rdb": files["dump.rdb"]}.folder(t), settings, quickDisk{})
+		meanwhile(e)
+		check(t, e.stop())
+		equal(t, e.loadedDumpIsInPlace(), want == "")
+		equal(t, e.dumped(), cmp.Or(want, "abc"))
+	}
 }

@@ -83,7 +83,7 @@ func TestWeLoadWhatRedisWrites(t *testing.T) {
 		"--appendonly yes --aof-use-rdb-preamble no",
 	} {
 		t.Run(flags, func(t *testing.T) {
-			dir, model, settings := t.TempDir(), mapData{}, DefaultSettings()
+			dir, model, settings := t.TempDir(), mapData{}, defaultSettings()
 			redis := dialRedis(t, dir, strings.Fields(flags)...)
 			redis.Check("+OK", "DEBUG", "QUICKLIST-PACKED-THRESHOLD", "100000")
 			fill(t, redis, 0, model)
@@ -128,13 +128,4 @@ func TestRedisLoadsWhatWeWrite(t *testing.T) {
 		redis.Check(reference.Do("DEBUG", "DIGEST").String(), "DEBUG", "DIGEST")
 		redis.Check(":99999999999999", "PEXPIRETIME", "list small")
 	}
-}
-
-func TestAStreamFromRedisStopsTheStart(t *testing.T) {
-	dir := t.TempDir()
-	redis := dialRedis(t, dir)
-	redis.Do("XADD", "events", "*", "a", "1")
-	redis.Check("+OK", "SAVE")
-	_, err := tryStart(t, dir, DefaultSettings(), nil)
-	wantError(t, err, "dump.rdb: offset ", `key "events": streams are not supported`)
 }

@@ -126,7 +126,7 @@ func (r *rewrite) undo(cause error) {
 	for _, part := range r.manifest.Live() {
 		r.remove(r.files.inLog(part.Name))
 	}
-	// The draft stays while it has to vouch for files without a manifest.
+	// Without the draft, a start would take leftover files for a log that lost its manifest.
 	if parts, err := r.files.logParts(); exists(r.files.manifest()) || (err == nil && len(parts) == 0) {
 		r.remove(r.files.tempManifest())
 	}

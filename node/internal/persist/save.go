@@ -8,7 +8,7 @@ import (
 	"github.com/grapevine-pubsub/grapevine/node/internal/rdb"
 )
 
-// saveRequest is all who asked for one snapshot.
+// saveRequest records who asked for one snapshot.
 type saveRequest struct {
 	background bool           // BGSAVE or a rule did
 	waiters    []chan<- error // one for each client that waits in SAVE
@@ -51,6 +51,7 @@ func (m *Manager) writeDump(snapshot Snapshot) error {
 	}
 	_, err := m.writeSnapshot(m.files.tempDump(), snapshot)
 	if err == nil {
+		m.markLogAsCurrent(m.files.tempDump())
 		err = m.disk.Rename(m.files.tempDump(), m.files.dump())
 	}
 	if err != nil {

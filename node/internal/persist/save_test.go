@@ -6,16 +6,16 @@ import (
 )
 
 func withRules(rules ...Rule) Settings {
-	settings := DefaultSettings()
+	settings := defaultSettings()
 	settings.Save = rules
 	return settings
 }
 
 // dumped returns the list l of the folder's snapshot.
-func (e *engine) dumped() string { return start(e.t, e.dir, DefaultSettings(), nil).list("l") }
+func (e *engine) dumped() string { return start(e.t, e.dir, defaultSettings(), nil).list("l") }
 
 func TestBackgroundSaveCapturesTheInstantOfItsCommand(t *testing.T) {
-	e, d := startOnTestDisk(t, DefaultSettings())
+	e, d := startOnTestDisk(t, defaultSettings())
 	_, resume := d.stall(t, "create", "dump.rdb")
 	e.write("RPUSH l a")
 	equal(t, e.ask(e.BackgroundSaveLocked, Now), "Background saving started")
@@ -74,7 +74,7 @@ func TestAFailedBackgroundSaveRefusesWritesUntilOneSucceeds(t *testing.T) {
 	e.await("a retry", func(s Status) bool { return s.Save.Failures == 0 })
 	check(t, e.refusal())
 	_, _, powerLost := d.afterCrash(e.dir)
-	equal(t, start(t, powerLost.folder(t), DefaultSettings(), nil).list("l"), "ab")
+	equal(t, start(t, powerLost.folder(t), defaultSettings(), nil).list("l"), "ab")
 }
 
 func TestSettingsAsTyped(t *testing.T) {

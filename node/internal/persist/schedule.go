@@ -8,10 +8,10 @@ import (
 )
 
 const (
-	// clockPeriod is how often the rules are checked, and the first pause
+	// schedulePeriod is how often the rules are checked, and the first pause
 	// before a retry. The pause doubles up to longestPause.
-	clockPeriod  = 100 * time.Millisecond
-	longestPause = 10 * time.Second
+	schedulePeriod = 100 * time.Millisecond
+	longestPause   = 10 * time.Second
 )
 
 var errAbandoned = errors.New("abandoned for the shutdown")
@@ -37,7 +37,7 @@ func (j *job) end(failed bool) {
 	j.running, j.took = false, time.Since(j.began)
 	if failed {
 		j.failures++
-		j.pause = min(max(2*j.pause, clockPeriod), longestPause)
+		j.pause = min(max(2*j.pause, schedulePeriod), longestPause)
 	} else {
 		j.failures, j.pause = 0, 0
 	}
@@ -46,9 +46,9 @@ func (j *job) end(failed bool) {
 
 func (m *Manager) busyLocked() bool { return m.saves.running || m.rewrites.running }
 
-// runClock starts the jobs that nobody asks for.
-func (m *Manager) runClock() {
-	ticker := time.NewTicker(clockPeriod)
+// runScheduler starts the saves and rewrites that the settings call for.
+func (m *Manager) runScheduler() {
+	ticker := time.NewTicker(schedulePeriod)
 	defer ticker.Stop()
 	for {
 		select {

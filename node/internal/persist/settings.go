@@ -22,11 +22,6 @@ type Files struct {
 	AppendFilename string
 }
 
-// DefaultFiles returns Redis's names, in the given folder.
-func DefaultFiles(dir string) Files {
-	return Files{Dir: dir, DBFilename: "dump.rdb", AppendDirname: "appendonlydir", AppendFilename: "appendonly.aof"}
-}
-
 func (f Files) validate() error {
 	for _, setting := range [][2]string{
 		{"dbfilename", f.DBFilename}, {"appenddirname", f.AppendDirname}, {"appendfilename", f.AppendFilename},
@@ -59,11 +54,6 @@ type Settings struct {
 	NoAppendFsyncOnRewrite   bool
 	AutoAOFRewritePercentage int64 // 0 turns automatic rewrites off
 	AutoAOFRewriteMinSize    int64
-}
-
-// DefaultSettings returns Redis's defaults, but with no save rules.
-func DefaultSettings() Settings {
-	return Settings{StopWritesOnBgsaveError: true, AutoAOFRewritePercentage: 100, AutoAOFRewriteMinSize: 64 << 20}
 }
 
 // Fsync is a value of appendfsync.

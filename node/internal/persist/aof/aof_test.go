@@ -26,19 +26,6 @@ func replayText(log string) (applied []string, whole int64, err error) {
 	return applied, whole, err
 }
 
-func TestEncoderWrapsOnlyUnitsOfSeveralWrites(t *testing.T) {
-	var e Encoder
-	del := [][]byte{[]byte("DEL"), []byte("k")}
-	log, _ := e.End(e.Append(nil, 0, del))
-	log, _ = e.End(log)
-	log, _ = e.End(e.Append(e.Append(log, 0, del), 12, del))
-	e.Restart()
-	log, _ = e.End(e.Append(log, 12, del))
-	if want := commands("SELECT 0", "DEL k", "MULTI", "DEL k", "SELECT 12", "DEL k", "EXEC", "SELECT 12", "DEL k"); string(log) != want {
-		t.Fatalf("got %q", log)
-	}
-}
-
 func TestReplay(t *testing.T) {
 	log := "#TS:1\r\n" + commands("SET a 1", "multi", "select 3", "SET b 2") + "#TS:2\r\n" + commands("exec")
 	applied, whole, err := replayText(log + commands("MULTI", "SET c 3"))

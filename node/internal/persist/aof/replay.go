@@ -23,7 +23,7 @@ func Replay(in *bufio.Reader, offset int64, apply func(db int, args [][]byte) er
 	for whole = offset; ; {
 		c, err := r.next()
 		switch {
-		case errors.Is(err, errTorn) && r.overran():
+		case errors.Is(err, errTorn) && r.lengthIsDamaged():
 			return 0, faultAt(c, errors.New("the length of an argument runs over later commands and past the end of the file"))
 		case errors.Is(err, errTorn) || errors.Is(err, io.EOF):
 			return whole, nil

@@ -119,18 +119,18 @@ func (s *scanner) argument() error {
 	return nil
 }
 
-// overran tells a damaged length that reaches past the end of the file from a
+// lengthIsDamaged tells a damaged length that reaches past the end of the file from a
 // torn write: the unfinished argument then ends with a whole command, which
 // may have been acknowledged and must not be cut away.
-func (s *scanner) overran() bool {
+func (s *scanner) lengthIsDamaged() bool {
 	unfinished := s.arena
 	if len(s.ends) > 0 {
 		unfinished = s.arena[s.ends[len(s.ends)-1]:]
 	}
-	// Arguments that start with a star are false leads; few are worth following.
-	const leads = 8
+	// Arguments that start with a star look like commands too, so only the last few are tried.
+	const candidates = 8
 	before := unfinished
-	for range leads {
+	for range candidates {
 		at := bytes.LastIndex(before, []byte("\r\n*"))
 		if at < 0 {
 			break

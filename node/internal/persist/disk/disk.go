@@ -7,6 +7,8 @@ import (
 	"io"
 	"os"
 	"runtime"
+	"syscall"
+	"time"
 )
 
 // File is a file open for writing. Its methods may be called concurrently.
@@ -23,9 +25,13 @@ type FS interface {
 	Append(path string) (File, error)
 	Truncate(path string, size int64) error
 	Rename(from, to string) error
+	// Link gives a file a second name.
+	Link(from, to string) error
+	SetModTime(path string, at time.Time) error
 	Remove(path string) error
 	MkdirAll(path string) error
-	// SyncDir makes the names in a folder survive a loss of power.
+	// SyncDir makes the names in a folder survive a loss of power, where the file
+	// system has a way to.
 	SyncDir(path string) error
 }
 
@@ -42,6 +48,10 @@ func (OS) Truncate(path string, size int64) error { return os.Truncate(path, siz
 
 func (OS) Rename(from, to string) error { return os.Rename(from, to) }
 
+func (OS) Link(from, to string) error { return os.Link(from, to) }
+
+func (OS) SetModTime(path string, at time.Time) error { return os.Chtimes(path, time.Time{}, at) }
+
 func (OS) Remove(path string) error { return os.Remove(path) }
 
 func (OS) MkdirAll(path string) error { return os.MkdirAll(path, 0o755) }
@@ -54,7 +64,11 @@ func (OS) SyncDir(path string) error {
 	if err != nil {
 		return err
 	}
-	return errors.Join(dir.Sync(), dir.Close())
+	// Some network and FUSE mounts cannot sync a folder, and say so in one of these ways.
+	if err = dir.Sync(); errors.Is(err, syscall.EINVAL) || errors.Is(err, syscall.EBADF) || errors.Is(err, errors.ErrUnsupported) {
+		err = nil
+	}
+	return errors.Join(err, dir.Close())
 }
 
 // syncStep bounds the dirty data of a large file. One huge fsync at its end

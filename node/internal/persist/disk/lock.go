@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"syscall"
 
 	"github.com/gofrs/flock"
 )
@@ -14,6 +15,8 @@ import (
 type Lock struct {
 	file    *flock.Flock
 	created bool
+	// Unsupported is set if the file system has no locks, so that this one keeps nobody out.
+	Unsupported error
 }
 
 // LockFolder creates a folder if need be and locks it, without waiting.
@@ -22,7 +25,8 @@ func LockFolder(fs FS, dir string) (*Lock, error) {
 		if err := fs.MkdirAll(dir); err != nil {
 			return nil, err
 		}
-		if err := fs.SyncDir(filepath.Join(dir, "..")); err != nil {
+		// A folder that may be written but not read cannot be opened to sync it.
+		if err := fs.SyncDir(filepath.Join(dir, "..")); err != nil && !errors.Is(err, os.ErrPermission) {
 			return nil, err
 		}
 	}
@@ -30,6 +34,8 @@ func LockFolder(fs FS, dir string) (*Lock, error) {
 	_, err := os.Stat(path)
 	lock := &Lock{file: flock.New(path), created: errors.Is(err, os.ErrNotExist)}
 	switch locked, err := lock.file.TryLock(); {
+	case errors.Is(err, errors.ErrUnsupported) || errors.Is(err, syscall.ENOLCK):
+		lock.Unsupported = err
 	case err != nil:
 		return nil, fmt.Errorf("locking the data folder: %w", err)
 	case !locked:

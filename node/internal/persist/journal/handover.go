@@ -45,7 +45,7 @@ func (h Handover) Prepare() error {
 	j.committing, h.next.wanted = true, j.appended
 	wake(j.wakeWriter)
 	wake(j.wakeSyncer)
-	for target := j.appended; h.next.sound() && h.next.synced < target; {
+	for target := j.appended; h.next.healthy() && h.next.synced < target; {
 		j.progress.Wait()
 	}
 	return h.next.err
@@ -56,7 +56,7 @@ func (h Handover) Commit() {
 	j := h.journal
 	j.lock.Lock()
 	replaced := j.current
-	j.current, j.failed = h.next, j.failed && !h.next.sound()
+	j.current, j.failed = h.next, j.failed && !h.next.healthy()
 	h.endUnlocking(replaced)
 }
 

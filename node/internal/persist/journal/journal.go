@@ -42,7 +42,7 @@ func newIncrement(file disk.File, from Position) *increment {
 	return &increment{file: file, from: from, written: from, synced: from}
 }
 
-func (i *increment) sound() bool { return i != nil && i.err == nil }
+func (i *increment) healthy() bool { return i != nil && i.err == nil }
 
 // Journal is the writing end of one log.
 type Journal struct {
@@ -65,12 +65,12 @@ type Journal struct {
 	policy     Policy
 	logging    bool // writes are being taken
 	encoder    aof.Encoder
-	pending    []byte // the bytes before appended that no writer has taken
-	spare      []byte
+	pending    *aof.Buffer // the bytes before appended that no writer has taken
+	spare      *aof.Buffer // empty, or with the writer while writing is set
 	writing    bool
 	appended   Position
 	safe       Position
-	announced  Position   // the last that onSafe heard of
+	announced  Position   // the last that was passed to onSafe
 	current    *increment // the last file in the manifest
 	next       *increment // the file that a rewrite will put there
 	committing bool       // a start may find next in place of current
@@ -82,6 +82,7 @@ type Journal struct {
 func New(lock sync.Locker, onSafe func(Position), onFailure func(error)) *Journal {
 	j := &Journal{
 		lock: lock, onSafe: onSafe, onFailure: onFailure, progress: sync.NewCond(lock),
+		pending: new(aof.Buffer), spare: new(aof.Buffer),
 		wakeWriter: make(chan struct{}, 1), wakeSyncer: make(chan struct{}, 1), quit: make(chan struct{}),
 	}
 	j.workers.Go(j.runWriter)
@@ -103,36 +104,36 @@ func (j *Journal) SetPolicyLocked(policy Policy) {
 	}
 }
 
-// AppendLocked copies a write into the open unit. A unit in which logging stops
+// AppendLocked copies a write into the open batch. A batch in which logging stops
 // is logged to its end, or a start would load half of a transaction.
 func (j *Journal) AppendLocked(db int, args [][]byte) {
-	if j.logging || j.encoder.InUnit() {
-		j.pending = j.encoder.Append(j.pending, db, args)
+	if j.logging || j.encoder.InBatch() {
+		j.encoder.Append(j.pending, db, args)
 	}
 }
 
-// EndLocked closes the open unit. It must come before the lock is released.
+// EndLocked closes the open atomic batch. It must come before the lock is released.
 func (j *Journal) EndLocked() {
-	var size int
-	if j.pending, size = j.encoder.End(j.pending); size == 0 {
+	size := j.encoder.End(j.pending)
+	if size == 0 {
 		return
 	}
 	j.appended += Position(size)
 	j.safe = max(j.safe, j.reachedLocked())
 	j.flushable.Store(!j.writing)
-	if len(j.pending) >= maxPending {
+	if j.pending.Len() >= maxPending {
 		j.full.Store(true)
 	}
 }
 
-// AppendedLocked returns the position after the last closed unit.
+// AppendedLocked returns the position after the last closed batch.
 func (j *Journal) AppendedLocked() Position { return j.appended }
 
 // SafeLocked returns the position up to which nothing need wait.
 func (j *Journal) SafeLocked() Position { return j.safe }
 
 // LiveLocked reports whether writes go to a log that a start would load.
-func (j *Journal) LiveLocked() bool { return j.logging && j.current.sound() }
+func (j *Journal) LiveLocked() bool { return j.logging && j.current.healthy() }
 
 // SizesLocked returns the bytes that this process has written to the current
 // increment, and those that wait to be written.
@@ -140,7 +141,7 @@ func (j *Journal) SizesLocked() (written, pending int64) {
 	if j.current != nil {
 		written = int64(j.current.written - j.current.from)
 	}
-	return written, int64(len(j.pending))
+	return written, int64(j.pending.Len())
 }
 
 // loadableLocked reports whether a start might load the file.
@@ -154,7 +155,7 @@ func (j *Journal) reachedLocked() Position {
 	reached := j.appended
 	for _, file := range [...]*increment{j.current, j.next} {
 		switch {
-		case j.failed || !file.sound() || !j.loadableLocked(file):
+		case j.failed || !file.healthy() || !j.loadableLocked(file):
 		case j.policy == Always:
 			reached = min(reached, file.synced)
 		default:
@@ -164,7 +165,7 @@ func (j *Journal) reachedLocked() Position {
 	return reached
 }
 
-// advanceLocked tells all who wait what has changed.
+// advanceLocked moves the safe position on, and wakes those who wait for progress.
 func (j *Journal) advanceLocked() {
 	j.safe = max(j.safe, j.reachedLocked())
 	j.progress.Broadcast()
@@ -176,9 +177,9 @@ func (j *Journal) advanceLocked() {
 
 // faultLocked records that a file could not be written or synced.
 func (j *Journal) faultLocked(file *increment, err error) {
-	if file.sound() && j.loadableLocked(file) {
+	if file.healthy() && j.loadableLocked(file) {
 		j.FailLocked(err)
-	} else if file.sound() {
+	} else if file.healthy() {
 		file.err = err
 	}
 }
@@ -189,11 +190,12 @@ func (j *Journal) faultLocked(file *increment, err error) {
 // onFailure is called, after which the positions that were not safe count as safe.
 func (j *Journal) FailLocked(cause error) {
 	for _, file := range [...]*increment{j.current, j.next} {
-		if file.sound() {
+		if file.healthy() {
 			file.err = cause
 		}
 	}
-	j.logging, j.pending = false, nil
+	j.logging = false
+	j.pending.Reset()
 	j.full.Store(false)
 	if !j.failed {
 		j.failed = true
@@ -216,7 +218,7 @@ func (j *Journal) StopLocked() {
 func (j *Journal) Close() (err error) {
 	j.lock.Lock()
 	j.StopLocked()
-	if last := j.current; last.sound() {
+	if last := j.current; last.healthy() {
 		j.awaitRetirementLocked()
 		err = last.err
 	}

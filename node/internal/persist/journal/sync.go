@@ -7,7 +7,7 @@ import (
 
 // runSyncer makes every fsync of a loadable file. Were two to overlap, the
 // kernel could report an error to one and success to the other. What is written
-// during one fsync shares the next, which is all there is to group commit.
+// during one fsync shares the next, which is how commits are grouped.
 func (j *Journal) runSyncer() {
 	second := time.NewTicker(time.Second)
 	defer second.Stop()
@@ -20,7 +20,7 @@ func (j *Journal) runSyncer() {
 		case <-j.quit:
 			return
 		}
-		j.gather()
+		j.yieldToWriters()
 		j.write()
 		j.lock.Lock()
 		for _, file := range [...]*increment{j.current, j.next} {
@@ -39,13 +39,13 @@ func (j *Journal) runSyncer() {
 	}
 }
 
-// gatherRounds bounds how often the syncer gives way to clients before an fsync.
-const gatherRounds = 32
+// maxYields bounds how often the syncer gives way to clients before an fsync.
+const maxYields = 32
 
-// gather lets the clients that are ready to run add their writes first. Being
+// yieldToWriters lets the clients that are ready to run add their writes first. Being
 // woken puts the syncer ahead of them, and each fsync would serve only a few.
-func (j *Journal) gather() {
-	for range gatherRounds {
+func (j *Journal) yieldToWriters() {
+	for range maxYields {
 		runtime.Gosched()
 		select {
 		case <-j.wakeSyncer:
@@ -56,7 +56,7 @@ func (j *Journal) gather() {
 }
 
 func (j *Journal) syncDueLocked(file *increment) bool {
-	return file.sound() && j.loadableLocked(file) && file.synced < file.written &&
+	return file.healthy() && j.loadableLocked(file) && file.synced < file.written &&
 		(j.policy == Always || !j.logging || file.synced < file.wanted)
 }
 

@@ -1,11 +1,7 @@
 package journal
 
-const (
-	// maxPending is the backlog at which AwaitRoom waits.
-	maxPending = 16 << 20
-	// maxSpare is the largest buffer that is kept for reuse.
-	maxSpare = 4 << 20
-)
+// maxPending is the backlog at which AwaitRoom waits.
+const maxPending = 16 << 20
 
 // Flush writes the pending bytes from the caller's goroutine, unless another is
 // writing, in which case they follow without further help. Under Always
@@ -46,20 +42,20 @@ func (j *Journal) runWriter() {
 	}
 }
 
-// write gives one batch to each open file.
+// write gives the pending bytes to each open file.
 func (j *Journal) write() {
 	j.lock.Lock()
 	j.flushable.Store(false)
-	if j.writing || len(j.pending) == 0 {
+	if j.writing || j.pending.Len() == 0 {
 		j.lock.Unlock()
 		return
 	}
-	batch, end := j.pending, j.appended
-	j.pending, j.spare, j.writing = j.spare, nil, true
+	taken, end := j.pending, j.appended
+	j.pending, j.spare, j.writing = j.spare, taken, true
 	j.full.Store(false)
 	files := [...]*increment{j.current, j.next}
 	for i, file := range files {
-		if !file.sound() || file.from >= end {
+		if !file.healthy() || file.from >= end {
 			files[i] = nil
 		}
 	}
@@ -68,18 +64,15 @@ func (j *Journal) write() {
 	var errs [len(files)]error
 	for i, file := range files {
 		if file != nil {
-			// A rewrite's file starts at its snapshot, which may fall inside the batch.
-			size := min(len(batch), int(end-file.from))
-			_, errs[i] = file.file.Write(batch[len(batch)-size:])
+			// A rewrite's file starts at its snapshot, which may fall among these bytes.
+			errs[i] = taken.WriteLast(file.file, int(min(Position(taken.Len()), end-file.from)))
 		}
 	}
+	taken.Reset()
 
 	j.lock.Lock()
 	defer j.lock.Unlock()
 	j.writing = false
-	if cap(batch) <= maxSpare {
-		j.spare = batch[:0]
-	}
 	for i, file := range files {
 		if errs[i] != nil {
 			j.faultLocked(file, errs[i])
@@ -87,9 +80,9 @@ func (j *Journal) write() {
 			file.written = end
 		}
 	}
-	if len(j.pending) > 0 && j.policy == Always {
+	if j.pending.Len() > 0 && j.policy == Always {
 		wake(j.wakeSyncer)
-	} else if len(j.pending) > 0 {
+	} else if j.pending.Len() > 0 {
 		wake(j.wakeWriter)
 	}
 	if j.syncDueLocked(j.current) || j.syncDueLocked(j.next) {
