@@ -19,7 +19,7 @@ const (
 	SwapDB
 )
 
-// Change is what the hook hears. Its slices live until the hook returns.
+// Change is what the hook is given. Its slices live until the hook returns.
 type Change struct {
 	Kind Kind
 	// Modified is set where Redis would dirty a WATCH and invalidate cached
@@ -52,8 +52,8 @@ func (db *DB) Announce(key []byte, event Event, effect [][]byte) {
 	db.store.announce(Change{DB: db.index, Key: key, Class: event.Class, Event: event.Name, Modified: true, Effect: effect})
 }
 
-// remark tells the hook of an event that modifies nothing by itself.
-func (db *DB) remark(key []byte, class Class, event string) {
+// announceUnmodified tells the hook of an event that modifies nothing by itself.
+func (db *DB) announceUnmodified(key []byte, class Class, event string) {
 	db.store.announce(Change{DB: db.index, Key: key, Class: class, Event: event})
 }
 

@@ -14,7 +14,7 @@ type Collection interface {
 	Elements() iter.Seq[Element]
 
 	valueType() Type
-	ledger() *account
+	usage() *memoryUse
 	// fork returns a successor to write to. The receiver's Len and Elements
 	// stay as they are, and nothing else of it may be used again.
 	fork() Collection
@@ -36,18 +36,18 @@ type Pointer[C any] interface {
 	Collection
 }
 
-// account tracks a collection's memory.
-type account struct {
-	used   int64 // by the elements
-	booked int64 // in the database's total; 0 until the collection is stored
+// memoryUse tracks a collection's memory.
+type memoryUse struct {
+	used    int64 // by the elements
+	counted int64 // in the database's total; 0 until the collection is stored
 }
 
-func (a *account) ledger() *account { return a }
+func (a *memoryUse) usage() *memoryUse { return a }
 
-// book returns the growth since the last call.
-func (a *account) book() int64 {
-	growth := collectionOverhead + a.used - a.booked
-	a.booked += growth
+// takeGrowth returns the growth since the last call.
+func (a *memoryUse) takeGrowth() int64 {
+	growth := collectionOverhead + a.used - a.counted
+	a.counted += growth
 	return growth
 }
 
@@ -72,11 +72,11 @@ func Open[C any, P Pointer[C]](db *DB, key []byte, access Access) P {
 // Commit completes and announces a write to an opened collection. It creates
 // the key for a new collection, and deletes the key of an empty one.
 func (db *DB) Commit(key []byte, collection Collection, event Event, effect [][]byte) {
-	if account := collection.ledger(); account.booked == 0 {
-		account.book()
+	if use := collection.usage(); use.counted == 0 {
+		use.takeGrowth()
 		db.add(key, Value{collection: collection, epoch: db.store.epoch})
 	} else {
-		db.memory += account.book()
+		db.memory += use.takeGrowth()
 	}
 	db.Announce(key, event, effect)
 	if collection.Len() == 0 {

@@ -86,7 +86,7 @@ func (db *DB) find(key []byte, access Access) (int, bool) {
 		db.store.Stats.Hits++
 	default:
 		db.store.Stats.Misses++
-		db.remark(key, Misses, "keymiss")
+		db.announceUnmodified(key, Misses, "keymiss")
 	}
 	return i, found
 }
@@ -96,7 +96,7 @@ func (db *DB) add(key []byte, value Value) {
 	db.keys.Add(name, value)
 	db.memory += keyOverhead + int64(len(name)) + value.memory()
 	db.reschedule(name, NoDeadline, value.deadline)
-	db.remark(key, NewKeys, "new")
+	db.announceUnmodified(key, NewKeys, "new")
 }
 
 func (db *DB) remove(i int) {

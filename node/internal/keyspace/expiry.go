@@ -55,12 +55,16 @@ func (db *DB) SetDeadline(key []byte, at int64) {
 	db.setDeadline(i, at)
 }
 
-// ExpireDue removes at most limit expired keys, and reports whether more are due.
+// expiryNameBytes is the length of name that costs as much to expire as one more key.
+const expiryNameBytes = 1 << 10
+
+// ExpireDue removes at most limit expired keys, fewer if their names are long, and
+// reports whether more are due.
 func (s *Store) ExpireDue(limit int) (more bool) {
 	for range Databases {
-		db := s.databases[s.sweepFrom]
+		db := s.databases[s.nextToExpire]
 		// Moving on first keeps one busy database from starving the others.
-		s.sweepFrom = (s.sweepFrom + 1) % Databases
+		s.nextToExpire = (s.nextToExpire + 1) % Databases
 		for db.Expiring() > 0 {
 			first, _ := db.deadlines.Min()
 			if !s.overdue(first.at) {
@@ -69,7 +73,7 @@ func (s *Store) ExpireDue(limit int) (more bool) {
 			if limit <= 0 {
 				return true
 			}
-			limit--
+			limit -= 1 + len(first.key)/expiryNameBytes
 			db.find([]byte(first.key), ForWriting)
 		}
 	}

@@ -9,19 +9,20 @@ import (
 const (
 	// compactHash is the size up to which Redis scans a hash in one call.
 	compactHash = 512
-	// orderedHash is the size up to which it is cheap to keep the fields in
-	// order of insertion when one is removed.
-	orderedHash = 128
+	// Removing a field keeps the others in order of insertion, which hashes their
+	// names again, only up to these sizes. They cover Redis's compact encoding.
+	orderedFields    = 128
+	orderedNameBytes = 64 << 10
 )
 
 // Hash maps fields to values.
 type Hash struct {
-	account
+	memoryUse
 	fields dense.Table[string]
 }
 
 func (h *Hash) valueType() Type  { return TypeHash }
-func (h *Hash) fork() Collection { return &Hash{h.account, h.fields.Fork()} }
+func (h *Hash) fork() Collection { return &Hash{h.memoryUse, h.fields.Fork()} }
 
 // Len counts the fields.
 func (h *Hash) Len() int { return h.fields.Len() }
@@ -57,12 +58,23 @@ func (h *Hash) Remove(field []byte) bool {
 		return false
 	}
 	h.used -= hashOverhead + int64(len(field)+len(h.fields.At(i).Value))
-	if h.Len() <= orderedHash {
+	if h.keepsOrder() {
 		h.fields.RemoveInOrder(i)
 	} else {
 		h.fields.Remove(i)
 	}
 	return true
+}
+
+func (h *Hash) keepsOrder() bool {
+	if h.Len() > orderedFields {
+		return false
+	}
+	nameBytes := 0
+	for entry := range h.fields.All() {
+		nameBytes += len(entry.Name)
+	}
+	return nameBytes <= orderedNameBytes
 }
 
 // Scan returns about count elements and the next cursor.

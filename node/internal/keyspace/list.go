@@ -17,11 +17,11 @@ const (
 
 // List is a sequence of items.
 type List struct {
-	account
-	// items are keyed by tickets, which fall towards the head, rise towards
+	memoryUse
+	// items are keyed by sequence numbers, which fall towards the head, rise towards
 	// the tail and may have gaps.
 	items      btree.Map[int64, string]
-	head, tail int64 // the last ticket given out at each end
+	head, tail int64 // the last number given out at each end
 }
 
 func (l *List) valueType() Type { return TypeList }
@@ -46,9 +46,9 @@ func (l *List) Elements() iter.Seq[Element] {
 // Range yields the items at positions start up to end, which is at most Len.
 func (l *List) Range(start, end int) iter.Seq[string] {
 	return func(yield func(string) bool) {
-		ticket, _, _ := l.items.GetAt(start)
+		sequence, _, _ := l.items.GetAt(start)
 		left := end - start
-		l.items.Ascend(ticket, func(_ int64, item string) bool {
+		l.items.Ascend(sequence, func(_ int64, item string) bool {
 			left--
 			return left >= 0 && yield(item)
 		})
@@ -63,8 +63,8 @@ func (l *List) At(i int) string {
 
 // Set replaces the item at a position below Len.
 func (l *List) Set(i int, item []byte) {
-	ticket, old, _ := l.items.GetAt(i)
-	l.items.Set(ticket, string(item))
+	sequence, old, _ := l.items.GetAt(i)
+	l.items.Set(sequence, string(item))
 	l.used += int64(len(item) - len(old))
 }
 
@@ -99,16 +99,16 @@ func (l *List) Remove(from End, item []byte, limit uint64) int {
 	if from == Tail {
 		walk = l.items.Reverse
 	}
-	var tickets []int64
-	walk(func(ticket int64, candidate string) bool {
+	var sequences []int64
+	walk(func(sequence int64, candidate string) bool {
 		if candidate == string(item) {
-			tickets = append(tickets, ticket)
+			sequences = append(sequences, sequence)
 		}
-		return limit == 0 || uint64(len(tickets)) < limit
+		return limit == 0 || uint64(len(sequences)) < limit
 	})
-	for _, ticket := range tickets {
-		l.items.Delete(ticket)
+	for _, sequence := range sequences {
+		l.items.Delete(sequence)
 		l.used -= listOverhead + int64(len(item))
 	}
-	return len(tickets)
+	return len(sequences)
 }

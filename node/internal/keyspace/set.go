@@ -15,12 +15,12 @@ const compactSet = 512
 
 // Set holds distinct members.
 type Set struct {
-	account
+	memoryUse
 	members dense.Table[struct{}]
 }
 
 func (s *Set) valueType() Type  { return TypeSet }
-func (s *Set) fork() Collection { return &Set{s.account, s.members.Fork()} }
+func (s *Set) fork() Collection { return &Set{s.memoryUse, s.members.Fork()} }
 
 // Len counts the members.
 func (s *Set) Len() int { return s.members.Len() }

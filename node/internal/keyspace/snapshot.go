@@ -74,7 +74,7 @@ func (db *DB) Restore(record Record) error {
 		if value.collection.Len() == 0 {
 			return nil
 		}
-		value.collection.ledger().book()
+		value.collection.usage().takeGrowth()
 	}
 	db.add(key, value)
 	return nil

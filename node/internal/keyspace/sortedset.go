@@ -2,7 +2,6 @@ package keyspace
 
 import (
 	"iter"
-	"slices"
 
 	"github.com/grapevine-pubsub/grapevine/node/internal/keyspace/dense"
 	"github.com/grapevine-pubsub/grapevine/node/internal/keyspace/ranked"
@@ -13,13 +12,13 @@ const compactSortedSet = 128
 
 // SortedSet holds distinct members in the order of their scores.
 type SortedSet struct {
-	account
+	memoryUse
 	scores dense.Table[float64]
 	order  ranked.Tree // passes to a fork uncopied, since snapshots read only scores
 }
 
 func (z *SortedSet) valueType() Type  { return TypeSortedSet }
-func (z *SortedSet) fork() Collection { return &SortedSet{z.account, z.scores.Fork(), z.order} }
+func (z *SortedSet) fork() Collection { return &SortedSet{z.memoryUse, z.scores.Fork(), z.order} }
 
 // Len counts the members.
 func (z *SortedSet) Len() int { return z.scores.Len() }
@@ -64,8 +63,11 @@ func (z *SortedSet) Remove(member []byte) bool {
 
 // RemoveRange drops the members of ranks start up to end.
 func (z *SortedSet) RemoveRange(start, end int) {
-	for _, item := range slices.Collect(z.Range(start, end, false)) {
-		z.Remove([]byte(item.Member))
+	removed := z.order.Cut(start, end)
+	for item := range removed.Range(0, end-start, false) {
+		i, _ := z.scores.Find([]byte(item.Member))
+		z.scores.Remove(i)
+		z.used -= sortedSetOverhead + int64(len(item.Member))
 	}
 }
 

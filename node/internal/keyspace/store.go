@@ -16,12 +16,12 @@ type Store struct {
 	// Stats may be read and reset between commands.
 	Stats Stats
 
-	databases [Databases]*DB
-	hook      func(Change)
-	now       int64
-	loading   bool
-	epoch     uint64 // the number of snapshots taken
-	sweepFrom int    // the database in which ExpireDue goes on
+	databases    [Databases]*DB
+	hook         func(Change)
+	now          int64
+	loading      bool
+	epoch        uint64 // the number of snapshots taken
+	nextToExpire int    // the database in which ExpireDue goes on
 }
 
 // Limits bound what commands accept.
@@ -36,7 +36,7 @@ type Limits struct {
 type Stats struct{ Hits, Misses, Expired int64 }
 
 // New returns an empty store with the default limits. The hook, which may be
-// nil, hears of every Change as it happens. It must not write to the store.
+// nil, is called with every Change as it happens. It must not write to the store.
 func New(hook func(Change)) *Store {
 	s := &Store{hook: hook, Limits: Limits{StringBytes: 32 << 20, PatternBytes: 512}}
 	for i := range s.databases {

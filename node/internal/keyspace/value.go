@@ -55,7 +55,7 @@ func (v *Value) Deadline() int64 { return v.deadline }
 
 func (v *Value) memory() int64 {
 	if v.collection != nil {
-		return v.collection.ledger().booked
+		return v.collection.usage().counted
 	}
 	return int64(cap(v.bytes))
 }

@@ -1,10 +1,10 @@
 package dense
 
 const (
-	// slack is how many times too large an index may be before it is replaced.
-	slack = 3
-	// refitStep is how many names a write carries over to the new map.
-	refitStep = 32
+	// maxOversize is how many times too large an index may be before it is replaced.
+	maxOversize = 3
+	// shrinkStep is how many names a write carries over to the new map.
+	shrinkStep = 32
 )
 
 // index finds a table's entries by name. A Go map never gives memory back, so
@@ -13,44 +13,44 @@ type index struct {
 	positions map[string]int
 	peak      int // the most entries since positions was made
 
-	// retiring is the map that is being replaced, or nil. It answers for the
+	// previous is the map that is being replaced, or nil. It holds the
 	// names that positions lacks, all of which lie below position pending.
-	retiring map[string]int
+	previous map[string]int
 	pending  int
 }
 
 func (x *index) find(name []byte) (int, bool) {
 	i, found := x.positions[string(name)]
-	if !found && x.retiring != nil {
-		i, found = x.retiring[string(name)]
+	if !found && x.previous != nil {
+		i, found = x.previous[string(name)]
 	}
 	return i, found
 }
 
-// forget does nothing to the nil index of a small table.
-func (x *index) forget(name string) {
+// remove does nothing to the nil index of a small table.
+func (x *index) remove(name string) {
 	if x != nil {
 		delete(x.positions, name)
-		delete(x.retiring, name)
+		delete(x.previous, name)
 	}
 }
 
-// refit follows each change of an indexed table's length.
-func (t *Table[V]) refit() {
+// shrinkIndex follows each change of an indexed table's length.
+func (t *Table[V]) shrinkIndex() {
 	x := t.index
 	x.peak = max(x.peak, t.Len())
-	if x.retiring == nil {
-		if t.Len()*slack > x.peak {
+	if x.previous == nil {
+		if t.Len()*maxOversize > x.peak {
 			return
 		}
-		*x = index{positions: map[string]int{}, peak: t.Len(), retiring: x.positions, pending: t.Len()}
+		*x = index{positions: map[string]int{}, peak: t.Len(), previous: x.positions, pending: t.Len()}
 	}
 	end := min(x.pending, t.Len())
-	x.pending = max(end-refitStep, 0)
+	x.pending = max(end-shrinkStep, 0)
 	for i := x.pending; i < end; i++ {
 		x.positions[t.At(i).Name] = i
 	}
 	if x.pending == 0 {
-		x.retiring = nil
+		x.previous = nil
 	}
 }

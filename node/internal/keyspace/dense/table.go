@@ -54,7 +54,7 @@ func (t *Table[V]) Add(name string, value V) int {
 	t.entries.Push(Entry[V]{value, name})
 	if t.index != nil {
 		t.index.positions[name] = last
-		t.refit()
+		t.shrinkIndex()
 	} else if t.Len() > unindexed {
 		t.index = &index{positions: make(map[string]int, t.Len()), peak: t.Len()}
 		for i := range t.Len() {
@@ -66,7 +66,7 @@ func (t *Table[V]) Add(name string, value V) int {
 
 // Remove drops an entry and moves the last one into its place.
 func (t *Table[V]) Remove(i int) {
-	t.index.forget(t.At(i).Name)
+	t.index.remove(t.At(i).Name)
 	if last := t.Len() - 1; i != last {
 		t.move(last, i)
 	}
@@ -75,7 +75,7 @@ func (t *Table[V]) Remove(i int) {
 
 // RemoveInOrder drops an entry and moves every later one up.
 func (t *Table[V]) RemoveInOrder(i int) {
-	t.index.forget(t.At(i).Name)
+	t.index.remove(t.At(i).Name)
 	for ; i+1 < t.Len(); i++ {
 		t.move(i+1, i)
 	}
@@ -95,7 +95,7 @@ func (t *Table[V]) shrink() {
 	if t.Len() <= unindexed/2 {
 		t.index = nil
 	} else if t.index != nil {
-		t.refit()
+		t.shrinkIndex()
 	}
 }
 

@@ -26,7 +26,7 @@ func TestTableFindsEveryNameWhileItGrowsAndShrinks(t *testing.T) {
 			[]func(int){table.Remove, table.RemoveInOrder}[random.IntN(20)/19](i)
 			delete(present, n)
 		}
-		if table.index != nil && table.index.retiring != nil {
+		if table.index != nil && table.index.previous != nil {
 			replacing++
 		}
 	}

@@ -47,8 +47,8 @@ func (n *node) sideOf(item Item) int {
 	return right
 }
 
-// lift rotates a child into the node's place and returns it.
-func (n *node) lift(side int) *node {
+// rotate moves a child into the node's place and returns it.
+func (n *node) rotate(side int) *node {
 	top := n.child[side]
 	n.child[side], top.child[1-side] = top.child[1-side], n
 	top.size, n.size = n.size, n.size-top.size+uint32(n.child[side].count())
@@ -68,7 +68,7 @@ func (n *node) insert(leaf *node) *node {
 	side := n.sideOf(leaf.Item)
 	n.child[side] = n.child[side].insert(leaf)
 	if n.child[side].priority > n.priority {
-		return n.lift(side)
+		return n.rotate(side)
 	}
 	return n
 }
@@ -81,6 +81,29 @@ func (t *Tree) Delete(item Item) {
 		link = &n.child[n.sideOf(item)]
 	}
 	*link = join((*link).child[left], (*link).child[right])
+}
+
+// Cut moves the items of ranks start up to end to a tree of their own, in logarithmic time.
+func (t *Tree) Cut(start, end int) Tree {
+	rest, high := t.root.split(end)
+	low, cut := rest.split(start)
+	t.root = join(low, high)
+	return Tree{cut}
+}
+
+// split separates the items below a rank from the others.
+func (n *node) split(rank int) (low, high *node) {
+	if n == nil {
+		return nil, nil
+	}
+	if before := n.child[left].count(); rank > before {
+		n.child[right], high = n.child[right].split(rank - before - 1)
+		n.size -= uint32(high.count())
+		return n, high
+	}
+	low, n.child[left] = n.child[left].split(rank)
+	n.size -= uint32(low.count())
+	return low, n
 }
 
 func join(low, high *node) *node {
