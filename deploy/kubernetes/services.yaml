@@ -21,7 +21,9 @@ metadata:
     app.kubernetes.io/name: grapevine
 spec:
   clusterIP: None
-  # Pods that start together must find each other before they take clients.
+  # Lets pods that start together find each other before they take clients. A pod retries
+  # this name for the few seconds of its start-up wait. If DNS takes longer to list the
+  # others, the pod turns ready alone and joins them once it does.
   publishNotReadyAddresses: true
   selector:
     app.kubernetes.io/name: grapevine

@@ -9,8 +9,6 @@ spec:
   serviceName: grapevine-mesh
   # No node needs another in order to start. Updates still go one pod at a time.
   podManagementPolicy: Parallel
-  # Gives clients time to reconnect before an update takes the next pod.
-  minReadySeconds: 10
   selector:
     matchLabels:
       app.kubernetes.io/name: grapevine
@@ -71,14 +69,18 @@ spec:
             - {name: mesh-tcp, containerPort: 7946, protocol: TCP}
             - {name: mesh-udp, containerPort: 7946, protocol: UDP}
             - {name: http, containerPort: 8379, protocol: TCP}
-          # /healthz answers while the files load, so a long load is not cut short.
+          # /healthz passes while the files load, so a long load is not cut short. It fails once
+          # the engine has been stuck for 30 seconds, and this restarts the node within 30 more.
           livenessProbe:
             httpGet: {path: /healthz, port: http}
             periodSeconds: 10
             timeoutSeconds: 5
-            failureThreshold: 6
+            failureThreshold: 3
           readinessProbe:
             httpGet: {path: /readyz, port: http}
+            # Gives clients time to reconnect before an update takes the next pod. Kubernetes
+            # 1.30 to 1.33 ignore minReadySeconds under the Parallel policy.
+            initialDelaySeconds: 10
             periodSeconds: 2
             timeoutSeconds: 2
             failureThreshold: 3

@@ -10,6 +10,19 @@ groups:
         annotations:
           summary: "{{ $labels.instance }} does not serve its metrics."
 
+      # A pod that is gone has no series, not even up. Set the 3 to the number of nodes that you
+      # run. The second count keeps the alert firing for a day after the last pod has gone.
+      - alert: GrapevineTooFewMembers
+        expr: |
+          (
+            count by (job, namespace) (up{job="grapevine"})
+            or 0 * count by (job, namespace) (last_over_time(up{job="grapevine"}[1d]))
+          ) < 3
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: "Only {{ $value }} of the cluster's nodes exist."
+
       # Catches what peer_up cannot: a node that never met the others, or has forgotten them.
       - alert: GrapevineMeshSplit
         expr: grapevine_mesh_links + 1 < on (job, namespace) group_left count by (job, namespace) (grapevine_mesh_links)

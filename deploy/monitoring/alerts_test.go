@@ -81,16 +81,16 @@ func TestRulesAndManualMatchTheMetricsOfANode(t *testing.T) {
 
 // scrape returns the metrics of a node with a peer and a certificate, without which some are absent.
 func scrape(t *testing.T) string {
-	// Its only use is to lend a certificate for loopback, and a client that trusts it.
-	lender := httptest.NewTLSServer(nil)
-	defer lender.Close()
-	file := writePEM(t, lender.TLS.Certificates[0])
+	// Used only for its loopback certificate, and a client that trusts it.
+	certified := httptest.NewTLSServer(nil)
+	defer certified.Close()
+	file := writePEM(t, certified.TLS.Certificates[0])
 	n := nodetest.Start(t, "name", "b", "join", nodetest.Start(t, "name", "a").MeshAddr(),
 		"tls-port", strconv.Itoa(redistest.FreePort(t)), "tls-cert-file", file, "tls-key-file", file, "tls-auth-clients", "no")
 
 	var metrics []byte
 	redistest.Eventually(t, "a link in the metrics", func() bool {
-		response, err := lender.Client().Get("https://" + n.HTTPAddr() + "/metrics")
+		response, err := certified.Client().Get("https://" + n.HTTPAddr() + "/metrics")
 		if err != nil {
 			t.Fatal(err)
 		}

@@ -17,6 +17,29 @@ tests:
           - exp_labels: {severity: critical, instance: a, job: grapevine}
             exp_annotations: {summary: "a does not serve its metrics."}
 
+  - name: a pod vanishes, and all those of another namespace, while a third replaces one
+    interval: 1m
+    input_series:
+      - {series: 'up{instance="a", job="grapevine", namespace="prod"}', values: 1 stale}
+      - {series: 'up{instance="b", job="grapevine", namespace="prod"}', values: 1x10}
+      - {series: 'up{instance="c", job="grapevine", namespace="prod"}', values: 1x10}
+      - {series: 'up{instance="a", job="grapevine", namespace="gone"}', values: 1 stale}
+      - {series: 'up{instance="b", job="grapevine", namespace="gone"}', values: 1 stale}
+      - {series: 'up{instance="c", job="grapevine", namespace="gone"}', values: 1 stale}
+      - {series: 'up{instance="a", job="grapevine", namespace="test"}', values: 1 stale}
+      - {series: 'up{instance="b", job="grapevine", namespace="test"}', values: 1x10}
+      - {series: 'up{instance="c", job="grapevine", namespace="test"}', values: 1x10}
+      - {series: 'up{instance="d", job="grapevine", namespace="test"}', values: _x4 1x6}
+    alert_rule_test:
+      - {alertname: GrapevineTooFewMembers, eval_time: 5m}
+      - alertname: GrapevineTooFewMembers
+        eval_time: 6m
+        exp_alerts:
+          - exp_labels: {severity: critical, job: grapevine, namespace: prod}
+            exp_annotations: {summary: "Only 2 of the cluster's nodes exist."}
+          - exp_labels: {severity: critical, job: grapevine, namespace: gone}
+            exp_annotations: {summary: "Only 0 of the cluster's nodes exist."}
+
   - name: a node is alone, beside a whole cluster in another namespace
     interval: 1m
     input_series:

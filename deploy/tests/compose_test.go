@@ -131,7 +131,7 @@ func (s *stack) publishAcross(t *testing.T) {
 	pattern.Expect(`*["pmessage" "n*" "news" "hello"]`)
 }
 
-func (s *stack) attachAll(t *testing.T) (load *traffic, one, two, three *station) {
+func (s *stack) attachAll(t *testing.T) (load *traffic, one, two, three *nodeClients) {
 	load = newTraffic(t)
 	one, two, three = load.attach(s.nodes[0]), load.attach(s.nodes[1]), load.attach(s.nodes[2])
 	load.check()

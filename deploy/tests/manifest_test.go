@@ -2,7 +2,10 @@ package tests
 
 import (
 	"errors"
+	"fmt"
+	"os"
 	"slices"
+	"strings"
 	"testing"
 
 	appsv1 "k8s.io/api/apps/v1"
@@ -109,8 +112,18 @@ func TestPodsMeetTheRestrictedStandard(t *testing.T) {
 func TestManifestsFitTogether(t *testing.T) {
 	m := buildManifests(t)
 	set, pod := m.set.Spec, m.set.Spec.Template.Spec
+	alerts, err := os.ReadFile("../monitoring/alerts.yml")
+	if err != nil {
+		t.Fatal(err)
+	}
+	live, ready := m.container().LivenessProbe, m.container().ReadinessProbe
 	for claim, holds := range map[string]bool{
 		"pods start in parallel":                  set.PodManagementPolicy == appsv1.ParallelPodManagement,
+		"updates pause without minReadySeconds":   ready.InitialDelaySeconds >= 10,
+		"a loading node is not restarted":         live.HTTPGet.Path == "/healthz",
+		"one missed probe restarts nothing":       live.FailureThreshold > 1,
+		"30 s of failed probes restart a node":    live.PeriodSeconds*live.FailureThreshold <= 30,
+		"the alert expects every replica":         strings.Contains(string(alerts), fmt.Sprintf(") < %d\n", *set.Replicas)),
 		"service links are off":                   pod.EnableServiceLinks != nil && !*pod.EnableServiceLinks,
 		"the headless Service governs the set":    set.ServiceName == m.headless.Name,
 		"starting pods can be joined":             m.headless.Spec.PublishNotReadyAddresses,

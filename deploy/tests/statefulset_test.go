@@ -12,11 +12,11 @@ func TestStatefulSetScalesAndReplacesPodsUnderLoad(t *testing.T) {
 	needImage(t)
 	t.Parallel()
 	k, load := newKubelet(t), newTraffic(t)
-	pods, stations := make([]*pod, 5), make([]*station, 5)
+	pods, clients := make([]*pod, 5), make([]*nodeClients, 5)
 	// Clients arrive as soon as the probes pass, without waiting for the mesh.
 	start := func(ordinals ...int) {
 		for i, p := range k.start(ordinals...) {
-			pods[ordinals[i]], stations[ordinals[i]] = p, load.attach(p.endpoint)
+			pods[ordinals[i]], clients[ordinals[i]] = p, load.attach(p.endpoint)
 		}
 	}
 	check := func(step string, replicas int) {
@@ -56,24 +56,24 @@ func TestStatefulSetScalesAndReplacesPodsUnderLoad(t *testing.T) {
 	start(3, 4)
 	check("scaled up", 5)
 
-	load.expectEnd(stations[3], false)
-	load.expectEnd(stations[4], false)
+	load.expectEnd(clients[3], false)
+	load.expectEnd(clients[4], false)
 	k.delete(pods[3], pods[4])
-	load.awaitEvent(stations[0], "leave", stations[3])
-	load.awaitEvent(stations[0], "leave", stations[4])
+	load.awaitEvent(clients[0], "leave", clients[3])
+	load.awaitEvent(clients[0], "leave", clients[4])
 	check("scaled down", 3)
 
-	load.expectEnd(stations[0], false)
+	load.expectEnd(clients[0], false)
 	k.delete(pods[0])
 	replace(0)
 	check("a deleted pod is replaced", 3)
 	load.checkNoGaps()
 
-	lost := stations[1]
+	lost := clients[1]
 	load.expectEnd(lost, true)
 	k.destroy(pods[1])
 	replace(1)
-	load.awaitEvent(stations[0], "gap", lost)
-	load.awaitEvent(stations[2], "gap", lost)
+	load.awaitEvent(clients[0], "gap", lost)
+	load.awaitEvent(clients[2], "gap", lost)
 	check("a lost pod is replaced", 3)
 }

@@ -18,8 +18,8 @@ const (
 
 	publishInterval = 2 * time.Millisecond
 	maxMessages     = 200_000 // of one publisher
-	// stride is how many messages a publisher adds between two checks.
-	stride = 100
+	// messagesPerCheck is how many messages a publisher adds between two checks.
+	messagesPerCheck = 100
 )
 
 // traffic keeps a publisher of numbered messages and a subscriber on each node,
@@ -28,20 +28,20 @@ type traffic struct {
 	t       *testing.T
 	running sync.WaitGroup
 
-	mu        sync.Mutex // guards the rest, and the stations' fields
-	stations  []*station
+	mu        sync.Mutex // guards the rest, and the clients' fields
+	clients   []*nodeClients
 	faults    []string
 	delivered int
 }
 
-// station is the publisher and the subscriber on one run of one node.
-type station struct {
+// nodeClients is the publisher and the subscriber on one run of one node.
+type nodeClients struct {
 	id           int // its index, which its messages carry
 	name         string
 	acknowledged int  // the number of its last message that the node confirmed
 	ending       bool // its connections are expected to break
 	crashed      bool // its last messages may be lost
-	// from holds, by publisher, the number after which the subscriber is owed
+	// from holds, by publisher, the number after which the subscriber must get
 	// every message; last holds the last one that it got.
 	from, last map[int]int
 	events     []string
@@ -57,8 +57,8 @@ func newTraffic(t *testing.T) *traffic {
 	return load
 }
 
-// attach starts a station on a node.
-func (l *traffic) attach(node endpoint) *station {
+// attach starts a publisher and a subscriber on a node.
+func (l *traffic) attach(node endpoint) *nodeClients {
 	l.t.Helper()
 	publisher, subscriber := node.dial(l.t), node.dial(l.t)
 	subscriber.Send("SUBSCRIBE", eventsChannel, loadChannel)
@@ -66,17 +66,17 @@ func (l *traffic) attach(node endpoint) *station {
 
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	s := &station{id: len(l.stations), name: node.name, from: map[int]int{}, last: map[int]int{}}
-	for _, other := range l.stations {
+	s := &nodeClients{id: len(l.clients), name: node.name, from: map[int]int{}, last: map[int]int{}}
+	for _, other := range l.clients {
 		s.from[other.id] = other.acknowledged + 1 // the one under way may precede the subscription
 	}
-	l.stations = append(l.stations, s)
+	l.clients = append(l.clients, s)
 	l.running.Go(func() { l.ended(s, l.publish(s, publisher.Conn)) })
 	l.running.Go(func() { l.ended(s, l.receive(s, subscriber.Conn)) })
 	return s
 }
 
-func (l *traffic) publish(s *station, conn *redistest.Conn) error {
+func (l *traffic) publish(s *nodeClients, conn *redistest.Conn) error {
 	for n := 1; n <= maxMessages; n++ {
 		if err := conn.Write(redistest.Encode("PUBLISH", loadChannel, fmt.Sprint(s.id, n))); err != nil {
 			return err
@@ -94,7 +94,7 @@ func (l *traffic) publish(s *station, conn *redistest.Conn) error {
 	return fmt.Errorf("the test outlasted %d messages", maxMessages)
 }
 
-func (l *traffic) receive(s *station, conn *redistest.Conn) error {
+func (l *traffic) receive(s *nodeClients, conn *redistest.Conn) error {
 	for {
 		frame, err := conn.Read()
 		if err != nil {
@@ -110,11 +110,11 @@ func (l *traffic) receive(s *station, conn *redistest.Conn) error {
 	}
 }
 
-func (l *traffic) recordLocked(s *station, payload string) {
+func (l *traffic) recordLocked(s *nodeClients, payload string) {
 	idText, nText, _ := strings.Cut(payload, " ")
 	id, _ := strconv.Atoi(idText)
 	n, _ := strconv.Atoi(nText)
-	// The first message may be earlier than the first one owed.
+	// The first message may be earlier than the first one required.
 	if last := s.last[id]; n < 1 || last > 0 && n != last+1 || last == 0 && n > s.from[id]+1 {
 		l.faults = append(l.faults, fmt.Sprintf("%s got %q after number %d, and is owed all after %d", s.name, payload, last, s.from[id]))
 	}
@@ -122,7 +122,7 @@ func (l *traffic) recordLocked(s *station, payload string) {
 	l.delivered++
 }
 
-func (l *traffic) ended(s *station, cause error) {
+func (l *traffic) ended(s *nodeClients, cause error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if !s.ending {
@@ -130,8 +130,8 @@ func (l *traffic) ended(s *station, cause error) {
 	}
 }
 
-// expectEnd must precede the stop, or the crash, of a station's node.
-func (l *traffic) expectEnd(s *station, crash bool) {
+// expectEnd must precede the stop, or the crash, of the clients' node.
+func (l *traffic) expectEnd(s *nodeClients, crash bool) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	s.ending, s.crashed = true, crash
@@ -151,32 +151,32 @@ func (l *traffic) await(what string, holds func() bool) {
 }
 
 // advance waits until each running publisher has added some messages, and
-// returns the stations as they then stand.
-func (l *traffic) advance() (stations []station) {
+// returns the clients as they then stand.
+func (l *traffic) advance() (clients []nodeClients) {
 	l.t.Helper()
-	targets := map[*station]int{}
+	targets := map[*nodeClients]int{}
 	l.await("the publishers to advance", func() bool {
-		stations = nil
+		clients = nil
 		behind := false
-		for _, s := range l.stations {
+		for _, s := range l.clients {
 			if targets[s] == 0 {
-				targets[s] = s.acknowledged + stride
+				targets[s] = s.acknowledged + messagesPerCheck
 			}
 			behind = behind || !s.ending && s.acknowledged < targets[s]
-			stations = append(stations, *s)
+			clients = append(clients, *s)
 		}
 		return !behind
 	})
-	return stations
+	return clients
 }
 
-// check waits until each running subscriber has all that it is owed, from every
+// check waits until each running subscriber has all required messages, from every
 // node that did not crash.
 func (l *traffic) check() {
 	l.t.Helper()
-	stations := l.advance()
-	for _, to := range stations {
-		for _, from := range stations {
+	clients := l.advance()
+	for _, to := range clients {
+		for _, from := range clients {
 			l.await(fmt.Sprintf("%s to get message %d of %s", to.name, from.acknowledged, from.name), func() bool {
 				return to.ending || from.crashed || max(to.last[from.id], to.from[from.id]) >= from.acknowledged
 			})
@@ -184,8 +184,8 @@ func (l *traffic) check() {
 	}
 }
 
-// awaitEvent waits until a station's node has reported an event about another's.
-func (l *traffic) awaitEvent(at *station, event string, about *station) {
+// awaitEvent waits until one node has reported an event about another.
+func (l *traffic) awaitEvent(at *nodeClients, event string, about *nodeClients) {
 	l.t.Helper()
 	l.await(fmt.Sprintf("%s to report a %s of %s", at.name, event, about.name), func() bool {
 		return slices.ContainsFunc(at.events, func(payload string) bool {
@@ -199,7 +199,7 @@ func (l *traffic) checkNoGaps() {
 	l.t.Helper()
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	for _, s := range l.stations {
+	for _, s := range l.clients {
 		for _, event := range s.events {
 			if strings.Contains(event, `"event":"gap"`) {
 				l.t.Errorf("%s reported %s", s.name, event)
