@@ -65,10 +65,21 @@ func (r *run) resident(node int) int64 {
 	return usage.Resident
 }
 
-// recordPeaks gives the nodes time to act on their input, checks that they
+// awaitIdle returns after a second in which the nodes used almost no processor time.
+func (r *run) awaitIdle() {
+	r.await(func() bool {
+		before, err := host.Measure(r.PIDs...)
+		r.check(err)
+		r.pause(time.Second)
+		after, err := host.Measure(r.PIDs...)
+		return r.check(err) && after.CPU-before.CPU < 50*time.Millisecond
+	})
+}
+
+// recordPeaks waits until the nodes have acted on their input, checks that they
 // answer the command on a new connection, and records their peaks.
 func (r *run) recordPeaks(limit int64, words ...string) {
-	r.pause(2 * time.Second)
+	r.awaitIdle()
 	for _, node := range r.Running() {
 		r.dial(node).do(words...)
 		if peak := r.peak(node); peak > 0 {

@@ -2,8 +2,11 @@ package stress
 
 import (
 	"bytes"
+	"context"
+	"errors"
 	"fmt"
 	"io"
+	"net/http"
 	"slices"
 	"strings"
 	"time"
@@ -30,17 +33,17 @@ func unreadStreams(r *run) {
 		r.get(nodeA, "/subscribe?channel=news")
 	}
 	r.dial(nodeA).do("PUBLISH", "news", strings.Repeat("x", r.size(30*megabyte)))
-	r.pause(2 * time.Second)
 	r.recordPeaks(200*megabyte, "PING")
 }
 
 func widePatterns(r *run) {
 	r.subscriber(nodeA, "PSUBSCRIBE", r.size(15_000), func(number int) string {
-		var pattern strings.Builder
+		// Each class is a long range and one more byte. They vary, so that few patterns are alike.
+		var pattern []byte
 		for class := range 80 {
-			fmt.Fprintf(&pattern, "[^%c]", 'a'+(number+class*(1+number/26))%26)
+			pattern = append(pattern, '[', byte(1+(number+class*(1+number/31))%31), '-', 0xfd, 0xff, ']')
 		}
-		return fmt.Sprint(&pattern, number)
+		return fmt.Sprint(string(pattern), number)
 	})
 	// A node that compiles a pattern on its first use pays here.
 	for _, node := range r.Running() {
@@ -124,20 +127,40 @@ func silentHTTP(r *run) {
 		r.dialAddr(r.HTTPAddr(nodeA))
 	}
 	r.pause(200 * time.Millisecond)
+	// untilServed repeats an attempt, and returns when the first succeeded.
 	start := time.Now()
+	untilServed := func(attempt func() error) time.Duration {
+		r.await(func() bool { return attempt() == nil })
+		return time.Since(start)
+	}
 	var health, redis time.Duration
 	together(func() {
-		r.get(nodeA, "/healthz")
-		health = time.Since(start)
+		health = untilServed(func() error { return checkHealth(r.ctx, r.HTTPAddr(nodeA)) })
 	}, func() {
-		r.await(func() bool {
+		redis = untilServed(func() error {
 			_, err := r.Ask(r.ctx, nodeA, "PING")
-			return err == nil
+			return err
 		})
-		redis = time.Since(start)
 	})
 	record(r, "/healthz answers after", report.Nanoseconds, health, healthLimit)
 	record(r, "a Redis client gets in after", report.Nanoseconds, redis, clientLimit)
+}
+
+func checkHealth(ctx context.Context, addr string) error {
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, "http://"+addr+"/healthz", nil)
+	if err != nil {
+		return err
+	}
+	request.Close = true
+	response, err := http.DefaultClient.Do(request)
+	if err != nil {
+		return err
+	}
+	defer response.Body.Close()
+	if response.StatusCode != http.StatusOK {
+		return errors.New(response.Status)
+	}
+	return nil
 }
 
 func unfinishedCommands(r *run) {
@@ -151,6 +174,5 @@ func unreadReplies(r *run) {
 	items := r.size(1000)
 	r.dial(nodeA).exchange(bytes.Repeat(command("RPUSH", "list", strings.Repeat("x", 1000)), items), items)
 	r.offerFromMany(40, bytes.Repeat(command("LRANGE", "list", "0", "-1"), 200))
-	r.pause(8 * time.Second)
 	r.recordPeaks(memoryCap, "PING")
 }
