@@ -14,7 +14,7 @@ func publisher(n *testNode) func(channel []byte) {
 	return func(channel []byte) {
 		seq++
 		n.Keep(1, seq, channel, costPayload)
-		n.Settle()
+		n.Evict()
 	}
 }
 

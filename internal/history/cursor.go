@@ -13,7 +13,7 @@ import (
 const (
 	cursorFormat   = 1
 	maxCursorBytes = 32 << 10
-	wholeFlag      = 1 << 16 // stored above the hash
+	listsAllFlag   = 1 << 16 // stored above the hash
 )
 
 // ErrMalformedCursor is ParseCursor's error.
@@ -21,14 +21,14 @@ var ErrMalformedCursor = errors.New("malformed cursor: it must be 0, $, or one t
 
 // position is how far a reader has come in one origin.
 type position struct {
-	boot    uint64
-	seq     uint64 // the last record passed whole
-	partial uint32 // messages passed of the record after it
-	toldCut bool   // the reader knows that the origin's last messages may be lost
-	movedAt millis // to the minute
-	// toldUpTo is set in the cursor that comes with a gap. That gap covers the
-	// records up to it, so the next read is not told again of their eviction.
-	toldUpTo uint64
+	boot         uint64
+	seq          uint64 // the last record passed whole
+	partial      uint32 // messages passed of the record after it
+	lossReported bool   // the reader knows that the origin's last messages may be lost
+	movedAt      millis // to the minute
+	// gapCoversUpTo is set in the cursor that comes with a gap. That gap covers the
+	// records up to it, so the next read does not report their eviction again.
+	gapCoversUpTo uint64
 }
 
 func (p position) passed(e *entry) bool {
@@ -56,9 +56,9 @@ type Cursor struct {
 	// time is when the reader last had everything, so it was sent all that an
 	// origin which closed long before had, although that is no longer listed.
 	time millis
-	// whole is set until the cursor passes an origin without listing it. Till then
+	// listsAll is set until the cursor passes an origin without listing it. Till then
 	// one that it lacks is unread, however old: its node may not have known of it.
-	whole     bool
+	listsAll  bool
 	patterns  uint16     // a hash of those that were kept
 	positions []position // by boot
 }
@@ -73,6 +73,27 @@ func (c *Cursor) search(boot uint64) (int, bool) {
 	return slices.BinarySearchFunc(c.positions, boot, func(p position, boot uint64) int { return cmp.Compare(p.boot, boot) })
 }
 
+// position returns the position in an origin that the cursor lists.
+func (c *Cursor) position(boot uint64) *position {
+	i, _ := c.search(boot)
+	return &c.positions[i]
+}
+
+// advancedTo returns a copy of a cursor that has also passed all that a resolved one has.
+func (c Cursor) advancedTo(other Cursor) Cursor {
+	c.time, c.positions = max(c.time, other.time), slices.Clone(c.positions)
+	for _, target := range other.positions {
+		i, listed := c.search(target.boot)
+		if !listed {
+			c.positions = slices.Insert(c.positions, i, target)
+		} else if p := &c.positions[i]; p.seq < target.seq {
+			p.advance(target.seq, target.movedAt)
+			p.lossReported = p.lossReported && target.lossReported // an origin that has returned may be lost again
+		}
+	}
+	return c
+}
+
 // String encodes a cursor in URL-safe base64: the format, the time, the hash with
 // its flag, then for each origin its boot in 8 bytes and four uvarints, and last a CRC-32.
 func (c Cursor) String() string {
@@ -81,17 +102,17 @@ func (c Cursor) String() string {
 	}
 	b := binary.AppendUvarint(append(make([]byte, 0, 128), cursorFormat), uint64(c.time))
 	hash := uint64(c.patterns)
-	if c.whole {
-		hash |= wholeFlag
+	if c.listsAll {
+		hash |= listsAllFlag
 	}
 	b = binary.AppendUvarint(b, hash)
 	for _, p := range c.positions {
 		flags := uint64(p.partial) << 1
-		if p.toldCut {
+		if p.lossReported {
 			flags |= 1
 		}
 		b = binary.LittleEndian.AppendUint64(b, p.boot)
-		for _, n := range [...]uint64{p.seq, max(p.toldUpTo, p.seq) - p.seq, flags, uint64(max(c.time/minute-p.movedAt/minute, 0))} {
+		for _, n := range [...]uint64{p.seq, max(p.gapCoversUpTo, p.seq) - p.seq, flags, uint64(max(c.time/minute-p.movedAt/minute, 0))} {
 			b = binary.AppendUvarint(b, n)
 		}
 	}
@@ -123,17 +144,17 @@ func ParseCursor(text string) (Cursor, error) {
 		return n
 	}
 	c := Cursor{kind: atPositions, time: millis(number(math.MaxInt64))}
-	hash := number(wholeFlag | math.MaxUint16)
-	c.patterns, c.whole = uint16(hash), hash&wholeFlag != 0
+	hash := number(listsAllFlag | math.MaxUint16)
+	c.patterns, c.listsAll = uint16(hash), hash&listsAllFlag != 0
 	for valid && len(b) > 8 {
 		p := position{boot: binary.LittleEndian.Uint64(b)}
 		b = b[8:]
 		p.seq = number(math.MaxInt64)
 		if ahead := number(math.MaxInt64); ahead > 0 {
-			p.toldUpTo = p.seq + ahead
+			p.gapCoversUpTo = p.seq + ahead
 		}
 		flags := number(math.MaxUint32)
-		p.partial, p.toldCut = uint32(flags>>1), flags&1 != 0
+		p.partial, p.lossReported = uint32(flags>>1), flags&1 != 0
 		p.movedAt = (c.time/minute - millis(number(uint64(c.time/minute)))) * minute
 		valid = valid && (len(c.positions) == 0 || c.positions[len(c.positions)-1].boot < p.boot)
 		c.positions = append(c.positions, p)

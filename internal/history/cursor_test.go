@@ -69,7 +69,7 @@ func TestCursorsStayShortAsBootsAgeOut(t *testing.T) {
 				cursor = n.expect(t, cursor, "GAP")
 			}
 			time.Sleep(time.Minute)
-			n.locked(n.sweep)
+			n.locked(n.expire)
 			if len(cursor) > 250 || url.QueryEscape(cursor) != cursor {
 				t.Fatalf("after %d boots the cursor is %q", boot, cursor)
 			}

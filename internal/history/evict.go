@@ -16,11 +16,15 @@ func (s *Store) Evict() {
 	if s.grown {
 		s.evict()
 	}
-	s.clock, s.grown = 0, false
+	s.clock = 0
 }
 
-// evict drops the oldest records until the store is within its bounds.
-func (s *Store) evict() {
+// evict drops the oldest records until the store is within its bounds, and reports
+// whether it got there. Whatever the budget, it drops more messages than have just
+// been added, so that it keeps up with publishers, and leaves at most twice MaxBytes.
+func (s *Store) evict() (done bool) {
+	required := minSteps + 2*s.added
+	s.added, s.grown = 0, false
 	_, bytes := s.Size()
 	notBefore := s.now() - millis(s.options.MaxAge.Milliseconds())
 	holding := s.holding[:0]
@@ -29,34 +33,51 @@ func (s *Store) evict() {
 			holding = append(holding, o)
 		}
 	}
-	for s.holding = holding; len(holding) > 0; {
-		i := 0
-		for j, o := range holding {
-			if o.log.oldest().at < holding[i].log.oldest().at {
-				i = j
-			}
-		}
+	for s.holding = holding; len(holding) > 0; required-- {
+		i := nextToEvict(holding)
 		o := holding[i]
-		if bytes <= s.options.MaxBytes && o.log.oldest().at >= notBefore {
-			return
+		oldest := o.log.oldest()
+		if oldest.seq > o.floor && bytes <= s.options.MaxBytes && oldest.at >= notBefore {
+			break
 		}
+		if required <= 0 && bytes/2 <= s.options.MaxBytes && s.budget.Spent() {
+			signal(s.backlogDue)
+			return false
+		}
+		// The floor hides the whole record at once, though freeing it may take several holds.
+		o.floor, o.unfilled = oldest.seq, false
 		bytes -= o.log.bytes
-		o.floor, o.unfilled = o.log.dropRecord(), false
+		o.log.dropOldest()
 		if bytes += o.log.bytes; o.log.len() == 0 {
 			holding = slices.Delete(holding, i, i+1)
 		}
 	}
+	return true
 }
 
-// sweep applies time, and gives up on origins that came from a peer's store and
+// nextToEvict picks an origin whose first record is partly freed, or else the one with the oldest.
+func nextToEvict(origins []*origin) (index int) {
+	for i, o := range origins {
+		e := o.log.oldest()
+		if e.seq <= o.floor {
+			return i
+		}
+		if e.at < origins[index].log.oldest().at {
+			index = i
+		}
+	}
+	return index
+}
+
+// expire evicts by age, and gives up on origins that came from a peer's store and
 // of which the mesh will therefore report nothing.
-func (s *Store) sweep() {
+func (s *Store) expire() {
 	s.evict()
 	var closed []*origin
 	for _, o := range s.origins {
 		_, known, awaited := s.mesh.OriginLocked(o.boot)
 		if !awaited && (known || s.now()-o.changedAt > millis(s.options.ReplayAge.Milliseconds())) {
-			s.cut(o)
+			s.markLost(o)
 		}
 		if o.state != open && o.log.len() == 0 {
 			closed = append(closed, o)

@@ -6,23 +6,23 @@ import (
 	"time"
 )
 
-// donorAndNewcomer returns a node with two messages of origin 9 and a cursor from
+// peerAndNewcomer returns a node with two messages of origin 9 and a cursor from
 // before them, and a later node that knows nothing and can fetch from it.
-func donorAndNewcomer(t *testing.T) (donor, n *testNode, cursor string) {
+func peerAndNewcomer(t *testing.T) (peer, n *testNode, cursor string) {
 	t.Helper()
-	donor = newTestNode(1, 1<<20)
-	cursor = donor.expect(t, "$")
-	donor.deliver(9, kept("a"))
-	donor.deliver(9, kept("b"))
+	peer = newTestNode(1, 1<<20)
+	cursor = peer.expect(t, "$")
+	peer.deliver(9, kept("a"))
+	peer.deliver(9, kept("b"))
 	time.Sleep(time.Second)
 	n = newTestNode(2, 1<<20)
-	n.peers[1] = donor
-	return donor, n, cursor
+	n.peers[1] = peer
+	return peer, n, cursor
 }
 
 func TestABrokenFetchIsTriedAgain(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		_, n, cursor := donorAndNewcomer(t)
+		_, n, cursor := peerAndNewcomer(t)
 		n.expect(t, cursor, "GAP")
 		n.breaks = 1
 		n.fetch(t.Context())
@@ -32,9 +32,9 @@ func TestABrokenFetchIsTriedAgain(t *testing.T) {
 
 func TestAHoleThatOpensDuringAFetchIsFilledByTheNext(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		donor, n, cursor := donorAndNewcomer(t)
+		peer, n, cursor := peerAndNewcomer(t)
 		n.fetch(t.Context())
-		donor.deliver(9, kept("c"))
+		peer.deliver(9, kept("c"))
 		n.asked = func() { n.link(9, 3) }
 		n.fetch(t.Context())
 		n.fetch(t.Context())
@@ -45,22 +45,22 @@ func TestAHoleThatOpensDuringAFetchIsFilledByTheNext(t *testing.T) {
 func TestABootThatWasNeverLinkedIsFollowedThroughAPeer(t *testing.T) {
 	for want, how := range map[string]func(*Store, uint64){"last": (*Store).Left, "GAP": (*Store).Lost} {
 		synctest.Test(t, func(t *testing.T) {
-			donor, n, cursor := donorAndNewcomer(t)
+			peer, n, cursor := peerAndNewcomer(t)
 			go n.Run(t.Context())
 			n.link(1, 0)
 			synctest.Wait()
 			cursor = n.expect(t, cursor, "a", "b")
-			donor.deliver(9, kept("last"))
-			donor.end(9, how)
+			peer.deliver(9, kept("last"))
+			peer.end(9, how)
 			time.Sleep(compareInterval + time.Second)
 			n.expect(t, cursor, want)
 		})
 	}
 }
 
-func TestAHoleThatTheDonorIsFillingIsNotPassedOn(t *testing.T) {
+func TestAHoleThatThePeerIsFillingIsNotPassedOn(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		_, newcomer, _ := donorAndNewcomer(t)
+		_, newcomer, _ := peerAndNewcomer(t)
 		n := newTestNode(3, 1<<20)
 		cursor := n.expect(t, "$")
 		n.peers[2] = newcomer

@@ -5,6 +5,7 @@ import (
 	"iter"
 	"slices"
 	"sort"
+	"strings"
 	"sync"
 	"unsafe"
 
@@ -40,7 +41,7 @@ type entry struct {
 	at      millis // when it arrived
 	channel *channel
 	payload []byte
-	slab    *slab // nil if payload has memory of its own
+	slab    *slab // nil if payload has memory of its own, which never changes
 }
 
 type channel struct {
@@ -50,6 +51,14 @@ type channel struct {
 }
 
 func (c *channel) kept() []uint64 { return c.ordinals[c.dropped:] }
+
+// firstFrom returns the first of the channel's ordinals from a given one on.
+func (c *channel) firstFrom(from uint64) (ordinal uint64, found bool) {
+	if i, _ := slices.BinarySearch(c.kept(), from); i < len(c.kept()) {
+		return c.kept()[i], true
+	}
+	return 0, false
+}
 
 // dropOldest reuses the list's memory under steady traffic, and frees it after a burst.
 func (c *channel) dropOldest() {
@@ -95,16 +104,23 @@ func (l *messageLog) after(p position) uint64 {
 
 // add copies a message to the end.
 func (l *messageLog) add(seq uint64, at millis, name, payload []byte) {
-	e := entry{seq: seq, at: at, channel: l.channel(name)}
+	if len(payload) > maxPacked {
+		payload = bytes.Clone(payload)
+	}
+	// The name is copied if it is kept.
+	l.addShared(seq, at, unsafe.String(unsafe.SliceData(name), len(name)), payload)
+}
+
+// addShared is add for a payload that never changes if it is over maxPacked.
+func (l *messageLog) addShared(seq uint64, at millis, name string, payload []byte) {
+	e := entry{seq: seq, at: at, channel: l.channel(name), payload: payload}
 	if l.len() > 0 {
 		last := l.at(l.end - 1)
 		if e.at = max(at, last.at); last.seq == seq {
 			e.index = last.index + 1
 		}
 	}
-	if len(payload) > maxPacked {
-		e.payload = bytes.Clone(payload)
-	} else {
+	if len(payload) <= maxPacked {
 		e.payload = l.pack(payload)
 		e.slab = l.slab
 	}
@@ -119,11 +135,24 @@ func (l *messageLog) add(seq uint64, at millis, name, payload []byte) {
 
 func (e *entry) size() int64 { return int64(entryOverhead + cap(e.payload)) }
 
-func (l *messageLog) channel(name []byte) *channel {
-	// The lookup keeps no reference, so it can do without a copy of the name.
-	c, found := l.channels.Get(unsafe.String(unsafe.SliceData(name), len(name)))
+// stablePayload returns the payload in memory that outlasts the entry. A large one is not copied.
+func (e *entry) stablePayload() []byte {
+	if e.slab == nil {
+		return slices.Clip(e.payload)
+	}
+	return slices.Clone(e.payload)
+}
+
+// copyWork is the work of copying the entry to a page or a log.
+func (e *entry) copyWork() int { return len(e.channel.name) + min(len(e.payload), maxPacked) }
+
+// passing returns the position of a reader who has just had the entry.
+func (e *entry) passing() position { return position{seq: e.seq - 1, partial: e.index + 1} }
+
+func (l *messageLog) channel(name string) *channel {
+	c, found := l.channels.Get(name)
 	if !found {
-		c = &channel{name: string(name)}
+		c = &channel{name: strings.Clone(name)}
 		l.channels.Set(c.name, c)
 		l.bytes += int64(channelOverhead + len(name))
 	}
@@ -170,18 +199,5 @@ func (l *messageLog) dropOldest() {
 		pagePool.Put(l.pages[0])
 		l.pages[0] = nil
 		l.pages = l.pages[1:]
-	}
-}
-
-func (l *messageLog) clear() {
-	for l.len() > 0 {
-		l.dropOldest()
-	}
-}
-
-// extend copies to the end the records of another log that are numbered above seq.
-func (l *messageLog) extend(other *messageLog, seq uint64) {
-	for e := range other.from(other.after(position{seq: seq})) {
-		l.add(e.seq, e.at, []byte(e.channel.name), e.payload)
 	}
 }

@@ -12,29 +12,53 @@ import (
 	"time"
 
 	"go.uber.org/zap"
+
+	"github.com/grapevine-pubsub/grapevine/internal/budget"
 )
 
 // testNode is a Store and the Mesh under it, whose links a test plays itself.
 type testNode struct {
 	sync.Mutex
 	*Store
+	meter    *testBudget
 	received map[uint64]uint64 // by origin
 	awaited  map[uint64]bool
 	peers    map[uint64]*testNode
+	released func() // runs after each hold of the lock, but for those that it causes
 	breaks   int    // streams that are yet to fail
-	asked    func() // runs when a donor has had a request
+	asked    func() // runs when a peer has had a request
+}
+
+// testBudget counts work in place of time. It is never spent while stepsPerHold is 0.
+type testBudget struct{ stepsPerHold, work, mostWork int }
+
+func (b *testBudget) Charge(work int) { b.work += work }
+
+func (b *testBudget) Spent() bool {
+	b.work += budget.Step
+	return b.stepsPerHold > 0 && b.work >= b.stepsPerHold*budget.Step
 }
 
 func newTestNode(boot uint64, maxBytes int64) *testNode {
 	n := &testNode{received: map[uint64]uint64{boot: 0}, awaited: map[uint64]bool{boot: true}, peers: map[uint64]*testNode{}}
-	n.Store = New(Options{Patterns: []string{"k*"}, MaxAge: 5 * time.Minute, MaxBytes: maxBytes, ReplayAge: 5 * time.Minute, Logger: zap.NewNop()})
+	n.meter = &testBudget{}
+	n.Store = New(Options{
+		Patterns: []string{"k*"}, MaxAge: 5 * time.Minute, MaxBytes: maxBytes, ReplayAge: 5 * time.Minute, Logger: zap.NewNop(), Budget: n.meter,
+	})
 	n.Attach(n, boot)
 	return n
 }
 
 func (n *testNode) Unlock() {
-	n.Settle()
+	n.Evict()
+	n.meter.work, n.meter.mostWork = 0, max(n.meter.mostWork, n.meter.work)
+	released := n.released
+	n.released = nil
 	n.Mutex.Unlock()
+	if released != nil {
+		released()
+		n.released = released
+	}
 }
 
 func (n *testNode) locked(f func()) {
@@ -42,6 +66,9 @@ func (n *testNode) locked(f func()) {
 	defer n.Unlock()
 	f()
 }
+
+// finishBacklog does what Run would.
+func (n *testNode) finishBacklog() { n.overHolds(n.workOffBacklog) }
 
 func (n *testNode) OriginLocked(boot uint64) (position uint64, known, awaited bool) {
 	position, known = n.received[boot]
@@ -59,7 +86,7 @@ func (n *testNode) AskKeeper(_ context.Context, boot uint64, talk func(io.ReadWr
 	defer here.Close()
 	go func() {
 		defer there.Close()
-		_ = n.peers[boot].Donate(there) // talk sees the failure
+		_ = n.peers[boot].ServeFetch(there) // talk sees the failure
 	}()
 	return talk(struct {
 		io.Reader
@@ -116,8 +143,16 @@ func (n *testNode) read(t testing.TB, cursor string, selection *Selection, limit
 	if err != nil {
 		t.Fatalf("%q: %v", cursor, err)
 	}
-	n.locked(func() { page = n.Read(from, selection, limit) })
-	return page
+	return n.readWhile(from, selection, limit, func() {})
+}
+
+// readWhile calls between each time that the read has released the lock.
+func (n *testNode) readWhile(from Cursor, selection *Selection, limit int, between func()) (page Page) {
+	for r, done := n.BeginRead(from, selection, limit, 0), false; ; between() {
+		if n.locked(func() { page, done = r.Step() }); done {
+			return page
+		}
+	}
 }
 
 // expect reads all channels, checks the payloads or "GAP", and returns the next cursor.

@@ -2,6 +2,7 @@ package history
 
 import (
 	"bytes"
+	"flag"
 	"fmt"
 	"math/rand/v2"
 	"path"
@@ -12,6 +13,8 @@ import (
 )
 
 const modelOrigins = 3
+
+var seeds = flag.Uint64("seeds", 60, "how many seeds the model tests run")
 
 // model is everything that was published, three stores that get it at their own
 // pace, and readers whose every page is checked against a plain scan.
@@ -38,6 +41,7 @@ type modelReader struct {
 	cursor             string
 	next               [modelOrigins]place // all that is selected before it was read, or reported as a gap
 	covered            [modelOrigins]int   // the records that had arrived when the last read gave a gap; 0 if it gave none
+	excused            [modelOrigins]int   // the records that a gap covered and that were gone by the end of the next read
 
 	waitsOn *testNode
 	waiter  *Waiter
@@ -52,7 +56,7 @@ func (r *modelReader) wants(channel string) bool {
 }
 
 func TestReadsAgreeWithAScan(t *testing.T) {
-	for seed := range uint64(60) {
+	for seed := range *seeds {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
 				m := newModel(t, seed)
@@ -68,6 +72,7 @@ func newModel(t *testing.T, seed uint64) *model {
 	m := &model{T: t, random: rand.New(rand.NewPCG(seed, 0)), places: map[string]place{}}
 	for i := range uint64(3) {
 		m.nodes = append(m.nodes, newTestNode(100+i, 8<<10<<m.random.IntN(9)))
+		m.nodes[i].meter.stepsPerHold = []int{0, 1, 20}[seed%3]
 		for origin := range uint64(modelOrigins) {
 			m.nodes[i].link(origin+1, 0)
 		}
@@ -84,10 +89,23 @@ func newModel(t *testing.T, seed uint64) *model {
 }
 
 func (m *model) step() {
-	order := m.random.Perm(len(m.nodes))
-	n, origin := m.nodes[order[0]], m.random.IntN(modelOrigins)
+	n := m.nodes[m.random.IntN(len(m.nodes))]
+	if m.random.IntN(100) < 65 {
+		m.change(n)
+	} else {
+		m.read(m.readers[m.random.IntN(len(m.readers))], n)
+	}
+	n.finishBacklog()
+	if _, size := n.Size(); size > n.options.MaxBytes {
+		m.Fatalf("%d bytes are kept, over the bound of %d", size, n.options.MaxBytes)
+	}
+}
+
+// change publishes, or lets a node receive, meet a hole, fetch or age.
+func (m *model) change(n *testNode) {
+	origin := m.random.IntN(modelOrigins)
 	boot, records := uint64(origin+1), m.records[origin]
-	switch roll := m.random.IntN(100); {
+	switch roll := m.random.IntN(65); {
 	case roll < 20:
 		for range 1 + m.random.IntN(1<<m.random.IntN(7)) {
 			m.publish(origin)
@@ -99,15 +117,11 @@ func (m *model) step() {
 	case roll < 57:
 		n.link(boot, uint64(m.random.IntN(len(records)+1)))
 	case roll < 62:
-		n.peers = map[uint64]*testNode{1: m.nodes[order[1]]}
+		other := (slices.Index(m.nodes, n) + 1 + m.random.IntN(len(m.nodes)-1)) % len(m.nodes)
+		n.peers = map[uint64]*testNode{1: m.nodes[other]}
 		n.fetch(m.Context())
-	case roll < 65:
-		time.Sleep(time.Duration(m.random.IntN(40_000)) * time.Millisecond)
 	default:
-		m.read(m.readers[m.random.IntN(len(m.readers))], n)
-	}
-	if _, size := n.Size(); size > n.options.MaxBytes {
-		m.Fatalf("%d bytes are kept, over the bound of %d", size, n.options.MaxBytes)
+		time.Sleep(time.Duration(m.random.IntN(40_000)) * time.Millisecond)
 	}
 }
 
@@ -128,7 +142,7 @@ func (m *model) publish(origin int) {
 // span returns the records of an origin that a node has: those above floor and up to reach.
 func span(n *testNode, origin int) (floor, reach int) {
 	o := n.origin(uint64(origin + 1))
-	return int(o.floor), int(n.reach(o))
+	return int(o.floor), int(n.completeUpTo(o))
 }
 
 // owed scans for the messages that a reader has yet to get, up to a record.
@@ -144,9 +158,10 @@ func (m *model) owed(r *modelReader, origin, through int) (places []place) {
 }
 
 func (m *model) endWait(r *modelReader) {
+	r.waitsOn.finishBacklog()
 	for origin := range modelOrigins {
-		if _, reach := span(r.waitsOn, origin); !r.woken && len(m.owed(r, origin, reach)) > 0 {
-			m.Fatalf("a waiter slept through %v", m.owed(r, origin, reach))
+		if _, complete := span(r.waitsOn, origin); !r.woken && len(m.owed(r, origin, complete)) > 0 {
+			m.Fatalf("a waiter slept through %v", m.owed(r, origin, complete))
 		}
 	}
 	r.waitsOn.locked(func() { r.waitsOn.EndWait(r.waiter) })
@@ -157,6 +172,7 @@ func (m *model) read(r *modelReader, n *testNode) {
 	if r.waiter != nil {
 		m.endWait(r)
 	}
+	n.overHolds(n.evict)
 	limit := 1 + m.random.IntN(1<<m.random.IntN(9))
 	page := n.read(m, r.cursor, r.selection, limit)
 	if page.Gap {
@@ -166,11 +182,11 @@ func (m *model) read(r *modelReader, n *testNode) {
 	}
 	var owed [modelOrigins][]place
 	for origin := range owed {
-		floor, reach := span(n, origin)
+		floor, complete := span(n, origin)
 		if first := (place{origin, min(floor, r.covered[origin]) + 1, 0}); r.next[origin].before(first) {
 			r.next[origin] = first // dropped since the gap, which covered it
 		}
-		owed[origin] = m.owed(r, origin, reach)
+		owed[origin] = m.owed(r, origin, complete)
 	}
 	r.covered = [modelOrigins]int{}
 	// A reader of Steps may stop after any message, even within a record.
@@ -206,8 +222,8 @@ func (m *model) read(r *modelReader, n *testNode) {
 func (m *model) passGap(r *modelReader, n *testNode) {
 	caused := false
 	for origin := range modelOrigins {
-		floor, reach := span(n, origin)
-		r.covered[origin] = max(r.covered[origin], reach)
+		floor, complete := span(n, origin)
+		r.covered[origin] = max(r.covered[origin], complete)
 		if first := (place{origin, floor + 1, 0}); floor > 0 && r.next[origin].before(first) {
 			r.next[origin], caused = first, true
 		}

@@ -2,233 +2,265 @@ package history
 
 import (
 	"cmp"
-	"iter"
-	"slices"
+	"math"
 )
 
-// maxPageBytes ends a page early, so that one read holds the lock only briefly.
+// maxPageBytes is the size at which a page ends, unless its reader asks for another.
 const maxPageBytes = 8 << 20
 
-// Message is a kept message.
-type Message struct {
-	Channel string
-	Payload []byte
+// Read is a read that may take several holds of the lock. It covers the messages
+// that were here at its first step, so publishers cannot keep it from ending. The
+// store has no record of it, so it can be abandoned at any point.
+type Read struct {
+	// Fixed by BeginRead.
+	store           *Store
+	from            Cursor
+	limit, maxBytes int
 
-	after position // of a reader who has just had it
-}
-
-// Page is the result of a read. It shares no memory with the store.
-type Page struct {
-	Messages []Message
-	// Next is where to go on, after a gap too.
-	Next Cursor
-	// Gap means that messages after the cursor may be gone. There are no Messages then.
-	Gap bool
-
-	start Cursor
-}
-
-// Empty reports whether the page has neither messages nor a gap.
-func (p *Page) Empty() bool { return len(p.Messages) == 0 && !p.Gap }
-
-// Steps yields each message with the cursor that follows it, which is valid until the next.
-func (p *Page) Steps() iter.Seq2[Message, Cursor] {
-	return func(yield func(Message, Cursor) bool) {
-		c := p.start
-		c.positions = slices.Clone(c.positions)
-		for n, m := range p.Messages {
-			i, _ := c.search(m.after.boot)
-			if c.positions[i] = m.after; n == len(p.Messages)-1 {
-				c = p.Next
-			}
-			if !yield(m, c) {
-				return
-			}
-		}
-	}
+	matcher matcher
+	began   millis // 0 before the first step
+	cursor  Cursor // holds the sources' positions
+	sources []source
+	page    Page
+	bytes   int // of the page
+	record  partialRecord
+	stepped bool // this call of Step has made progress
 }
 
 // source is one origin's part in a read.
 type source struct {
-	found
-	origin   *origin
-	position *position
-	taken    int
+	finder
+	origin     *origin
+	logVersion uint64
+	position   *position
+	until      uint64 // the last record to read
+	taken      bool   // the page has a whole record of it
+	// The reader expects nothing of the records up to expendable: it asked for the
+	// oldest that is kept, or has had a gap that covers them.
+	expendable uint64
 }
 
-// Read returns the selected messages after a cursor, each origin's in its order
-// and otherwise oldest first. It returns limit of them at most, which must be
-// positive, except that it never splits a record.
-func (s *Store) Read(from Cursor, selection *Selection, limit int) Page {
-	return s.ReadUpTo(from, selection, limit, maxPageBytes)
+// partialRecord is the record whose messages are being added to the page.
+type partialRecord struct {
+	source                      *source // nil between records
+	seq                         uint64
+	messagesBefore, bytesBefore int
 }
 
-// Read is a read that may take several holds of the lock. It can be abandoned at any point.
-type Read struct {
-	store           *Store
-	from            Cursor
-	selection       *Selection
-	limit, maxBytes int
-}
-
-// BeginRead starts what Store.Read does. The page also ends after about maxBytes, or 8 MB if that is 0.
+// BeginRead starts a read of the selected messages after a cursor, each origin's in
+// its order and otherwise oldest first. The page ends at limit messages, which must
+// be positive, or at about maxBytes (8 MB if that is 0), but never within a record.
 func (s *Store) BeginRead(from Cursor, selection *Selection, limit, maxBytes int) *Read {
-	return &Read{s, from, selection, limit, cmp.Or(maxBytes, maxPageBytes)}
+	return &Read{
+		store: s, from: from, limit: limit, maxBytes: cmp.Or(maxBytes, maxPageBytes),
+		matcher: matcher{Selection: selection, budget: s.budget},
+	}
 }
 
-// Step goes on with the read. If it is not done, the budget is spent: call it again in a later hold.
-func (r *Read) Step() (page Page, done bool) {
-	return r.store.ReadUpTo(r.from, r.selection, r.limit, r.maxBytes), true
+// Read does a whole read in this hold of the lock, whatever the budget.
+func (s *Store) Read(from Cursor, selection *Selection, limit int) Page {
+	return s.ReadUpTo(from, selection, limit, 0)
 }
 
-// ReadUpTo is Read with a page that also ends after about so many bytes.
+// ReadUpTo is Read with BeginRead's maxBytes.
 func (s *Store) ReadUpTo(from Cursor, selection *Selection, limit, maxBytes int) Page {
+	for r := s.BeginRead(from, selection, limit, maxBytes); ; {
+		if page, done := r.Step(); done {
+			return page
+		}
+	}
+}
+
+// Step takes the read further. If it is not done, the budget is spent: call it again,
+// in this hold or a later one. Once it is done it must not be called again.
+func (r *Read) Step() (page Page, done bool) {
+	if r.began != 0 && !r.resume() {
+		if len(r.page.Messages) > 0 {
+			r.page.Next = r.store.pruned(r.cursor) // from which a read reports the gap
+			return r.page, true
+		}
+		r.began = 0 // starting again finds the gap
+	}
+	if r.began == 0 && !r.begin() {
+		return r.page, true
+	}
+	r.stepped = false
+	done = r.fillPage()
+	r.savePositions()
+	if !done {
+		return Page{}, false
+	}
+	complete := r.began
+	for i := range r.sources {
+		if src := &r.sources[i]; !src.exhausted() {
+			complete = min(complete, src.entry().at)
+		}
+	}
+	r.cursor.time = max(r.cursor.time, complete)
+	r.page.Next = r.store.pruned(r.cursor)
+	return r.page, true
+}
+
+// begin finds the sources, or makes the page a gap and returns false.
+func (r *Read) begin() bool {
+	s := r.store
 	s.evict()
-	c, gap := s.resolve(from)
-	if s.giveUpUnknown(&c, from.time < s.since) || gap {
+	s.budget.Charge(originWork * (len(s.origins) + len(r.from.positions)))
+	c, gap := s.resolve(r.from)
+	if s.markUnknownLost(&c, r.from.time < s.since) || gap {
 		// A full buffer moves its floor with every message, faster than a reader can follow.
 		for _, o := range s.origins {
-			i, _ := c.search(o.boot)
-			c.positions[i].toldUpTo = max(c.positions[i].toldUpTo, o.head())
+			p := c.position(o.boot)
+			p.gapCoversUpTo = max(p.gapCoversUpTo, o.head())
 		}
-		return Page{Gap: true, Next: s.pruned(c)}
+		r.page = Page{Gap: true, Next: s.pruned(c)}
+		return false
 	}
-	for i := range c.positions {
-		c.positions[i].toldUpTo = 0
-	}
-	page := Page{start: s.pruned(c)}
-	limit = min(limit, max(maxBytes/entryOverhead, 1))
-	var sources []source
+	r.began, r.cursor, r.sources = s.now(), c, nil
 	for _, o := range s.origins {
-		i, _ := c.search(o.boot)
-		if p := &c.positions[i]; p.seq < o.head() {
-			sources = append(sources, source{found: selection.find(&o.log, o.log.after(*p), limit), origin: o, position: p})
-		}
-	}
-	for bytes := 0; len(page.Messages) < limit && bytes < maxBytes; {
-		oldest := oldestSource(sources)
-		if oldest == nil {
-			break
-		}
-		bytes += oldest.takeRecord(&page, s.now())
-	}
-
-	complete := s.now()
-	for _, src := range sources {
-		if src.taken < len(src.entries) {
-			next := src.entries[src.taken]
-			src.position.advance(next.seq-1, s.now())
-			complete = min(complete, next.at)
-		} else if src.more {
-			complete = min(complete, src.entries[src.taken-1].at)
-		} else {
-			src.position.advance(src.origin.head(), s.now())
-		}
-	}
-	c.time = max(c.time, complete)
-	page.Next = s.pruned(c)
-	return page
-}
-
-func oldestSource(sources []source) (oldest *source) {
-	for i := range sources {
-		if s := &sources[i]; s.taken < len(s.entries) && (oldest == nil || s.entries[s.taken].at < oldest.entries[oldest.taken].at) {
-			oldest = s
-		}
-	}
-	return oldest
-}
-
-// takeRecord copies the messages of the next record to a page, and returns their size.
-func (s *source) takeRecord(page *Page, now millis) (size int) {
-	seq := s.entries[s.taken].seq
-	for ; s.taken < len(s.entries) && s.entries[s.taken].seq == seq; s.taken++ {
-		e, after := s.entries[s.taken], *s.position
-		after.seq, after.partial, after.movedAt = seq-1, e.index+1, now
-		page.Messages = append(page.Messages, Message{Channel: e.channel.name, Payload: slices.Clone(e.payload), after: after})
-		size += entryOverhead + len(e.channel.name) + len(e.payload)
-	}
-	s.position.advance(seq, now)
-	page.Messages[len(page.Messages)-1].after = *s.position
-	return size
-}
-
-// margin is the most by which two nodes can disagree on when something happened.
-// A cursor drops an origin two margins after it closed, and an origin that a
-// cursor lacks counts as passed from one margin after.
-func (s *Store) margin() millis { return millis(s.options.ReplayAge.Milliseconds()) + maxSkew }
-
-// resolve returns a copy of a cursor with a position for every origin here,
-// moved past whatever is gone, and reports whether that skips anything.
-func (s *Store) resolve(from Cursor) (c Cursor, gap bool) {
-	c = Cursor{kind: atPositions, time: max(from.time, s.since), patterns: s.patternsHash, positions: slices.Clone(from.positions)}
-	c.whole = from.whole || from.kind == atOldest
-	if from.kind == atNewest {
-		c.time = max(c.time, s.now())
-	}
-	// A node with other patterns has moved the cursor past messages that it does not keep.
-	gap = from.kind == atPositions && (from.time < s.since || from.patterns != s.patternsHash)
-	for _, o := range s.origins {
-		i, listed := c.search(o.boot)
-		if !listed {
-			p := position{boot: o.boot, movedAt: s.now()}
-			switch {
-			case from.kind == atOldest:
-				p.seq, p.toldCut = o.floor, o.state == cut
-			case from.kind == atNewest, !from.whole && o.state != open && o.changedAt < from.time-s.margin():
-				p.seq, p.toldCut = o.head(), o.state == cut
+		if p := c.position(o.boot); p.seq < o.head() {
+			src := source{origin: o, position: p, until: o.head(), expendable: p.gapCoversUpTo}
+			if r.from.kind == atOldest {
+				src.expendable = math.MaxUint64
 			}
-			c.positions = slices.Insert(c.positions, i, p)
-		}
-		p := &c.positions[i]
-		if p.seq < o.floor {
-			gap = gap || o.floor > p.toldUpTo
-			p.advance(o.floor, s.now())
-		}
-		if o.state == cut && !p.toldCut {
-			gap, p.toldCut = true, true
-		} else if o.state == open && p.seq < o.head() {
-			p.toldCut = false // it was only out of reach, and may be lost again
+			src.startFinder(&r.matcher)
+			r.sources = append(r.sources, src)
 		}
 	}
-	return c, gap
-}
-
-// giveUpUnknown treats as cut the origins of a cursor that this node should have
-// heard of by now, or that predate its history, and reports whether there were
-// any. Every node that knew of them may be gone, and their last messages too.
-func (s *Store) giveUpUnknown(c *Cursor, predates bool) (found bool) {
 	for i := range c.positions {
-		p := &c.positions[i]
-		if _, known := s.search(p.boot); !known && !p.toldCut && (predates || p.movedAt < s.now()-s.margin()) {
-			p.toldCut, found = true, true
-		}
+		c.positions[i].gapCoversUpTo = 0
 	}
-	return found
+	r.page = Page{start: s.pruned(c)}
+	return true
 }
 
-// pruned returns a copy of a resolved cursor without the positions that no node needs.
-func (s *Store) pruned(c Cursor) Cursor {
-	longAgo := c.time - 2*s.margin()
-	c.positions = slices.DeleteFunc(slices.Clone(c.positions), func(p position) bool {
-		i, known := s.search(p.boot)
-		if !known {
-			// This node may just be lagging, so the messages must have aged out elsewhere too.
-			stale := p.movedAt < longAgo-millis(s.options.MaxAge.Milliseconds())
-			c.whole = c.whole && !stale
-			return stale
+func (src *source) startFinder(m *matcher) {
+	log := &src.origin.log
+	src.finder = newFinder(log, m, log.after(*src.position), log.after(position{seq: src.until}))
+	src.logVersion = src.origin.logVersion
+}
+
+// resume allows for what has changed since the last step. It returns false if
+// messages are gone that the read had yet to look at and the reader may want.
+func (r *Read) resume() bool {
+	for i := range r.sources {
+		src := &r.sources[i]
+		if src.position.seq >= src.until {
+			continue
 		}
-		o := s.origins[i]
-		if p.seq < o.head() {
+		o := src.origin
+		if src.position.seq < o.floor {
+			if src.taken || o.floor > src.expendable {
+				r.dropPartialRecord()
+				return false
+			}
+			if r.record.source == src {
+				r.dropPartialRecord()
+			}
+			src.position.advance(o.floor, r.store.now())
+			*r.page.start.position(o.boot) = *src.position
+			src.skipTo(o.log.after(*src.position))
+		}
+		if src.logVersion != o.logVersion {
+			if r.record.source == src {
+				r.dropPartialRecord()
+			}
+			src.startFinder(&r.matcher)
+		}
+		src.lister.positioned = false
+	}
+	return true
+}
+
+// fillPage reports whether the page is complete, and otherwise the budget is spent.
+func (r *Read) fillPage() bool {
+	for {
+		if src := r.record.source; src != nil {
+			for r.recordGoesOn() {
+				if !r.mayStep() {
+					return false
+				}
+				if src.found {
+					r.take(src)
+				} else {
+					src.step()
+				}
+			}
+			r.endRecord()
+		}
+		var oldest *source
+		for i := range r.sources {
+			src := &r.sources[i]
+			for src.searching() {
+				if !r.mayStep() {
+					return false
+				}
+				src.step()
+			}
+			if src.found && (oldest == nil || src.entry().at < oldest.entry().at) {
+				oldest = src
+			}
+		}
+		r.store.budget.Charge(originWork * len(r.sources))
+		if oldest == nil || len(r.page.Messages) >= r.limit || r.bytes >= r.maxBytes {
+			return true
+		}
+		if !r.mayStep() {
 			return false
 		}
-		if p.seq == 0 && p.partial == 0 && !p.toldCut {
-			return true // it says no more than its absence does
+		r.record = partialRecord{oldest, oldest.entry().seq, len(r.page.Messages), r.bytes}
+		r.take(oldest)
+	}
+}
+
+// mayStep allows one step in each call of Step, and more while the budget lasts.
+func (r *Read) mayStep() bool {
+	first := !r.stepped
+	r.stepped = true
+	return !r.store.budget.Spent() || first
+}
+
+// savePositions moves each source's position up to its finder, whose ordinals may
+// mean nothing in a later hold.
+func (r *Read) savePositions() {
+	for i := range r.sources {
+		src := &r.sources[i]
+		passed := src.until
+		if !src.exhausted() {
+			passed = src.entry().seq - 1
 		}
-		// An origin that was cut may return, and what is kept of it would be read again.
-		over := (o.state == ended || o.state == cut && o.log.len() == 0) && o.changedAt < longAgo
-		c.whole = c.whole && !over
-		return over
-	})
-	return c
+		src.position.advance(passed, r.store.now())
+	}
+}
+
+// take adds a source's found entry to the page.
+func (r *Read) take(src *source) {
+	e, after := src.entry(), *src.position
+	after.seq, after.partial, after.movedAt = e.seq-1, e.index+1, r.store.now()
+	r.page.Messages = append(r.page.Messages, Message{Channel: e.channel.name, Payload: e.stablePayload(), after: after})
+	r.bytes += entryOverhead + len(e.channel.name) + len(e.payload)
+	r.store.budget.Charge(e.copyWork())
+	src.skipTo(src.next + 1)
+}
+
+func (r *Read) recordGoesOn() bool {
+	src := r.record.source
+	return !src.exhausted() && src.entry().seq == r.record.seq
+}
+
+func (r *Read) endRecord() {
+	src := r.record.source
+	src.position.advance(r.record.seq, r.store.now())
+	r.page.Messages[len(r.page.Messages)-1].after = *src.position
+	src.taken, r.record = true, partialRecord{}
+}
+
+// dropPartialRecord takes the messages of an unfinished record off the page.
+// Its source's position has not passed any of them.
+func (r *Read) dropPartialRecord() {
+	if src := r.record.source; src != nil {
+		clear(r.page.Messages[r.record.messagesBefore:])
+		r.page.Messages, r.bytes = r.page.Messages[:r.record.messagesBefore], r.record.bytesBefore
+		r.record = partialRecord{}
+	}
 }

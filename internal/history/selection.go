@@ -1,29 +1,31 @@
 package history
 
 import (
-	"container/heap"
-	"slices"
-	"strings"
+	"unsafe"
 
 	"github.com/tidwall/btree"
 
+	"github.com/grapevine-pubsub/grapevine/internal/budget"
 	"github.com/grapevine-pubsub/grapevine/internal/pattern"
+	"github.com/grapevine-pubsub/grapevine/internal/shrinking"
 )
 
-// Selection is the channels that a reader wants. It is used under the mesh's lock.
+// maxLookupWork bounds one lookup in an index of readers' patterns, to about a millisecond.
+const maxLookupWork = 1 << 20
+
+// Selection is the channels that a reader wants. It must be complete before its
+// first read, and from then on is guarded by the mesh's lock.
 type Selection struct {
-	channels map[string]struct{}
+	channels shrinking.Map[string, struct{}]
 	patterns pattern.Index[struct{}]
 	prefixes btree.Set[string] // of the patterns
-	name     []byte            // scratch
-	matches  []struct{}
 }
 
-// NewSelection returns a selection of no channels. It must be complete before its first read.
-func NewSelection() *Selection { return &Selection{channels: map[string]struct{}{}} }
+// NewSelection returns a selection of no channels.
+func NewSelection() *Selection { return &Selection{} }
 
 // AddChannel selects a channel.
-func (s *Selection) AddChannel(name string) { s.channels[name] = struct{}{} }
+func (s *Selection) AddChannel(name string) { s.channels.Put(name, struct{}{}) }
 
 // AddPattern selects the channels that match a pattern.
 func (s *Selection) AddPattern(p string) {
@@ -44,105 +46,40 @@ func Select(channels, patterns []string) *Selection {
 }
 
 func (s *Selection) names(channel string) bool {
-	_, named := s.channels[channel]
+	_, named := s.channels.Get(channel)
 	return named
 }
 
-func (s *Selection) patternsMatch(channel string) bool {
-	s.name = append(s.name[:0], channel...)
-	s.matches = s.patterns.AppendMatches(s.matches[:0], s.name)
-	return len(s.matches) > 0
+// matcher tests channels against a selection in steps of bounded cost.
+type matcher struct {
+	*Selection
+	budget budget.Meter
+	// While the index is too slow for a channel, its patterns are tried one at a step.
+	slowChannel string
+	untried     *pattern.Cursor[struct{}]
 }
 
-// found is the first selected entries of a log, in whole records.
-type found struct {
-	entries []*entry
-	limit   int
-	more    bool // a selected entry follows them
-}
-
-// add takes the next selected entry, or reports that there is no room for it.
-func (f *found) add(e *entry) bool {
-	if f.more = len(f.entries) >= f.limit && e.seq != f.entries[len(f.entries)-1].seq; !f.more {
-		f.entries = append(f.entries, e)
-	}
-	return !f.more
-}
-
-// find looks for about limit selected entries from an ordinal on. Walking the
-// log is quick when many entries are selected or few are left, and going by
-// channel when few channels could be. It gives both a doubling budget, so that
-// it costs about what the better one does.
-func (s *Selection) find(log *messageLog, ordinal uint64, limit int) found {
-	f := found{limit: limit}
-	for budget := 64; ; budget *= 2 {
-		for stop := min(log.end, ordinal+uint64(budget)); ordinal < stop; ordinal++ {
-			e := log.at(ordinal)
-			if (s.names(e.channel.name) || s.patternsMatch(e.channel.name)) && !f.add(e) {
-				return f
-			}
+// selects reports whether a channel is selected. If that is not yet decided, the
+// next call for the same channel goes on with it.
+func (m *matcher) selects(channel string) (selected, decided bool) {
+	if m.untried != nil && channel == m.slowChannel {
+		m.budget.Charge(budget.Unknown)
+		p, _, more := m.untried.Next()
+		if more && !pattern.Compile(p).MatchString(channel) {
+			return false, false
 		}
-		if ordinal == log.end {
-			return f
-		}
-		if lanes, withinBudget := s.lanes(log, ordinal, budget); withinBudget {
-			for heap.Init(&lanes); len(lanes) > 0 && f.add(log.at(lanes[0][0])); {
-				if lanes[0] = lanes[0][1:]; len(lanes[0]) == 0 {
-					heap.Pop(&lanes)
-				} else {
-					heap.Fix(&lanes, 0)
-				}
-			}
-			return f
-		}
+		m.untried = nil
+		return more, true
 	}
-}
-
-// lanes returns the ordinals from a given one on of each selected channel,
-// unless that means looking at more channels than the budget.
-func (s *Selection) lanes(log *messageLog, from uint64, budget int) (all lanes, withinBudget bool) {
-	add := func(c *channel) {
-		if i, _ := slices.BinarySearch(c.kept(), from); i < len(c.kept()) {
-			all = append(all, c.kept()[i:])
-		}
+	if m.budget.Charge(len(channel)); m.names(channel) {
+		return true, true
 	}
-	if budget -= len(s.channels) + s.prefixes.Len(); budget < 0 {
-		return nil, false
+	m.patterns.Meter = m.budget
+	name := unsafe.Slice(unsafe.StringData(channel), len(channel)) // a lookup only reads it
+	matches, complete := m.patterns.AppendMatchesWithin(nil, name, maxLookupWork)
+	if len(matches) > 0 || complete {
+		return len(matches) > 0, true
 	}
-	for name := range s.channels {
-		if c, kept := log.channels.Get(name); kept {
-			add(c)
-		}
-	}
-	prefixes := s.prefixes.Keys()
-	for i, outer := 0, 0; i < len(prefixes); i++ {
-		prefix := prefixes[i]
-		if i > 0 && strings.HasPrefix(prefix, prefixes[outer]) {
-			continue
-		}
-		outer = i
-		log.channels.Ascend(prefix, func(name string, c *channel) bool {
-			if budget--; budget < 0 || !strings.HasPrefix(name, prefix) {
-				return false
-			}
-			if !s.names(name) && s.patternsMatch(name) {
-				add(c)
-			}
-			return true
-		})
-	}
-	return all, budget >= 0
-}
-
-// lanes is a heap of lists of ordinals, by their first.
-type lanes [][]uint64
-
-func (l lanes) Len() int           { return len(l) }
-func (l lanes) Less(i, j int) bool { return l[i][0] < l[j][0] }
-func (l lanes) Swap(i, j int)      { l[i], l[j] = l[j], l[i] }
-func (l *lanes) Push(lane any)     { *l = append(*l, lane.([]uint64)) }
-
-func (l *lanes) Pop() any {
-	*l = (*l)[:len(*l)-1]
-	return nil
+	m.slowChannel, m.untried = channel, m.patterns.Cursor()
+	return false, false
 }

@@ -9,9 +9,9 @@ import (
 )
 
 const (
-	// partBytes is how much a donor copies in one hold of the lock.
+	// partBytes is the size at which a part ends, after its last record.
 	partBytes = 256 << 10
-	// catchUpWait is how long a donor waits for messages that are on their way to it.
+	// catchUpWait is how long ServeFetch waits for messages that are on their way to it.
 	catchUpWait = 500 * time.Millisecond
 	maxRequest  = 1 << 20
 )
@@ -22,8 +22,8 @@ type (
 		Wants map[uint64]want // by boot; all is wanted of one that is not listed
 	}
 
-	// want asks for the records above After, or for all of them if the donor can
-	// fill some of a hole that ends with the record numbered Hole.
+	// want asks for the records above After, or for all of them if the other store
+	// can fill some of a hole that ends with the record numbered Hole.
 	want struct{ After, Hole uint64 }
 
 	// part has all of an origin's messages in the records above After and up to Through.
@@ -52,7 +52,7 @@ func (s *Store) ServeFetch(stream io.ReadWriter) error {
 	if err := gob.NewDecoder(io.LimitReader(stream, maxRequest)).Decode(&asked); err != nil {
 		return err
 	}
-	for deadline := time.Now().Add(catchUpWait); !s.reaches(asked.Wants) && time.Now().Before(deadline); {
+	for deadline := time.Now().Add(catchUpWait); !s.hasReceived(asked.Wants) && time.Now().Before(deadline); {
 		time.Sleep(5 * time.Millisecond)
 	}
 	s.mesh.Lock()
@@ -69,15 +69,13 @@ func (s *Store) ServeFetch(stream io.ReadWriter) error {
 	for _, o := range origins {
 		w := asked.Wants[o.boot]
 		s.mesh.Lock()
-		until := s.reach(o) // later records reach the peer by its own link
+		until := s.completeUpTo(o) // later records reach the peer by its own link
 		if o.floor < w.Hole && until >= w.Hole {
 			w.After = 0
 		}
 		s.mesh.Unlock()
 		for p := (part{Through: w.After}); !p.Last; {
-			s.mesh.Lock()
-			p = o.part(p.Through, until)
-			s.mesh.Unlock()
+			p = s.nextPart(o, p.Through, until)
 			if err := encoder.Encode(p); err != nil {
 				return err
 			}
@@ -86,32 +84,50 @@ func (s *Store) ServeFetch(stream io.ReadWriter) error {
 	return encoder.Encode(part{Since: since})
 }
 
-// reaches reports whether no origin that is still sending lags what a peer needs.
+// hasReceived reports whether no origin that is still sending lags what a peer needs.
 // It takes the lock itself.
-func (s *Store) reaches(wants map[uint64]want) bool {
+func (s *Store) hasReceived(wants map[uint64]want) bool {
 	s.mesh.Lock()
 	defer s.mesh.Unlock()
-	return !slices.ContainsFunc(s.origins, func(o *origin) bool { return o.state == open && s.reach(o) < wants[o.boot].Hole })
+	return !slices.ContainsFunc(s.origins, func(o *origin) bool { return o.state == open && s.completeUpTo(o) < wants[o.boot].Hole })
 }
 
-// part copies the next stretch of the records above after and up to until.
-func (o *origin) part(after, until uint64) part {
+// nextPart copies the next stretch of an origin's records above after and up to
+// until. It takes the lock itself.
+func (s *Store) nextPart(o *origin, after, until uint64) (p part) {
+	var copied position
+	var size int64
+	s.overHolds(func() bool {
+		if len(p.Messages) == 0 || copied.seq < o.floor { // what was left to copy has been evicted
+			p = o.emptyPart(after, until)
+			copied, size = position{seq: p.After}, 0
+		}
+		steps := 0
+		for e := range o.log.from(o.log.after(copied)) {
+			if e.seq > until {
+				break
+			}
+			if size >= partBytes && e.index == 0 {
+				p.Through, p.Last = e.seq-1, false
+				break
+			}
+			if !s.mayContinue(steps) {
+				return false
+			}
+			p.Messages = append(p.Messages, keptMessage{e.seq, e.at, e.channel.name, e.stablePayload()})
+			copied, size, steps = e.passing(), size+e.size(), steps+1
+			s.budget.Charge(e.copyWork())
+		}
+		return true
+	})
+	return p
+}
+
+func (o *origin) emptyPart(after, until uint64) part {
 	p := part{Boot: o.boot, After: max(min(after, until), o.floor), Last: true, State: o.state, ChangedAt: o.changedAt}
 	p.Unfilled = o.unfilled || p.After > o.floor // the peer may have met a hole since it asked
 	if p.Through = max(until, p.After); p.Through < o.through {
 		p.State = open // its end, if it has one by now, lies beyond this span
-	}
-	var size int64
-	for e := range o.log.from(o.log.after(position{seq: p.After})) {
-		if e.seq > until {
-			break
-		}
-		if size >= partBytes && e.index == 0 {
-			p.Through, p.Last = e.seq-1, false
-			break
-		}
-		p.Messages = append(p.Messages, keptMessage{e.seq, e.at, e.channel.name, slices.Clone(e.payload)})
-		size += e.size()
 	}
 	return p
 }
