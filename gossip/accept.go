@@ -75,7 +75,7 @@ func (m *Mesh) leads(peer bootID) bool { return m.boot < peer }
 // adopt makes a stream the link to the peer that introduced itself on it.
 func (m *Mesh) adopt(stream net.Conn, peer, request hello, began time.Duration) error {
 	var generation uint64
-	revised, startedBy := peer.Revision >= protocolRevision, m.uptime()-max(peer.Uptime, 0)
+	revised, startedBy := min(peer.Revision, m.revision) >= 1, m.uptime()-max(peer.Uptime, 0)
 	if !m.leads(peer.Boot) {
 		if !revised {
 			// Such a peer encodes its whole table before it sends the generation.

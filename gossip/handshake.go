@@ -73,7 +73,7 @@ type hello struct {
 
 func (m *Mesh) withIdentity(h hello) hello {
 	h.Cluster, h.Name, h.Boot, h.Addr, h.ClientPort = m.config.ClusterName, m.config.Name, m.boot, m.addr, m.config.ClientPort
-	h.Revision, h.Uptime = protocolRevision, m.uptime()
+	h.Revision, h.Uptime = m.revision, m.uptime()
 	return h
 }
 

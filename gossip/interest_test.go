@@ -3,9 +3,13 @@ package gossip
 import (
 	"io"
 	"maps"
+	"math/rand/v2"
 	"net"
 	"slices"
+	"strconv"
+	"strings"
 	"testing"
+	"time"
 
 	"github.com/grapevine-pubsub/grapevine/gossip/internal/wire"
 )
@@ -92,4 +96,65 @@ func TestKeptPatternsCountOnlyWithSubscribers(t *testing.T) {
 	checkInterest(t, l.mesh, Topic{Pattern, "read*"})
 	reopen(t, l, entries(wire.KindPattern, "kept*"), entries(wire.KindKept, "other*"), ready)
 	checkInterest(t, l.mesh, Topic{Pattern, "kept*"})
+}
+
+func TestATopicWithTooLongANameIsNotAnnounced(t *testing.T) {
+	l, _ := openLink(t)
+	l.mesh.SetInterestLocked(Topic{Channel, strings.Repeat("x", MaxTopicName+1)}, 1)
+	if l.out.Len() > 0 || l.mesh.ConfirmedLocked() != l.mesh.VersionLocked() {
+		t.Error("it was sent, or waits for the peer")
+	}
+	if l.mesh.SetInterestLocked(Topic{Channel, strings.Repeat("x", MaxTopicName)}, 1); l.out.Len() < MaxTopicName {
+		t.Error("the longest legal name was not sent")
+	}
+}
+
+func TestHeartbeatsLeaveTheAckCounterAlone(t *testing.T) {
+	scenario(t, func(t *testing.T, c *cluster) {
+		a, _ := c.pair(t)
+		acksAfter := func(d time.Duration) (acks uint64) {
+			time.Sleep(d)
+			a.locked(func() { acks = a.mesh.AcksLocked() })
+			return acks
+		}
+		if before := acksAfter(0); acksAfter(5*simTimeout) != before {
+			t.Error("it changed on an idle link")
+		}
+	})
+}
+
+func TestTheInterestTableAgreesWithAModel(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 1))
+	var table interestTable
+	var tables [4]*peerTable
+	var model [4]map[string]int
+	for step := range 20000 {
+		i, name := random.IntN(len(tables)), strconv.Itoa(random.IntN(12))
+		switch roll := random.IntN(100); {
+		case tables[i] == nil:
+			tables[i], model[i] = newPeerTable(new(peer), false), map[string]int{}
+		case roll < 3:
+			table.drop(tables[i])
+			tables[i], model[i] = nil, nil
+		case roll < 30:
+			table.removeDropped(Pattern, name, table.find(Pattern, []byte(name)))
+		default:
+			model[i][name] = random.IntN(3)
+			table.set(tables[i], Pattern, []byte(name), uint32(model[i][name]))
+		}
+		want := map[string]int{}
+		for _, counts := range model {
+			for name, subscribers := range counts {
+				if subscribers > 0 {
+					want[name] += subscribers
+				}
+			}
+		}
+		if got := table.find(Pattern, []byte(name)).total(); got != want[name] {
+			t.Fatalf("step %d: %d subscribers, want %d", step, got, want[name])
+		}
+		if random.IntN(4) == 0 && table.patternCount.total() != len(want) {
+			t.Fatalf("step %d: %d patterns, want %d", step, table.patternCount.total(), len(want))
+		}
+	}
 }

@@ -37,7 +37,7 @@ type linkTerms struct {
 	generation  uint64
 	via         string        // name of the relaying member, or empty
 	handshakeAt time.Duration // a time before the peer wrote its table
-	revised     bool          // the peer has protocolRevision
+	revised     bool          // both sides have revision 1; see protocolRevision
 }
 
 // link is one stream to a peer. It has two goroutines, runReader and runSender.

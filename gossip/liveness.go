@@ -9,8 +9,8 @@ import (
 
 const (
 	heartbeatsPerTimeout = 8
-	// unrevisedBusyTimeouts bounds, in link timeouts, the keepalives to a peer without
-	// protocolRevision. It takes them for progress, and holds its publishers while they last.
+	// unrevisedBusyTimeouts bounds, in link timeouts, the keepalives to a peer of
+	// revision 0. It takes them for progress, and holds its publishers while they last.
 	unrevisedBusyTimeouts = 15
 )
 

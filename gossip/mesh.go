@@ -42,6 +42,7 @@ type Mesh struct {
 	lock          Lock
 	history       HistoryStore
 	network       network
+	revision      int      // protocolRevision, unless a simulation says otherwise
 	keys          *keyring // nil without a cluster key
 	boot          bootID
 	started       time.Time
@@ -108,7 +109,7 @@ func NewWithLock(config Config, host Subscribers, lock Lock) (*Mesh, error) {
 	}
 	m := &Mesh{
 		config: config, host: host, lock: lock, network: systemNetwork{}, keys: keys,
-		boot: newBootID(), started: time.Now(), logger: config.Logger,
+		revision: protocolRevision, boot: newBootID(), started: time.Now(), logger: config.Logger,
 		relays:       make(chan struct{}, maxRelays),
 		memberEvents: memberEvents{arrived: make(chan struct{}, 1)},
 		history:      config.historyStore(), wantedSince: never,

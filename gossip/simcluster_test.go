@@ -27,12 +27,13 @@ const (
 
 // cluster is a set of meshes on a simulated network, watched by checks.
 type cluster struct {
-	net      *simNet
-	config   Config // what each node's settings start from
-	began    time.Time
-	seed     uint64          // of the locks' budgets
-	ownLocks bool            // the nodes that boot next come from New, not NewWithLock
-	keeps    history.Options // of each node's store, if it has patterns
+	net       *simNet
+	config    Config // what each node's settings start from
+	began     time.Time
+	seed      uint64          // of the locks' budgets
+	unrevised bool            // the nodes that boot next name no revision of the protocol
+	ownLocks  bool            // the nodes that boot next come from New, not NewWithLock
+	keeps     history.Options // of each node's store, if it has patterns
 
 	mu         sync.Mutex // taken under a mesh's lock, never the other way round
 	nodes      []*simNode // every boot so far
@@ -116,6 +117,9 @@ func (c *cluster) boot(name string, host int, adjust ...func(*Config)) *simNode 
 	}
 	n.machine = c.net.newMachine(n.addr)
 	n.mesh.network = n.machine
+	if c.unrevised {
+		n.mesh.revision = 0
+	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.nodes = append(c.nodes, n)

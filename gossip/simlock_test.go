@@ -14,6 +14,7 @@ type simLock struct {
 
 	// Guarded by held.
 	random    *rand.Rand
+	holdTime  time.Duration // that each hold takes
 	stepsLeft int
 	overdraft int // steps that this hold has asked for after it was told to stop
 }
@@ -27,6 +28,7 @@ func newSimLock(n *simNode, seed uint64) *simLock {
 
 func (l *simLock) Lock() {
 	l.held <- struct{}{}
+	time.Sleep(l.holdTime)
 	l.stepsLeft, l.overdraft = l.random.IntN(1<<l.random.IntN(9)), 0
 }
 
