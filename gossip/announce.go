@@ -2,7 +2,6 @@ package gossip
 
 import (
 	"errors"
-	"iter"
 	"time"
 
 	"go.uber.org/zap"
@@ -15,9 +14,6 @@ import (
 const maxBlindWithdrawals = 1 << 16
 
 var errWithdrawals = errors.New("topics come and go faster than the link carries them; a new table is shorter")
-
-// topicCounts yields topics with their numbers of subscribers.
-type topicCounts = iter.Seq2[Topic, int]
 
 // ChangeInterestLocked tells the peers that a topic's number of subscribers here has
 // changed. Changes that wait for a slow link are merged, and a topic that comes and
@@ -122,13 +118,14 @@ func (l *link) confirm(version uint64) {
 
 // sendTable sends the host's topics as the socket takes them. It releases the lock
 // between topics, to wait for room or to let others run.
-func (l *link) sendTable(topics topicCounts) {
+func (l *link) sendTable() {
 	m := l.mesh
-	for topic, subscribers := range topics {
+	l.changes = changeQueue{} // the topics include those so far
+	for topic, subscribers := range m.ownTopicsLocked() {
 		if m.wantedSince == never {
 			m.wantedSince = 0 // the host had it before it announced any change
 		}
-		// A topic that has changed since the link opened goes with the changes.
+		// A topic that has changed since the walk began goes with the changes.
 		if !l.closed && m.fitsLink(topic) && !l.changes.has(topic) {
 			l.sendInterest(topic, subscribers)
 		}

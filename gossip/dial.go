@@ -101,6 +101,7 @@ func (m *Mesh) relayRoutesLocked(p *peer) (routes []route) {
 // attempt tries a plan's routes, and reports whether the plan is done with:
 // a link opened, from either side, or none is needed any more.
 func (m *Mesh) attempt(p *peer, plan dialPlan) (done bool) {
+	var accepted bool // the peer agreed to a link
 	var gone bool // its address answers, and the boot is not there
 	for _, r := range plan.routes {
 		m.Lock()
@@ -109,7 +110,12 @@ func (m *Mesh) attempt(p *peer, plan dialPlan) (done bool) {
 		if done {
 			return true
 		}
-		err := m.dialLink(p, r, plan.replaces)
+		began := m.uptime()
+		request := hello{Purpose: toLink, Target: p.boot, Replaces: plan.replaces, Via: r.via}
+		err := m.reach(r, request, func(stream net.Conn, answer hello) error {
+			accepted = true
+			return m.adopt(stream, answer, request, began)
+		})
 		if err == nil {
 			return true
 		}
@@ -124,16 +130,11 @@ func (m *Mesh) attempt(p *peer, plan dialPlan) (done bool) {
 		}
 	}
 	m.Lock()
-	p.attempted = true
-	p.endedUnwanted = p.endedUnwanted || gone && m.wantedSince == never
+	// A stream that ends after the hellos has mostly lost to the peer's own dial, whose link Start waits for.
+	p.triedInVain = p.triedInVain || !accepted
+	p.endedUnwanted = p.endedUnwanted || gone && !accepted && m.wantedSince == never
 	m.Unlock()
 	return false
-}
-
-func (m *Mesh) dialLink(p *peer, r route, replaces uint64) error {
-	began := m.uptime()
-	request := hello{Purpose: toLink, Target: p.boot, Replaces: replaces, Via: r.via}
-	return m.reach(r, request, func(stream net.Conn, answer hello) error { return m.adopt(stream, answer, request, began) })
 }
 
 // reach makes a request of its target by a route, and goes on if it is accepted.

@@ -99,12 +99,12 @@ func TestAnotherProtocolVersionIsNamedOnBothSides(t *testing.T) {
 func TestGarbageAndSilenceAreCutOff(t *testing.T) {
 	scenario(t, func(t *testing.T, c *cluster) {
 		a, _, _ := c.trio(t)
-		stranger := c.net.newMachine(simAddr(9))
+		outsider := c.net.newMachine(simAddr(9))
 		for _, input := range []string{
 			"", "G", "G\x01\x00", "G\x01\x00\xff\xff", "G\x01\x00\x02\x00{]", "GET / HTTP/1.1\r\n\r\n",
 			"*1\r\n$4\r\nPING\r\n", "\xf4", "\xf4\x04test", "\xf4\x04test\x06" + string(noise[:100]), string(noise[:10000]),
 		} {
-			conn := dialMesh(t, stranger, a)
+			conn := dialMesh(t, outsider, a)
 			_ = conn.SetDeadline(time.Now().Add(2*simTimeout + time.Second))
 			_, _ = conn.Write([]byte(input))
 			if _, err := io.ReadAll(conn); err != nil {
@@ -117,10 +117,10 @@ func TestGarbageAndSilenceAreCutOff(t *testing.T) {
 func TestSilentStreamsCannotKeepAPeerOut(t *testing.T) {
 	scenario(t, func(t *testing.T, c *cluster) {
 		c.net.setName(simDNSName, simAddr(1))
-		a, stranger := c.start("a", 1), c.net.newMachine(simAddr(9))
-		first, began := dialMesh(t, stranger, a), time.Now()
+		a, outsider := c.start("a", 1), c.net.newMachine(simAddr(9))
+		first, began := dialMesh(t, outsider, a), time.Now()
 		for range maxPendingHandshakes {
-			dialMesh(t, stranger, a)
+			dialMesh(t, outsider, a)
 		}
 		_, _ = io.ReadAll(first)
 		b := c.start("b", 2)

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"math/rand/v2"
 	"net"
+	"runtime"
 	"slices"
 	"strconv"
 	"strings"
@@ -157,4 +158,28 @@ func TestTheInterestTableAgreesWithAModel(t *testing.T) {
 			t.Fatalf("step %d: %d patterns, want %d", step, table.patternCount.total(), len(want))
 		}
 	}
+}
+
+func BenchmarkApplyATable(b *testing.B) {
+	const topics = 1 << 20
+	var stream []byte
+	for i := range topics {
+		stream = wire.AppendInterest(stream, wire.KindChannel, "channel:"+strconv.Itoa(i), 1)
+	}
+	liveBytes := func() float64 {
+		var stats runtime.MemStats
+		runtime.GC()
+		runtime.ReadMemStats(&stats)
+		return float64(stats.HeapAlloc)
+	}
+	before := liveBytes()
+	for b.Loop() {
+		l, _ := loneLink(b)
+		if err := feed(l, stream, linkReadSize); err != nil {
+			b.Fatal(err)
+		}
+	}
+	b.ReportMetric(float64(b.Elapsed().Nanoseconds())/float64(b.N*topics), "ns/topic")
+	b.ReportMetric((liveBytes()-before)/float64(b.N*topics), "B/topic")
+	runtime.KeepAlive(stream)
 }

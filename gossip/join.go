@@ -132,7 +132,7 @@ func (m *Mesh) firstLinksTriedLocked() bool {
 	m.applyMemberEventsLocked()
 	for _, p := range m.peers {
 		m.retireIfReplacedLocked(p)
-		if l := p.link; l != nil && !l.established || l == nil && p.state < failed && !p.attempted {
+		if l := p.link; l != nil && !l.established || l == nil && p.state < failed && !p.triedInVain {
 			return false
 		}
 	}

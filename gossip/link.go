@@ -52,7 +52,7 @@ type link struct {
 	wake   chan struct{} // gives runSender a turn
 
 	wakeOnWrite    atomic.Bool // output is waiting for room in the socket
-	takesKeepalive atomic.Bool // a keepalive may follow what is queued
+	takesKeepalive atomic.Bool // the generation is queued, so frames may follow
 
 	// Guarded by the mesh's lock.
 	announcer
@@ -67,7 +67,7 @@ type link struct {
 }
 
 // openLinkLocked replaces the peer's link in one step: it fences the previous
-// reader, which fixes the position, starts to gather changes of interest and counts as open.
+// reader, which fixes the position, and counts as open. runSender sends the table.
 func (m *Mesh) openLinkLocked(p *peer, conn net.Conn, terms linkTerms) {
 	now := m.nowLocked()
 	l := &link{linkTerms: terms, mesh: m, peer: p, opened: now, wake: make(chan struct{}, 1)}
@@ -93,9 +93,8 @@ func (m *Mesh) openLinkLocked(p *peer, conn net.Conn, terms linkTerms) {
 		l.out.Append(binary.LittleEndian.AppendUint64(nil, terms.generation))
 	}
 	l.markDirty()
-	topics := m.ownTopicsLocked()
 	m.workers.Go(l.runReader)
-	m.workers.Go(func() { l.runSender(topics) })
+	m.workers.Go(l.runSender)
 	m.logger.Info("link opened", zap.String("peer", p.name), zap.Stringer("address", p.addr), zap.String("path", l.path()))
 }
 
@@ -169,7 +168,7 @@ func (l *link) queueFrames() {
 		l.encodeFrames()
 		l.mesh.stats.BytesSent += uint64(l.out.Len())
 		l.socket.Enqueue(&l.out)
-		if l.mayAck() && !l.takesKeepalive.Load() {
+		if !l.takesKeepalive.Load() {
 			l.takesKeepalive.Store(true)
 		}
 	}
@@ -237,10 +236,12 @@ func (l *link) runReader() {
 
 // runSender is the goroutine that sends the opening table, and then takes the
 // lock whenever a backlog may be able to move.
-func (l *link) runSender(topics topicCounts) {
+func (l *link) runSender() {
 	l.mesh.Lock()
 	defer l.mesh.Unlock()
-	l.sendTable(topics)
+	if !l.closed {
+		l.sendTable()
+	}
 	for !l.closed {
 		l.awaitTurn()
 	}

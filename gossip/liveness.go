@@ -1,6 +1,7 @@
 package gossip
 
 import (
+	"crypto/rand"
 	"time"
 
 	"github.com/grapevine-pubsub/grapevine/gossip/internal/wire"
@@ -14,8 +15,12 @@ const (
 	unrevisedBusyTimeouts = 15
 )
 
-// keepaliveFrame changes nothing at its receiver: it is a Resume that answers no Pace.
-var keepaliveFrame = wire.AppendFrame(nil, wire.TypeResume, nil, 0)
+// A keepalive changes nothing at its receiver. It is a Resume that answers no Pace or,
+// since revision 0 allows only interest before Ready, the withdrawal of an unused name.
+var (
+	keepalive          = wire.AppendFrame(nil, wire.TypeResume, nil, 0)
+	unrevisedKeepalive = wire.AppendInterest(nil, wire.KindShard, rand.Text(), 0)
+)
 
 // liveness is what a link knows of whether its peer is there, and working.
 type liveness struct {
@@ -80,16 +85,24 @@ func (m *Mesh) sendKeepalives() {
 			continue
 		}
 		for _, l := range m.openLinks() {
-			allowed := l.revised || busy < unrevisedBusyTimeouts*m.config.LinkTimeout
-			// Output that is still queued says as much, and the queue must not grow.
-			if allowed && l.takesKeepalive.Load() && l.socket.Pending() == 0 {
-				var out socket.Buffer
-				out.Append(keepaliveFrame)
-				l.socket.Enqueue(&out)
-				l.socket.Flush()
-				m.keepaliveBytes.Add(uint64(len(keepaliveFrame)))
+			if l.revised {
+				l.sendKeepalive(keepalive)
+			} else if busy < unrevisedBusyTimeouts*m.config.LinkTimeout {
+				l.sendKeepalive(unrevisedKeepalive)
 			}
 		}
+	}
+}
+
+// sendKeepalive needs no lock. It adds nothing to output that is still queued,
+// which tells the peer as much when it arrives.
+func (l *link) sendKeepalive(frame []byte) {
+	if l.takesKeepalive.Load() && l.socket.Pending() == 0 {
+		var out socket.Buffer
+		out.Append(frame)
+		l.socket.Enqueue(&out)
+		l.socket.Flush()
+		l.mesh.keepaliveBytes.Add(uint64(len(frame)))
 	}
 }
 

@@ -1,6 +1,7 @@
 package gossip
 
 import (
+	"iter"
 	"sync"
 
 	"github.com/grapevine-pubsub/grapevine/internal/budget"
@@ -30,10 +31,10 @@ func (m *Mesh) yieldLocked() {
 	m.Lock()
 }
 
-// ownTopicsLocked returns the host's topics for a walk over later holds of the lock.
-func (m *Mesh) ownTopicsLocked() topicCounts {
+// ownTopicsLocked returns the host's topics for a walk that may release the lock.
+func (m *Mesh) ownTopicsLocked() iter.Seq2[Topic, int] {
 	if _, own := m.lock.(*ownLock); !own {
-		return func(yield func(Topic, int) bool) { m.host.Interest()(yield) }
+		return m.host.Interest()
 	}
 	// A Host is promised that the lock is held throughout Interest, so it is copied now.
 	var topics []Topic
@@ -44,10 +45,9 @@ func (m *Mesh) ownTopicsLocked() topicCounts {
 	return func(yield func(Topic, int) bool) {
 		for i, topic := range topics {
 			if !yield(topic, counts[i]) {
-				break
+				return
 			}
 		}
-		topics, counts = nil, nil // the link keeps this function
 	}
 }
 

@@ -53,6 +53,9 @@ func TestATableThatTakesManyTimeoutsOpensAtTheFirstTry(t *testing.T) {
 				}
 				<-a.subscribe(news, 1)
 				b.publish(draft{news, 10})
+				if a.lock != nil {
+					a.beBusy(3 * simTimeout)
+				}
 				if a.stats().Links > 0 || a.count() > 0 {
 					t.Error("the link was up before its table had crossed")
 				}

@@ -3,6 +3,7 @@ package gossip
 import (
 	"context"
 	"fmt"
+	"io"
 	"net/netip"
 	"runtime"
 	"slices"
@@ -100,7 +101,9 @@ func (c *cluster) boot(name string, host int, adjust ...func(*Config)) *simNode 
 	if options := c.keeps; len(options.Patterns) > 0 {
 		options.ReplayAge, options.Logger = config.ReplayAge, config.Logger
 		n.history = history.New(options)
-		config.Keeper = n.history
+		if config.History = n.history; c.ownLocks {
+			config.History, config.Keeper = nil, releasedKeeper{n.history}
+		}
 	}
 	var err error
 	if c.ownLocks {
@@ -125,6 +128,12 @@ func (c *cluster) boot(name string, host int, adjust ...func(*Config)) *simNode 
 	c.nodes = append(c.nodes, n)
 	return n
 }
+
+// releasedKeeper gives a store the method names of the deprecated Keeper.
+type releasedKeeper struct{ HistoryStore }
+
+func (k releasedKeeper) Settle()                           { k.Evict() }
+func (k releasedKeeper) Donate(stream io.ReadWriter) error { return k.ServeFetch(stream) }
 
 func (c *cluster) start(name string, host int, adjust ...func(*Config)) *simNode {
 	n := c.boot(name, host, adjust...)
