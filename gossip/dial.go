@@ -102,7 +102,7 @@ func (m *Mesh) relayRoutesLocked(p *peer) (routes []route) {
 // a link opened, from either side, or none is needed any more.
 func (m *Mesh) attempt(p *peer, plan dialPlan) (done bool) {
 	var accepted bool // the peer agreed to a link
-	var gone bool // its address answers, and the boot is not there
+	var gone bool     // its address answers, and the boot is not there
 	for _, r := range plan.routes {
 		m.Lock()
 		done = p.generation != plan.replaces || p.state == left

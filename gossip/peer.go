@@ -49,7 +49,7 @@ type peer struct {
 	heardAt       time.Duration // of the last link
 	startedBy     time.Duration // a time by which it was running, which may be before this node was
 	endedUnwanted bool          // its address refused it before this node wanted any message
-	triedInVain bool // a dial has failed
+	triedInVain   bool          // a dial has failed
 	brokenLinks   int           // links in a row that were lost young
 	stalledDirect bool          // the last link was direct, and stalled
 	relayFor      time.Duration // how long to stay on a relay before trying the direct path

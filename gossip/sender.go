@@ -172,6 +172,7 @@ func (l *link) advance(allowance int) {
 		l.stepBytes = 0
 		l.unansweredPaces++
 		l.send(wire.TypePace, nil)
+		signal(l.wake) // the next step need not wait for a write
 	}
 }
 
