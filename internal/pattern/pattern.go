@@ -66,12 +66,13 @@ func (p *Pattern) match(name string) (matched bool, work int) {
 	if len(name) < p.width || p.hasStar() && name == "" || !p.hasStar() && len(name) > p.width {
 		return false, 0
 	}
-	if matched, work = p.code[:p.headEnd].matchStart(name); !matched || !p.hasStar() {
-		return matched, work
+	failed, _, work := p.code[:p.headEnd].matchStart(name)
+	if failed != "" || !p.hasStar() {
+		return failed == "", work
 	}
 	tailAt := len(name) - p.tailWidth
-	matched, tailWork := p.code[p.tailStart:].matchStart(name[tailAt:])
-	if work += tailWork; !matched {
+	failed, _, tailWork := p.code[p.tailStart:].matchStart(name[tailAt:])
+	if work += tailWork; failed != "" {
 		return false, work
 	}
 	// Runs have fixed widths, so the leftmost place for one leaves the most room
@@ -79,7 +80,7 @@ func (p *Pattern) match(name string) (matched bool, work int) {
 	name = name[p.headWidth:tailAt]
 	for middle := p.code[p.headEnd+starSize : p.tailStart]; middle != ""; {
 		var r run
-		middle = middle.cutRun(&r)
+		r, middle = middle.cutRun()
 		end, findWork := r.find(name)
 		if work += len(r.code) + findWork; end < 0 {
 			return false, work

@@ -192,8 +192,11 @@ func FuzzMatch(f *testing.F) {
 	for i, pattern := range oddPatterns {
 		f.Add(pattern, oddNames[i%len(oddNames)])
 	}
+	for _, c := range costlyInputs() {
+		f.Add(c.pattern, c.name(700))
+	}
 	f.Fuzz(func(t *testing.T, pattern, name string) {
-		pattern, name = pattern[:min(len(pattern), 512)], name[:min(len(name), 512)]
+		pattern, name = pattern[:min(len(pattern), 512)], name[:min(len(name), 1024)]
 		checkMatch(t, Compile(pattern), pattern, name)
 	})
 }
