@@ -75,9 +75,9 @@ func (m *Mesh) leads(peer bootID) bool { return m.boot < peer }
 // adopt makes a stream the link to the peer that introduced itself on it.
 func (m *Mesh) adopt(stream net.Conn, peer, request hello, began time.Duration) error {
 	var generation uint64
-	revised, startedBy := min(peer.Revision, m.revision) >= 1, m.uptime()-max(peer.Uptime, 0)
+	hasRevision1, startedBy := min(peer.Revision, m.revision) >= 1, m.uptime()-max(peer.Uptime, 0)
 	if !m.leads(peer.Boot) {
-		if !revised {
+		if !hasRevision1 {
 			// Such a peer encodes its whole table before it sends the generation.
 			_ = stream.SetDeadline(time.Now().Add(m.config.LinkTimeout))
 		}
@@ -107,11 +107,11 @@ func (m *Mesh) adopt(stream net.Conn, peer, request hello, began time.Duration) 
 		m.generation++
 		generation = m.generation
 	}
-	m.openLinkLocked(p, stream, linkTerms{generation: generation, via: request.Via, handshakeAt: began, revised: revised})
+	m.openLinkLocked(p, stream, linkTerms{generation: generation, via: request.Via, handshakeAt: began, hasRevision1: hasRevision1})
 	return nil
 }
 
-// logHandshake logs a failed handshake: loudly if the nodes' settings disagree.
+// logHandshake logs a failed handshake, as a warning if the nodes' settings disagree.
 func (m *Mesh) logHandshake(address string, err error) {
 	if err == nil {
 		return

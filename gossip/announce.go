@@ -9,9 +9,9 @@ import (
 	"github.com/grapevine-pubsub/grapevine/gossip/internal/wire"
 )
 
-// maxBlindWithdrawals is how many more withdrawals may wait for a link than its
+// maxUncertainWithdrawals is how many more withdrawals may wait for a link than its
 // peer has topics. Only SetInterestLocked can exceed that.
-const maxBlindWithdrawals = 1 << 16
+const maxUncertainWithdrawals = 1 << 16
 
 var errWithdrawals = errors.New("topics come and go faster than the link carries them; a new table is shorter")
 
@@ -58,7 +58,7 @@ func (m *Mesh) fitsLink(topic Topic) bool {
 func (m *Mesh) VersionLocked() uint64 { return m.version }
 
 // ConfirmedLocked returns the version that every open link has acknowledged.
-// Up to it, a later publish on any member honours the changes: a peer with no
+// Up to it, a later publish on any member sees the changes: a peer with no
 // open link learns of them before it replays.
 func (m *Mesh) ConfirmedLocked() uint64 {
 	confirmed := m.version
@@ -134,7 +134,7 @@ func (l *link) sendTable() {
 			m.yieldLocked()
 		}
 		for l.room() <= 0 && !l.closed {
-			l.awaitTurn()
+			l.awaitWake()
 		}
 		if l.closed {
 			return
@@ -151,7 +151,7 @@ func (l *link) sendChanges(allowance int) {
 	for limit := l.out.Len() + allowance; l.changes.len() > 0 && l.out.Len() < limit; {
 		l.sendInterest(l.changes.pop())
 		if l.mesh.lock.Spent() {
-			break // the write of these gives runSender its turn
+			break // writing these frames wakes runSender for the rest
 		}
 	}
 	if !l.readySent && l.sentVersion() >= l.tableVersion {

@@ -17,8 +17,8 @@ const (
 type changeQueue struct {
 	byTopic     shrinking.Map[Topic, *pendingChange]
 	first, last *pendingChange
-	// blindWithdrawals counts the withdrawals of topics that the peer may never have had.
-	blindWithdrawals int
+	// uncertainWithdrawals counts the withdrawals of topics that the peer may never have had.
+	uncertainWithdrawals int
 }
 
 type pendingChange struct {
@@ -48,10 +48,10 @@ func (q *changeQueue) add(topic Topic, before peerKnowledge, subscribers int, ve
 		q.last = c
 		q.byTopic.Put(topic, c)
 	} else {
-		q.countBlind(c, -1)
+		q.countUncertain(c, -1)
 	}
 	c.subscribers = uint32(subscribers)
-	q.countBlind(c, 1)
+	q.countUncertain(c, 1)
 	if subscribers == 0 && c.before == peerLacksTopic {
 		q.remove(c)
 	}
@@ -65,7 +65,7 @@ func (q *changeQueue) pop() (topic Topic, subscribers int) {
 }
 
 func (q *changeQueue) remove(c *pendingChange) {
-	q.countBlind(c, -1)
+	q.countUncertain(c, -1)
 	q.byTopic.Delete(c.topic)
 	if c.previous == nil {
 		q.first = c.next
@@ -79,8 +79,8 @@ func (q *changeQueue) remove(c *pendingChange) {
 	}
 }
 
-func (q *changeQueue) countBlind(c *pendingChange, by int) {
+func (q *changeQueue) countUncertain(c *pendingChange, by int) {
 	if c.subscribers == 0 && c.before == peerMayHaveTopic {
-		q.blindWithdrawals += by
+		q.uncertainWithdrawals += by
 	}
 }

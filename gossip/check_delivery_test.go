@@ -18,20 +18,20 @@ type deliveryCheck struct {
 // flow is what one boot has published to another.
 type flow struct {
 	last     *simMessage
-	lastHold uint64 // the last record delivered in an earlier hold of the lock
-	owed     []debt // oldest first
-	lost     []debt
+	lastHold uint64        // the last record delivered in an earlier hold of the lock
+	owed     []owedMessage // oldest first
+	lost     []owedMessage
 	gaps     []Reason // reported for the origin's name since last
 }
 
-// debt is a message published after subscriptions to it were confirmed. It
-// stands while any of them lasts.
-type debt struct {
+// owedMessage is a message published after subscriptions to it were confirmed. It
+// is owed while any of them lasts.
+type owedMessage struct {
 	*simMessage
 	to []*subscription
 }
 
-func (d debt) stands() bool {
+func (d owedMessage) stillOwed() bool {
 	return slices.ContainsFunc(d.to, func(s *subscription) bool { return s.subscribers > 0 })
 }
 
@@ -49,13 +49,13 @@ func (k *deliveryCheck) flow(origin, receiver *simNode) *flow {
 
 func (k *deliveryCheck) published(m *simMessage) {
 	for _, n := range k.cluster.peersOfLocked(m.origin) {
-		d := debt{simMessage: m}
+		d := owedMessage{simMessage: m}
 		for topic, s := range n.subscriptions {
 			if s.confirmed && m.reaches(topic) {
 				d.to = append(d.to, s)
 			}
 		}
-		if f := k.flow(m.origin, n); d.stands() {
+		if f := k.flow(m.origin, n); d.stillOwed() {
 			f.owed = append(f.owed, d)
 		}
 	}
@@ -72,7 +72,7 @@ func (k *deliveryCheck) delivered(n *simNode, m *simMessage) {
 	}
 	for ; len(f.owed) > 0 && f.owed[0].id <= m.id; f.owed = f.owed[1:] {
 		switch d := f.owed[0]; {
-		case d.id == m.id || !d.stands():
+		case d.id == m.id || !d.stillOwed():
 		case d.record == m.record || f.last != nil && d.record == f.last.record:
 			k.cluster.violateLocked("split: %v got only part of record %d of %v", n, d.record, m.origin)
 		case slices.Contains(f.gaps, ReasonOverrun):
@@ -96,7 +96,7 @@ func (k *deliveryCheck) reported(n *simNode, e Event) {
 func (k *deliveryCheck) holdEnded(n *simNode) {
 	for _, f := range k.applied[n] {
 		f.lastHold = f.last.record
-		if slices.ContainsFunc(f.owed, func(d debt) bool { return d.record == f.lastHold && d.stands() }) {
+		if slices.ContainsFunc(f.owed, func(d owedMessage) bool { return d.record == f.lastHold && d.stillOwed() }) {
 			k.cluster.violateLocked("split: %v got only the start of record %d of %v", n, f.lastHold, f.last.origin)
 		}
 	}
@@ -120,7 +120,7 @@ func (k *deliveryCheck) auditClaims(origin *simNode) {
 			peers++
 			f, counted := k.flow(origin, n), uint64(0)
 			for _, d := range slices.Concat(f.lost, f.owed) {
-				if d.stands() && d.record != counted {
+				if d.stillOwed() && d.record != counted {
 					counted = d.record
 					lacking[d.record]++
 				}
@@ -142,7 +142,7 @@ func (k *deliveryCheck) outstanding(n *simNode) (unmet []string) {
 			// A boot that came and went unheard of was never a member to this node.
 			excused = len(f.gaps) > 0 || p == nil && f.last == nil
 		}
-		if i := slices.IndexFunc(f.owed, debt.stands); i >= 0 && !excused {
+		if i := slices.IndexFunc(f.owed, owedMessage.stillOwed); i >= 0 && !excused {
 			unmet = append(unmet, fmt.Sprintf("silent loss: %v never got record %d of %v", n, f.owed[i].record, origin))
 		}
 	}

@@ -7,7 +7,7 @@ import (
 	"time"
 )
 
-// check watches a cluster for breaches of a promise. Its methods run under the
+// check watches a cluster for violations of a promise. Its methods run under the
 // cluster's lock and that of the node concerned, and call violateLocked.
 type check interface {
 	published(*simMessage)

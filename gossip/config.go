@@ -36,7 +36,7 @@ type Config struct {
 	// Keys encrypt and authenticate the mesh. The first is used, all are accepted.
 	Keys []string
 	// LinkTimeout is how long a link may be silent, or hold up a publisher or a
-	// confirmation. Raising it rides out longer pauses and lengthens those waits.
+	// confirmation. Raising it tolerates longer pauses and lengthens those waits.
 	LinkTimeout time.Duration
 	// ReplayBytes and ReplayAge bound the replay log. Raising them lets delivery
 	// resume after a longer outage, and costs memory.

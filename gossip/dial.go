@@ -66,11 +66,11 @@ func (m *Mesh) planLocked(p *peer, failures int) dialPlan {
 	direct := route{addr: p.addr}
 	if p.link != nil {
 		if p.link.via != "" {
-			plan.wait, plan.routes = jitter(max(p.relayFor, timeout)), []route{direct}
+			plan.wait, plan.routes = jitter(max(p.relayPeriod, timeout)), []route{direct}
 		}
 		return plan
 	}
-	if tries := failures + p.brokenLinks; tries > 0 {
+	if tries := failures + p.shortLivedLinks; tries > 0 {
 		longest := min(timeout/2, time.Second)
 		if p.state == retired {
 			longest *= 4
@@ -102,7 +102,7 @@ func (m *Mesh) relayRoutesLocked(p *peer) (routes []route) {
 // a link opened, from either side, or none is needed any more.
 func (m *Mesh) attempt(p *peer, plan dialPlan) (done bool) {
 	var accepted bool // the peer agreed to a link
-	var gone bool     // its address answers, and the boot is not there
+	var gone bool     // its address answers, but the boot no longer runs there
 	for _, r := range plan.routes {
 		m.Lock()
 		done = p.generation != plan.replaces || p.state == left
@@ -130,9 +130,9 @@ func (m *Mesh) attempt(p *peer, plan dialPlan) (done bool) {
 		}
 	}
 	m.Lock()
-	// A stream that ends after the hellos has mostly lost to the peer's own dial, whose link Start waits for.
-	p.triedInVain = p.triedInVain || !accepted
-	p.endedUnwanted = p.endedUnwanted || gone && !accepted && m.wantedSince == never
+	// A stream that ends after the hellos was usually superseded by the peer's own dial, so Start goes on waiting.
+	p.dialFailed = p.dialFailed || !accepted
+	p.endedBeforeInterest = p.endedBeforeInterest || gone && !accepted && m.wantedSince == never
 	m.Unlock()
 	return false
 }

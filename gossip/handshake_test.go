@@ -19,7 +19,7 @@ func TestKeysRotateWithoutLoss(t *testing.T) {
 	scenario(t, func(t *testing.T, c *cluster) {
 		c.forbidGaps()
 		c.config.Keys = []string{oldKey}
-		c.trio(t)
+		c.threeNodes(t)
 		for _, keys := range [][]string{{oldKey, newKey}, {newKey, oldKey}, {newKey}} {
 			for i, old := range c.running() {
 				old.leave()
@@ -98,7 +98,7 @@ func TestAnotherProtocolVersionIsNamedOnBothSides(t *testing.T) {
 
 func TestGarbageAndSilenceAreCutOff(t *testing.T) {
 	scenario(t, func(t *testing.T, c *cluster) {
-		a, _, _ := c.trio(t)
+		a, _, _ := c.threeNodes(t)
 		outsider := c.net.newMachine(simAddr(9))
 		for _, input := range []string{
 			"", "G", "G\x01\x00", "G\x01\x00\xff\xff", "G\x01\x00\x02\x00{]", "GET / HTTP/1.1\r\n\r\n",

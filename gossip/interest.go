@@ -42,7 +42,7 @@ func (m *Mesh) PatternsLocked() int { return m.interest.patternCount.total() }
 
 // newTable starts an empty table of the peer's subscriptions, or of its kept patterns.
 func (p *peer) newTable(kept bool) *peerTable {
-	// Links that break before they have sent anything must not pile up tables.
+	// Links that break before they have sent anything must not leave empty tables behind.
 	p.tables = slices.DeleteFunc(p.tables, func(t *peerTable) bool { return t.empty() && (p.link == nil || t != p.link.table) })
 	t := newPeerTable(p, kept)
 	p.tables = append(p.tables, t)

@@ -8,17 +8,17 @@ import (
 	"github.com/grapevine-pubsub/grapevine/internal/shrinking"
 )
 
-// keptMatches is the longest list of matches that is kept for reuse.
-const keptMatches = 4096
+// maxReusedMatches is the longest list of matches that is kept for reuse.
+const maxReusedMatches = 4096
 
 // interestTable holds what all peers want, by topic, so that a publish costs
-// one lookup however many peers there are. Each topic has a list of holders.
+// one lookup however many peers there are. Each topic has a list of entries.
 type interestTable struct {
-	channels     [Pattern]shrinking.Map[string, *holder]
-	patterns     pattern.Index[*holder]
+	channels     [Pattern]shrinking.Map[string, *tableEntry]
+	patterns     pattern.Index[*tableEntry]
 	patternCount patternCount
-	dropped      [Pattern + 1]int // holders whose table is dropped, by kind
-	matches      []*holder        // scratch for match
+	dropped      [Pattern + 1]int // entries whose table is dropped, by kind
+	matches      []*tableEntry    // scratch for match
 }
 
 // peerTable is what a peer has said on one link. A topic that it repeats on the
@@ -27,7 +27,7 @@ type peerTable struct {
 	peer        *peer  // nil once the table is dropped
 	id          uint64 // random, for patternCount
 	kept        bool   // it lists kept patterns, which have no subscribers
-	holders     [Pattern + 1]int
+	entries     [Pattern + 1]int
 	subscribers int
 }
 
@@ -35,17 +35,17 @@ func newPeerTable(p *peer, kept bool) *peerTable {
 	return &peerTable{peer: p, id: rand.Uint64(), kept: kept}
 }
 
-func (t *peerTable) empty() bool { return t.holders == [Pattern + 1]int{} }
+func (t *peerTable) empty() bool { return t.entries == [Pattern + 1]int{} }
 
-// holder is one table's entry for a topic.
-type holder struct {
+// tableEntry is one table's entry for a topic.
+type tableEntry struct {
 	table       *peerTable
-	next        *holder
+	next        *tableEntry
 	subscribers uint32
 }
 
 // total returns the subscribers that count in the list that starts at h, which may be nil.
-func (h *holder) total() (subscribers int) {
+func (h *tableEntry) total() (subscribers int) {
 	for ; h != nil; h = h.next {
 		if h.table.peer != nil {
 			subscribers += int(h.subscribers)
@@ -55,7 +55,7 @@ func (h *holder) total() (subscribers int) {
 }
 
 // match returns the lists of the topics that a message reaches, valid until the next call.
-func (t *interestTable) match(kind Kind, channel []byte) []*holder {
+func (t *interestTable) match(kind Kind, channel []byte) []*tableEntry {
 	t.matches = t.matches[:0]
 	if first, ok := shrinking.GetBytes(&t.channels[kind], channel); ok {
 		t.matches = append(t.matches, first)
@@ -77,7 +77,7 @@ func (t *interestTable) wants(p *peer, kind Kind, channel []byte) bool {
 	return false
 }
 
-func (t *interestTable) find(kind Kind, name []byte) (first *holder) {
+func (t *interestTable) find(kind Kind, name []byte) (first *tableEntry) {
 	if kind == Pattern {
 		first, _ = t.patterns.Get(name)
 	} else {
@@ -87,7 +87,7 @@ func (t *interestTable) find(kind Kind, name []byte) (first *holder) {
 }
 
 // all may be used across changes to the table.
-func (t *interestTable) all(kind Kind) iter.Seq2[string, *holder] {
+func (t *interestTable) all(kind Kind) iter.Seq2[string, *tableEntry] {
 	if kind == Pattern {
 		return t.patterns.All()
 	}
@@ -102,17 +102,17 @@ func (t *interestTable) set(table *peerTable, kind Kind, name []byte, subscriber
 	place := &first
 	for ; *place != nil; place = &(*place).next {
 		if old := (*place).table; old.peer == table.peer && old.kept == table.kept {
-			old.holders[kind]--
+			old.entries[kind]--
 			old.subscribers -= int((*place).subscribers)
 			break
 		}
 	}
 	if subscribers > 0 || table.kept {
 		if *place == nil {
-			*place = new(holder)
+			*place = new(tableEntry)
 		}
 		(*place).table, (*place).subscribers = table, subscribers
-		table.holders[kind]++
+		table.entries[kind]++
 		table.subscribers += int(subscribers)
 	} else if *place != nil {
 		*place = (*place).next
@@ -123,21 +123,21 @@ func (t *interestTable) set(table *peerTable, kind Kind, name []byte, subscriber
 	}
 }
 
-// drop stops a table from counting. Its holders stay until removeDropped.
+// drop stops a table from counting. Its entries stay until removeDropped.
 func (t *interestTable) drop(table *peerTable) {
 	table.peer = nil
-	for kind, holders := range table.holders {
-		t.dropped[kind] += holders
+	for kind, entries := range table.entries {
+		t.dropped[kind] += entries
 	}
-	if table.holders[Pattern] > 0 {
+	if table.entries[Pattern] > 0 {
 		t.patternCount.stale = true
 	}
 }
 
 func (t *interestTable) hasDropped() bool { return t.dropped != [Pattern + 1]int{} }
 
-// removeDropped removes the holders of dropped tables from a topic's list.
-func (t *interestTable) removeDropped(kind Kind, name string, was *holder) {
+// removeDropped removes the entries of dropped tables from a topic's list.
+func (t *interestTable) removeDropped(kind Kind, name string, was *tableEntry) {
 	first, changed := was, false
 	for place := &first; *place != nil; {
 		if (*place).table.peer != nil {
@@ -159,13 +159,13 @@ func (t *interestTable) removeDropped(kind Kind, name string, was *holder) {
 }
 
 // store sets the start of a topic's list. nil removes the topic.
-func (t *interestTable) store(kind Kind, name string, first *holder) {
+func (t *interestTable) store(kind Kind, name string, first *tableEntry) {
 	switch {
 	case kind == Pattern && first != nil:
 		t.patterns.Put(name, first)
 	case kind == Pattern:
 		t.patterns.Delete(name)
-		if cap(t.matches) > keptMatches {
+		if cap(t.matches) > maxReusedMatches {
 			t.matches = nil
 		}
 	case first != nil:

@@ -126,13 +126,13 @@ func (m *Mesh) AwaitJoiners(ctx context.Context) {
 	}
 }
 
-// firstLinksTriedLocked reports whether every known peer is linked, or has
-// been tried in vain.
+// firstLinksTriedLocked reports whether every known peer is linked, or a dial
+// to it has failed.
 func (m *Mesh) firstLinksTriedLocked() bool {
 	m.applyMemberEventsLocked()
 	for _, p := range m.peers {
 		m.retireIfReplacedLocked(p)
-		if l := p.link; l != nil && !l.established || l == nil && p.state < failed && !p.triedInVain {
+		if l := p.link; l != nil && !l.established || l == nil && p.state < failed && !p.dialFailed {
 			return false
 		}
 	}

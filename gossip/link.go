@@ -34,10 +34,10 @@ var (
 
 // linkTerms is what a handshake has agreed.
 type linkTerms struct {
-	generation  uint64
-	via         string        // name of the relaying member, or empty
-	handshakeAt time.Duration // a time before the peer wrote its table
-	revised     bool          // both sides have revision 1; see protocolRevision
+	generation   uint64
+	via          string        // name of the relaying member, or empty
+	handshakeAt  time.Duration // a time before the peer wrote its table
+	hasRevision1 bool          // both sides have revision 1; see protocolRevision
 }
 
 // link is one stream to a peer. It has two goroutines, runReader and runSender.
@@ -49,7 +49,7 @@ type link struct {
 	peer   *peer
 	socket *socket.Conn
 	opened time.Duration
-	wake   chan struct{} // gives runSender a turn
+	wake   chan struct{} // makes runSender take the lock
 
 	wakeOnWrite    atomic.Bool // output is waiting for room in the socket
 	takesKeepalive atomic.Bool // the generation is queued, so frames may follow
@@ -83,7 +83,7 @@ func (m *Mesh) openLinkLocked(p *peer, conn net.Conn, terms linkTerms) {
 		l.confirmed, l.awaitedSince, l.keepsCountsExact = old.confirmed, old.awaitedSince, old.established
 		old.close(errReplaced)
 	}
-	p.link, p.generation, p.endedUnwanted = l, terms.generation, false
+	p.link, p.generation, p.endedBeforeInterest = l, terms.generation, false
 	l.table = p.newTable(false)
 	m.setLinksLocked(append(slices.Clone(m.links), l))
 	m.stats.LinksOpened++
@@ -157,7 +157,7 @@ func (l *link) send(t wire.Type, data []byte, numbers ...uint64) {
 	l.markDirty()
 }
 
-// room returns what is left of the send window, which may be less than nothing.
+// room returns what is left of the send window, which may be negative.
 func (l *link) room() int { return sendWindow - int(l.socket.Pending()) - l.out.Len() }
 
 // queueFrames does the link's work for this hold of the lock and queues the result.
@@ -184,7 +184,7 @@ func (l *link) encodeFrames() {
 	if l.wakeOnWrite.Load() && !l.hasBacklog() {
 		l.wakeOnWrite.Store(false)
 	}
-	// What finds no room here stays wanted, and the next tick tries again.
+	// A mark or an ack that finds no room stays pending, and the next tick tries again.
 	if l.room() > -controlWindow {
 		l.sendMarkAndGoodbye()
 		l.sendAckAndResume()
@@ -243,12 +243,12 @@ func (l *link) runSender() {
 		l.sendTable()
 	}
 	for !l.closed {
-		l.awaitTurn()
+		l.awaitWake()
 	}
 }
 
-// awaitTurn queues what it can and releases the lock until wake is signalled.
-func (l *link) awaitTurn() {
+// awaitWake queues what it can and releases the lock until wake is signalled.
+func (l *link) awaitWake() {
 	l.markDirty()
 	l.mesh.Unlock()
 	<-l.wake

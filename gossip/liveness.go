@@ -10,16 +10,16 @@ import (
 
 const (
 	heartbeatsPerTimeout = 8
-	// unrevisedBusyTimeouts bounds, in link timeouts, the keepalives to a peer of
+	// revision0BusyTimeouts bounds, in link timeouts, the keepalives to a peer of
 	// revision 0. It takes them for progress, and holds its publishers while they last.
-	unrevisedBusyTimeouts = 15
+	revision0BusyTimeouts = 15
 )
 
 // A keepalive changes nothing at its receiver. It is a Resume that answers no Pace or,
 // since revision 0 allows only interest before Ready, the withdrawal of an unused name.
 var (
 	keepalive          = wire.AppendFrame(nil, wire.TypeResume, nil, 0)
-	unrevisedKeepalive = wire.AppendInterest(nil, wire.KindShard, rand.Text(), 0)
+	revision0Keepalive = wire.AppendInterest(nil, wire.KindShard, rand.Text(), 0)
 )
 
 // liveness is what a link knows of whether its peer is there, and working.
@@ -57,7 +57,7 @@ func (l *link) tick(now time.Duration) {
 	case l.heardAt <= overdue, holdsConfirmation && (l.established || stuck), holdsPublishers && stuck:
 		l.close(errStalled)
 		return
-	case l.changes.blindWithdrawals > l.announced+maxBlindWithdrawals:
+	case l.changes.uncertainWithdrawals > l.announced+maxUncertainWithdrawals:
 		l.close(errWithdrawals)
 		return
 	}
@@ -85,10 +85,10 @@ func (m *Mesh) sendKeepalives() {
 			continue
 		}
 		for _, l := range m.openLinks() {
-			if l.revised {
+			if l.hasRevision1 {
 				l.sendKeepalive(keepalive)
-			} else if busy < unrevisedBusyTimeouts*m.config.LinkTimeout {
-				l.sendKeepalive(unrevisedKeepalive)
+			} else if busy < revision0BusyTimeouts*m.config.LinkTimeout {
+				l.sendKeepalive(revision0Keepalive)
 			}
 		}
 	}

@@ -53,7 +53,7 @@ func (m *Mesh) ageLocked(p *peer, down time.Duration) {
 	}
 	if p.state != left {
 		// A refused connection proves no end while memberlist still hears from the boot.
-		m.giveUpLocked(p, ReasonExpired, p.endedUnwanted && !p.member)
+		m.giveUpLocked(p, ReasonExpired, p.endedBeforeInterest && !p.member)
 	}
 	if p.state >= failed && !p.member {
 		p.forgotten = true

@@ -105,7 +105,7 @@ var memberlistLevels = map[string]zapcore.Level{
 }
 
 func (w memberlistLog) Write(line []byte) (int, error) {
-	// Its timers outlive Shutdown, and complain of the closed port.
+	// memberlist's timers outlive Shutdown, and would log errors about the closed port.
 	if w.mesh.ctx.Err() == nil {
 		prefix, text, _ := strings.Cut(strings.TrimSpace(string(line)), " ")
 		level, logger := memberlistLevels[prefix], w.mesh.logger

@@ -61,7 +61,7 @@ func TestCloseLeavesNoGoroutineOnRealSockets(t *testing.T) {
 }
 
 func TestBadSettingsAreRefusedByName(t *testing.T) {
-	for want, spoil := range map[string]func(*Config){
+	for want, invalidate := range map[string]func(*Config){
 		"printable text":          func(c *Config) { c.Name = "two\nlines" },
 		"cluster name":            func(c *Config) { c.ClusterName = "" },
 		"must be positive":        func(c *Config) { c.LinkTimeout = 0 },
@@ -69,7 +69,7 @@ func TestBadSettingsAreRefusedByName(t *testing.T) {
 		"cluster key 2":           withKeys(oldKey, "short"),
 	} {
 		config := testConfig("a", loopback)
-		spoil(&config)
+		invalidate(&config)
 		if _, err := New(config, new(countingHost)); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want an error about %q", err, want)
 		}

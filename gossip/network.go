@@ -15,7 +15,7 @@ import (
 	"github.com/hashicorp/memberlist"
 )
 
-// network is all that a mesh uses of the outside world. Simulations replace it.
+// network is the sockets and name lookups that a mesh uses. Simulations replace it.
 type network interface {
 	// listen opens the mesh port and returns its number.
 	listen(bind netip.AddrPort, logger *log.Logger) (memberlist.Transport, uint16, error)

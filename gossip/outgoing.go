@@ -4,8 +4,8 @@ import (
 	"github.com/grapevine-pubsub/grapevine/gossip/internal/wire"
 )
 
-// keptSpans is the longest list of spans that is kept for reuse.
-const keptSpans = 1024
+// maxReusedSpans is the longest list of spans that is kept for reuse.
+const maxReusedSpans = 1024
 
 // outgoingRecord is the record before a link's cursor, on its way to the peer. First
 // the messages that the peer wants are selected, and then they are sent from where
@@ -33,7 +33,7 @@ func (r *outgoingRecord) preserve() {
 }
 
 func (r *outgoingRecord) finish() {
-	if r.spans = r.spans[:0]; cap(r.spans) > keptSpans {
+	if r.spans = r.spans[:0]; cap(r.spans) > maxReusedSpans {
 		r.spans = nil
 	}
 	r.data, r.examined, r.nextSpan = nil, 0, 0

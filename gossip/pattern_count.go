@@ -24,8 +24,8 @@ func (g *patternGroup) counts() bool {
 	return slices.ContainsFunc(g.tables, func(t *peerTable) bool { return t.peer != nil })
 }
 
-// add counts a topic's list of holders in or out, if the topic is a pattern.
-func (c *patternCount) add(kind Kind, first *holder, by int) {
+// add counts a topic's list of entries in or out, if the topic is a pattern.
+func (c *patternCount) add(kind Kind, first *tableEntry, by int) {
 	if kind != Pattern || first == nil {
 		return
 	}

@@ -23,7 +23,7 @@ func (b bootID) String() string { return fmt.Sprintf("%016x", uint64(b)) }
 type peerState uint8
 
 const (
-	heardOf peerState = iota // never linked
+	heardOf peerState = iota // known from memberlist or a handshake, but never linked
 	joined                   // its subscribers count, linked or not
 	failed                   // dead or cut off; a link undoes it
 	retired                  // replaced by a namesake; a link undoes it
@@ -39,22 +39,22 @@ type peer struct {
 	redial chan struct{} // signals the dialler that the link has changed
 
 	// Guarded by the mesh's lock.
-	clientPort    uint16
-	state         peerState
-	member        bool // memberlist takes it for alive
-	forgotten     bool
-	link          *link
-	generation    uint64 // of the last link
-	downSince     time.Duration
-	heardAt       time.Duration // of the last link
-	startedBy     time.Duration // a time by which it was running, which may be before this node was
-	endedUnwanted bool          // its address refused it before this node wanted any message
-	triedInVain   bool          // a dial has failed
-	brokenLinks   int           // links in a row that were lost young
-	stalledDirect bool          // the last link was direct, and stalled
-	relayFor      time.Duration // how long to stay on a relay before trying the direct path
-	gapReported   bool          // or found needless, since its last link
-	tables        []*peerTable  // those that count
+	clientPort          uint16
+	state               peerState
+	member              bool // memberlist takes it for alive
+	forgotten           bool
+	link                *link
+	generation          uint64 // of the last link
+	downSince           time.Duration
+	heardAt             time.Duration // of the last link
+	startedBy           time.Duration // a time by which it was running, which may be before this node was
+	endedBeforeInterest bool          // its address refused it before this node wanted any message
+	dialFailed          bool          // an attempt failed by every route
+	shortLivedLinks     int           // links in a row that were lost soon after they opened
+	stalledDirect       bool          // the last link was direct, and stalled
+	relayPeriod         time.Duration // how long to stay on a relay before trying the direct path
+	gapReported         bool          // a gap was reported, or found needless, since its last link
+	tables              []*peerTable  // those that count
 	// After a link that paced publishers breaks, the log keeps the records above
 	// keepAfter until keepUntil, in case the next link is about to go on from there.
 	keepAfter uint64
@@ -116,17 +116,17 @@ func (p *peer) linkClosed(l *link, cause error, now time.Duration) {
 		p.keepAfter, p.keepUntil = l.released, min(now+timeout/2, l.progressAt+timeout*3/4)
 	}
 	if now-l.opened > timeout/2 {
-		p.brokenLinks = 0
+		p.shortLivedLinks = 0
 	} else if !errors.Is(cause, errReplaced) {
-		p.brokenLinks++
+		p.shortLivedLinks++
 	}
 	if l.via == "" {
 		// A path that passes handshakes and then stalls is tried ever more rarely.
 		// The cause does not tell: the side that gives up second sees only an end.
 		if p.stalledDirect = now-l.heardAt > timeout/2; p.stalledDirect && now-l.opened < 4*timeout {
-			p.relayFor = min(2*max(p.relayFor, timeout), 30*timeout)
+			p.relayPeriod = min(2*max(p.relayPeriod, timeout), 30*timeout)
 		} else {
-			p.relayFor = 0
+			p.relayPeriod = 0
 		}
 	}
 	signal(p.redial)
@@ -178,22 +178,22 @@ func (m *Mesh) retireIfReplacedLocked(p *peer) {
 	if p.state == heardOf && m.nowLocked()-p.downSince <= m.config.LinkTimeout {
 		return // it may be the newer boot, with its first link on the way
 	}
-	// The link to a boot that crashed looks open for a while, and replaces nobody.
+	// The link to a boot that crashed looks open for a while, so a namesake counts only if it was heard after p.
 	i := slices.IndexFunc(m.links, func(l *link) bool { return l.peerReady && l.peer.name == p.name && l.heardAt >= p.heardAt })
 	if i < 0 {
 		return
 	}
 	// A namesake that is running well after we heard of p is the later boot, so p ended before it began.
 	next := m.links[i]
-	endedUnwanted := next.peer.startedBy <= m.wantedSince && next.heardAt > p.downSince+m.config.LinkTimeout/2
+	endedBeforeInterest := next.peer.startedBy <= m.wantedSince && next.heardAt > p.downSince+m.config.LinkTimeout/2
 	m.stopCountingLocked(p, retired)
-	m.giveUpLocked(p, ReasonRestarted, endedUnwanted || p.endedUnwanted)
+	m.giveUpLocked(p, ReasonRestarted, endedBeforeInterest || p.endedBeforeInterest)
 }
 
-// giveUpLocked reports, once, that a boot's last messages may never come. One that never
-// sent any has cost nothing if it is known to have ended before this node wanted any.
-func (m *Mesh) giveUpLocked(p *peer, reason Reason, endedUnwanted bool) {
-	if !p.gapReported && (p.positioned || m.wantedSince != never && !endedUnwanted) {
+// giveUpLocked reports, once, that a boot's last messages may never come. A boot that
+// never sent any is no gap if it is known to have ended before this node wanted any.
+func (m *Mesh) giveUpLocked(p *peer, reason Reason, endedBeforeInterest bool) {
+	if !p.gapReported && (p.positioned || m.wantedSince != never && !endedBeforeInterest) {
 		m.history.Lost(uint64(p.boot))
 		m.reportGapLocked(p, reason)
 	}

@@ -8,10 +8,10 @@ import (
 )
 
 const (
-	// keptScratch is the largest buffer of an open record that is kept for reuse.
-	keptScratch = 2 << 20
-	// chargedBytes is the size from which a copy is worth charging to the time budget.
-	chargedBytes = 1 << 10
+	// maxReusedRecord is the largest buffer of an open record that is kept for reuse.
+	maxReusedRecord = 2 << 20
+	// minChargedBytes is the size from which a copy is worth charging to the time budget.
+	minChargedBytes = 1 << 10
 )
 
 // openRecord gathers the messages between BeginLocked and CommitLocked.
@@ -24,7 +24,7 @@ type openRecord struct {
 // wants it, and returns the number of subscriptions that it has on peers.
 // Callers that can wait should do so while FullLocked.
 func (m *Mesh) PublishLocked(msg Message) (subscribers int) {
-	if len(msg.Payload) >= chargedBytes {
+	if len(msg.Payload) >= minChargedBytes {
 		m.lock.Charge(len(msg.Payload))
 	}
 	if m.record.open {
@@ -82,7 +82,7 @@ func (m *Mesh) ReserveLocked(bytes int) {
 func (m *Mesh) CommitLocked() {
 	data := m.record.data
 	m.record = openRecord{}
-	reused := cap(data) <= keptScratch
+	reused := cap(data) <= maxReusedRecord
 	if reused {
 		m.record.data = data[:0]
 	}
@@ -103,7 +103,7 @@ func (m *Mesh) CommitLocked() {
 	// Each link picks what its peer wants as its cursor passes the record.
 	for _, l := range m.links {
 		if l.live {
-			l.fallBehind()
+			l.leaveToCursor()
 		}
 	}
 	if grew {
@@ -156,7 +156,7 @@ func (m *Mesh) trimLocked() {
 			keepAfter = min(keepAfter, p.keepAfter)
 		}
 		if l != nil && l.peerReady && !l.live {
-			notBefore = 0 // age alone takes nothing from under a cursor
+			notBefore = 0 // nothing is evicted by age while a cursor is behind
 		}
 	}
 	m.log.Trim(keepAfter, notBefore)

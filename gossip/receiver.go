@@ -76,14 +76,14 @@ func (l *link) expects(t wire.Type) bool {
 	case wire.TypeReady:
 		return !l.peerReady
 	case wire.TypeAck, wire.TypeResume:
-		return l.peerReady || l.revised
+		return l.peerReady || l.hasRevision1
 	default:
 		return l.peerReady
 	}
 }
 
 // mayAck reports whether the peer expects an Ack or a Resume.
-func (l *link) mayAck() bool { return l.readySent || l.revised }
+func (l *link) mayAck() bool { return l.readySent || l.hasRevision1 }
 
 func (l *link) apply(f *wire.Frame) error {
 	p, n := l.peer, &f.Numbers
@@ -179,7 +179,7 @@ func (l *link) receiveInterest(data []byte) error {
 		l.keptPatterns = append(l.keptPatterns, string(entry.Name))
 	default:
 		if l.peerReady && !l.started {
-			l.pinStart()
+			l.fixStartAtHead()
 		}
 		if Kind(entry.Kind) == Pattern {
 			l.mesh.lock.Charge(compileWork * len(entry.Name))

@@ -41,8 +41,8 @@ func (m *Mesh) relay(stream net.Conn, target bootID) error {
 	return nil
 }
 
-// splice copies one direction, and ends both when it fails or falls silent for
-// longer than the ends would bear.
+// splice copies one direction, and ends both when it fails or is silent for twice
+// the link timeout, by when the two ends have closed their link.
 func (m *Mesh) splice(to, from net.Conn) {
 	defer to.Close()
 	defer from.Close()

@@ -39,11 +39,11 @@ func (n *simNode) startBeingBusy(d time.Duration) {
 }
 
 func TestABusyNodeKeepsItsLinks(t *testing.T) {
-	for name, unrevised := range map[string]bool{"revised": false, "unrevised": true} {
+	for name, revision0 := range map[string]bool{"revision 1": false, "revision 0": true} {
 		t.Run(name, func(t *testing.T) {
 			scenario(t, func(t *testing.T, c *cluster) {
 				c.forbidGaps()
-				c.unrevised = unrevised
+				c.revision0 = revision0
 				a, b := c.pair(t)
 				<-b.subscribe(news, 1)
 				wantNoneOpened := watchLinks(t, a, b)
@@ -62,15 +62,15 @@ func TestABusyNodeKeepsItsLinks(t *testing.T) {
 	}
 }
 
-func TestKeepalivesEndOnlyForAnUnrevisedPeer(t *testing.T) {
-	for unrevised, wantLinks := range map[bool]int{false: 1, true: 0} {
+func TestKeepalivesEndOnlyForAPeerOfRevision0(t *testing.T) {
+	for revision0, wantLinks := range map[bool]int{false: 1, true: 0} {
 		scenario(t, func(t *testing.T, c *cluster) {
-			c.unrevised = unrevised
+			c.revision0 = revision0
 			a, b := c.pair(t)
-			b.startBeingBusy((unrevisedBusyTimeouts + 3) * simTimeout)
-			time.Sleep((unrevisedBusyTimeouts + 2) * simTimeout)
+			b.startBeingBusy((revision0BusyTimeouts + 3) * simTimeout)
+			time.Sleep((revision0BusyTimeouts + 2) * simTimeout)
 			if links := a.stats().Links; links != wantLinks {
-				t.Errorf("unrevised %v: %d links are up", unrevised, links)
+				t.Errorf("revision0 %v: %d links are up", revision0, links)
 			}
 		})
 	}
@@ -128,7 +128,7 @@ func TestABusyNodeStillFindsADeadPeer(t *testing.T) {
 func TestABusyNodeGoesOnRelaying(t *testing.T) {
 	scenario(t, func(t *testing.T, c *cluster) {
 		c.forbidGaps()
-		a, b, relay := c.trio(t)
+		a, b, relay := c.threeNodes(t)
 		relay.startBeingBusy(10 * simTimeout)
 		time.Sleep(simTimeout)
 		c.net.cut(a.addr, b.addr)

@@ -31,7 +31,7 @@ func TestATableThatTakesManyTimeoutsOpensAtTheFirstTry(t *testing.T) {
 	for name, adjust := range map[string]func(*cluster){
 		"the host's lock": func(*cluster) {},
 		"the mesh's lock": func(c *cluster) { c.ownLocks = true },
-		"unrevised":       func(c *cluster) { c.unrevised = true },
+		"revision 0":      func(c *cluster) { c.revision0 = true },
 	} {
 		t.Run(name, func(t *testing.T) {
 			scenario(t, func(t *testing.T, c *cluster) {
@@ -45,7 +45,7 @@ func TestATableThatTakesManyTimeoutsOpensAtTheFirstTry(t *testing.T) {
 				b := c.start("b", 2)
 				wantNoneOpened := watchLinks(t, a, b)
 
-				// Both sides change their minds meanwhile, and publish once that is confirmed.
+				// Both sides change their interest meanwhile, and publish once that is confirmed.
 				for i := range 20 {
 					if waited := timeOf(a.subscribe(longTopic(i), i%3)); waited > 0 {
 						t.Errorf("a change waited %v for the table", waited)
@@ -59,7 +59,7 @@ func TestATableThatTakesManyTimeoutsOpensAtTheFirstTry(t *testing.T) {
 				if a.stats().Links > 0 || a.count() > 0 {
 					t.Error("the link was up before its table had crossed")
 				}
-				if waited := timeOf(b.subscribe(news, 1)); waited > simTimeout && !c.unrevised {
+				if waited := timeOf(b.subscribe(news, 1)); waited > simTimeout && !c.revision0 {
 					t.Errorf("the other side's change waited %v", waited)
 				}
 				a.publish(draft{news, 10})
@@ -132,7 +132,7 @@ func TestChangesPassAFloodOfMessages(t *testing.T) {
 	})
 }
 
-func TestBlindWithdrawalsAreBoundedByANewTable(t *testing.T) {
+func TestUncertainWithdrawalsAreBoundedByANewTable(t *testing.T) {
 	scenario(t, func(t *testing.T, c *cluster) {
 		c.forbidGaps()
 		c.slowPaths()
@@ -140,7 +140,7 @@ func TestBlindWithdrawalsAreBoundedByANewTable(t *testing.T) {
 		a, b := c.pair(t)
 		a.subscribeToMany(600) // which fills the window
 		a.locked(func() {
-			for i := range 2 * maxBlindWithdrawals {
+			for i := range 2 * maxUncertainWithdrawals {
 				a.subscribeLocked(Topic{Shard, fmt.Sprint(i)}, 0)
 			}
 		})
@@ -152,7 +152,7 @@ func TestBlindWithdrawalsAreBoundedByANewTable(t *testing.T) {
 func TestALargePeerStopsCountingAtOnce(t *testing.T) {
 	scenario(t, func(t *testing.T, c *cluster) {
 		const topics = 3000
-		a, b, other := c.trio(t)
+		a, b, other := c.threeNodes(t)
 		shared := Topic{Pattern, "7*"}
 		<-other.subscribe(shared, 2)
 		b.locked(func() {

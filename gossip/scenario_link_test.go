@@ -38,7 +38,7 @@ func pathTo(from, to *simNode) (path string) {
 
 func TestOnlyWantedMessagesCrossAndOnce(t *testing.T) {
 	scenario(t, func(t *testing.T, c *cluster) {
-		a, b, idle := c.trio(t)
+		a, b, idle := c.threeNodes(t)
 		b.subscribe(Topic{Pattern, "n*"}, 2)
 		<-b.subscribe(news, 3)
 		var reach int
@@ -55,7 +55,7 @@ func TestOnlyWantedMessagesCrossAndOnce(t *testing.T) {
 func TestACutPathIsRelayedUntilItHeals(t *testing.T) {
 	scenario(t, func(t *testing.T, c *cluster) {
 		c.forbidGaps()
-		a, b, relay := c.trio(t)
+		a, b, relay := c.threeNodes(t)
 		<-b.subscribe(news, 1)
 		c.net.cut(a.addr, b.addr)
 		if pause := stream(a, b, 1500, 100, 20*time.Millisecond); pause > 5*time.Second {
@@ -79,7 +79,7 @@ func TestADirectPathThatStallsAfterItsHandshakeIsAvoided(t *testing.T) {
 	for range 4 {
 		scenario(t, func(t *testing.T, c *cluster) {
 			c.forbidGaps()
-			a, b, _ := c.trio(t)
+			a, b, _ := c.threeNodes(t)
 			<-b.subscribe(news, 1)
 			c.net.breakPath(a.addr, b.addr, dropsLarge)
 			if pause := stream(a, b, 600, 2*simMTU, 100*time.Millisecond); pause > simTimeout+time.Second/2 {
@@ -96,7 +96,7 @@ func TestADirectPathThatStallsAfterItsHandshakeIsAvoided(t *testing.T) {
 func TestAOneWayDropBoundsTheLogAndSparesOthers(t *testing.T) {
 	scenario(t, func(t *testing.T, c *cluster) {
 		c.config.ReplayBytes = smallLog
-		a, b, spared := c.trio(t)
+		a, b, spared := c.threeNodes(t)
 		<-b.subscribe(news, 1)
 		<-spared.subscribe(news, 1)
 		c.net.breakPath(a.addr, b.addr, dropsAll)
@@ -125,7 +125,7 @@ func TestAnUnreachablePeerHoldsNobodyPastTheLinkTimeout(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			scenario(t, func(t *testing.T, c *cluster) {
 				c.config.ReplayBytes = smallLog
-				a, b, relay := c.trio(t)
+				a, b, relay := c.threeNodes(t)
 				relay.leave()
 				<-b.subscribe(news, 1)
 				fault(c, a, b)
@@ -150,7 +150,7 @@ func TestASlowPeerPacesPublishersAndLosesNothing(t *testing.T) {
 	scenario(t, func(t *testing.T, c *cluster) {
 		c.forbidGaps()
 		c.config.ReplayBytes, c.net.window, c.net.latency = 4*smallLog, 16<<10, 20*time.Millisecond
-		a, b, _ := c.trio(t)
+		a, b, _ := c.threeNodes(t)
 		<-b.subscribe(news, 1)
 		opened, began := a.stats().LinksOpened, time.Now()
 		stream(a, b, 1000, 8<<10, time.Millisecond)
@@ -168,7 +168,7 @@ func TestALargeMessageCrossesASlowPathWithoutAReset(t *testing.T) {
 		c.forbidGaps()
 		// At 200 kB/s, acks wait longer than the link timeout behind the data.
 		c.net.window, c.net.latency = 4<<10, 20*time.Millisecond
-		a, b, _ := c.trio(t)
+		a, b, _ := c.threeNodes(t)
 		<-b.subscribe(news, 1)
 		opened := a.stats().LinksOpened
 		a.publish(draft{news, 3 << 20})
@@ -183,7 +183,7 @@ func TestAReplayWaitsForCongestedSubscribers(t *testing.T) {
 	scenario(t, func(t *testing.T, c *cluster) {
 		const messages, size = 500, 10 << 10
 		c.forbidGaps()
-		a, b, _ := c.trio(t)
+		a, b, _ := c.threeNodes(t)
 		<-b.subscribe(news, 1)
 		b.machine.setFrozen(true)
 		stream(a, b, messages, size, 10*time.Millisecond)
@@ -201,7 +201,7 @@ func TestAReplayWaitsForCongestedSubscribers(t *testing.T) {
 func TestSimultaneousDialsAgreeOnOneLink(t *testing.T) {
 	scenario(t, func(t *testing.T, c *cluster) {
 		c.forbidGaps()
-		a, b, _ := c.trio(t)
+		a, b, _ := c.threeNodes(t)
 		<-b.subscribe(news, 1)
 		for range 20 {
 			time.Sleep(simTimeout)

@@ -36,7 +36,7 @@ func TestJoiningOutlastsMissingAndStaleDNS(t *testing.T) {
 
 func TestAnotherClusterOnADeadMembersAddressStaysApart(t *testing.T) {
 	scenario(t, func(t *testing.T, c *cluster) {
-		a, b, dead := c.trio(t)
+		a, b, dead := c.threeNodes(t)
 		dead.powerOff()
 		outsider := c.start("c", 3, func(config *Config) { config.ClusterName = "other" })
 		<-outsider.subscribe(news, 1)
@@ -54,7 +54,7 @@ func TestAnotherClusterOnADeadMembersAddressStaysApart(t *testing.T) {
 
 func TestAKilledNodeReturnsOnANewAddress(t *testing.T) {
 	scenario(t, func(t *testing.T, c *cluster) {
-		a, _, old := c.trio(t)
+		a, _, old := c.threeNodes(t)
 		<-a.subscribe(news, 1)
 		<-old.subscribe(news, 5)
 		old.powerOff()
@@ -75,7 +75,7 @@ func TestAGoodbyeFollowsEveryMessageAndIsNoGap(t *testing.T) {
 	scenario(t, func(t *testing.T, c *cluster) {
 		c.forbidGaps()
 		c.config.ReplayAge = 10 * time.Second
-		a, b, _ := c.trio(t)
+		a, b, _ := c.threeNodes(t)
 		<-b.subscribe(news, 1)
 		for range 100 {
 			a.publish(draft{news, 50 << 10})
@@ -93,7 +93,7 @@ func TestAGoodbyeFollowsEveryMessageAndIsNoGap(t *testing.T) {
 func TestANodeCutOffForTwoMinutesRejoins(t *testing.T) {
 	scenario(t, func(t *testing.T, c *cluster) {
 		c.forbidGaps()
-		a, b, far := c.trio(t)
+		a, b, far := c.threeNodes(t)
 		c.isolate(far)
 		time.Sleep(time.Minute)
 		<-a.subscribe(news, 1)
@@ -113,7 +113,7 @@ func TestANodeCutOffForTwoMinutesRejoins(t *testing.T) {
 func TestAPeerExpiresAndReturnsWithoutRepeats(t *testing.T) {
 	scenario(t, func(t *testing.T, c *cluster) {
 		c.config.ReplayAge = 20 * time.Second
-		a, _, far := c.trio(t)
+		a, _, far := c.threeNodes(t)
 		<-a.subscribe(news, 1)
 		stream(far, a, 5, 10, 10*time.Millisecond)
 		c.isolate(far)
@@ -135,7 +135,7 @@ func TestAPeerExpiresAndReturnsWithoutRepeats(t *testing.T) {
 func TestWaitRemembersALossAfterThePeerWasForgotten(t *testing.T) {
 	scenario(t, func(t *testing.T, c *cluster) {
 		c.config.ReplayAge = 20 * time.Second
-		a, b, far := c.trio(t)
+		a, b, far := c.threeNodes(t)
 		<-far.subscribe(news, 1)
 		for range 2 {
 			c.isolate(far)
@@ -156,7 +156,7 @@ func TestWaitRemembersALossAfterThePeerWasForgotten(t *testing.T) {
 func TestTwoLiveNamesakesBothWork(t *testing.T) {
 	scenario(t, func(t *testing.T, c *cluster) {
 		c.forbidGaps()
-		a, b, first := c.trio(t)
+		a, b, first := c.threeNodes(t)
 		<-a.subscribe(news, 1)
 		<-b.subscribe(news, 1)
 		second := c.start("c", 4)

@@ -20,23 +20,23 @@ func (n *simNode) full() (full bool) {
 	return full
 }
 
-// slowTrio has a small log, and paths that carry a tenth of what saturate offers.
-func (c *cluster) slowTrio(t *testing.T) (a, b *simNode) {
+// slowPair has a small log, and paths that carry a tenth of what saturate offers.
+func (c *cluster) slowPair(t *testing.T) (a, b *simNode) {
 	t.Helper()
 	c.forbidGaps()
 	c.config.ReplayBytes, c.net.window, c.net.latency = 1<<20, 32<<10, 20*time.Millisecond
-	a, b, _ = c.trio(t)
+	a, b, _ = c.threeNodes(t)
 	<-b.subscribe(news, 1)
 	return a, b
 }
 
-// saturate publishes for about two seconds, at the pace of a slowTrio's path.
+// saturate publishes for about two seconds, at the pace of a slowPair's path.
 func saturate(a, b *simNode) { stream(a, b, 200, 16<<10, time.Millisecond) }
 
 // replaying returns a pair whose replay has just been halted by b's subscribers.
 func (c *cluster) replaying(t *testing.T) (a, b *simNode) {
 	t.Helper()
-	a, b, _ = c.trio(t)
+	a, b, _ = c.threeNodes(t)
 	<-b.subscribe(news, 1)
 	b.machine.setFrozen(true)
 	time.Sleep(simTimeout)
@@ -53,7 +53,7 @@ func (c *cluster) replaying(t *testing.T) (a, b *simNode) {
 
 func TestAResetUnderBackpressureLosesNothing(t *testing.T) {
 	scenario(t, func(t *testing.T, c *cluster) {
-		a, b := c.slowTrio(t)
+		a, b := c.slowPair(t)
 		for range 3 {
 			saturate(a, b)
 			c.net.reset(a.addr, b.addr)
@@ -65,7 +65,7 @@ func TestAResetUnderBackpressureLosesNothing(t *testing.T) {
 // A queue that is still full of the old link's data drops the new one's first packet.
 func TestAResetWhoseRedialIsDroppedLosesNothing(t *testing.T) {
 	scenario(t, func(t *testing.T, c *cluster) {
-		a, b := c.slowTrio(t)
+		a, b := c.slowPair(t)
 		saturate(a, b)
 		c.net.reset(a.addr, b.addr)
 		c.net.cut(a.addr, b.addr)
@@ -76,7 +76,7 @@ func TestAResetWhoseRedialIsDroppedLosesNothing(t *testing.T) {
 
 func TestLeavingARelayUnderBackpressureLosesNothing(t *testing.T) {
 	scenario(t, func(t *testing.T, c *cluster) {
-		a, b := c.slowTrio(t)
+		a, b := c.slowPair(t)
 		c.net.cut(a.addr, b.addr)
 		within(t, 10*time.Second, "a relay", func() bool { return pathTo(a, b) == "via c" })
 		time.Sleep(time.Second)
@@ -96,7 +96,7 @@ func TestAResetDoesNotExtendTheHoldOfAnUnreachablePeer(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			scenario(t, func(t *testing.T, c *cluster) {
 				c.config.ReplayBytes = smallLog
-				a, b, relay := c.trio(t)
+				a, b, relay := c.threeNodes(t)
 				relay.leave()
 				<-b.subscribe(news, 1)
 				// One record arrives unacknowledged, so the next link starts further on.
@@ -123,7 +123,7 @@ func TestAResetDoesNotExtendTheHoldOfAnUnreachablePeer(t *testing.T) {
 func TestAClosedMeshHoldsNoPublisher(t *testing.T) {
 	scenario(t, func(t *testing.T, c *cluster) {
 		c.config.ReplayBytes = smallLog
-		a, b, _ := c.trio(t)
+		a, b, _ := c.threeNodes(t)
 		<-b.subscribe(news, 1)
 		b.machine.setFrozen(true)
 		for !a.full() {
@@ -162,7 +162,7 @@ func TestAPacedReplayOutlastsTheReplayAgeButNotItsCap(t *testing.T) {
 func TestTheBacklogOfAShortStallIsPaced(t *testing.T) {
 	scenario(t, func(t *testing.T, c *cluster) {
 		c.forbidGaps()
-		a, b, _ := c.trio(t)
+		a, b, _ := c.threeNodes(t)
 		<-b.subscribe(news, 1)
 		opened := a.stats().LinksOpened
 		b.machine.setFrozen(true)

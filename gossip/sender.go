@@ -51,9 +51,9 @@ type sender struct {
 	saidGoodbye     bool
 }
 
-// pinStart makes a request for the next record one for the record after the current head.
+// fixStartAtHead makes a request for the next record one for the record after the current head.
 // It is needed when the peer comes to want something while our table is still on its way.
-func (l *link) pinStart() {
+func (l *link) fixStartAtHead() {
 	if r := l.request; !r.resumes && r.age <= 0 {
 		l.request = startRequest{resumes: true, position: l.mesh.log.Head()}
 	}
@@ -64,7 +64,7 @@ func (l *link) startIfReady() {
 	if !l.peerReady || !l.readySent {
 		return
 	}
-	l.pinStart()
+	l.fixStartAtHead()
 	m, r := l.mesh, l.request
 	var lost bool
 	if r.resumes {
@@ -102,25 +102,25 @@ func (l *link) skipToCursor(lost bool) {
 }
 
 // offer is the fast path: it queues the record at the head, a single message
-// that the peer wants, unless the cursor has to come for it later.
+// that the peer wants, unless it has to be left to the cursor.
 func (l *link) offer(record []byte) {
 	head := l.mesh.log.Head()
 	switch {
 	case !l.live || l.sent == head:
 	case len(record) > wire.MaxData || l.room() <= 0:
-		l.fallBehind()
+		l.leaveToCursor()
 	default:
 		l.send(wire.TypeRecord, record, head)
 		l.sent = head
 		l.mesh.stats.MessagesSent++
-		if len(record) >= chargedBytes {
+		if len(record) >= minChargedBytes {
 			l.mesh.lock.Charge(len(record))
 		}
 	}
 }
 
-// fallBehind leaves the record at the head, and those after it, to the cursor.
-func (l *link) fallBehind() {
+// leaveToCursor leaves the record at the head, and those after it, to the cursor.
+func (l *link) leaveToCursor() {
 	l.live, l.cursor = false, l.mesh.log.Last()
 	l.sent = l.cursor.Seq - 1
 	l.markDirty()
@@ -204,9 +204,9 @@ func (l *link) sendRecords(limit int) {
 	}
 }
 
-// skipOverrun moves a cursor that the log has overwritten. The first time, it gets a
-// lead on eviction. If publishers still outrun it, it goes to the head, where the
-// link gets to pace them.
+// skipOverrun moves a cursor that the log has overwritten. The first time, it skips a
+// quarter of the log, so that eviction does not reach it again at once. After that it
+// goes to the head, where the link starts to pace publishers.
 func (l *link) skipOverrun() {
 	m := l.mesh
 	if l.overrun {

@@ -32,7 +32,7 @@ type cluster struct {
 	config    Config // what each node's settings start from
 	began     time.Time
 	seed      uint64          // of the locks' budgets
-	unrevised bool            // the nodes that boot next name no revision of the protocol
+	revision0 bool            // the nodes that boot next name no revision of the protocol
 	ownLocks  bool            // the nodes that boot next come from New, not NewWithLock
 	keeps     history.Options // of each node's store, if it has patterns
 
@@ -41,7 +41,7 @@ type cluster struct {
 	messages   []*simMessage
 	checks     []check
 	violations []string
-	story      []string
+	timeline   []string
 }
 
 func testConfig(name string, bind netip.AddrPort) Config {
@@ -120,7 +120,7 @@ func (c *cluster) boot(name string, host int, adjust ...func(*Config)) *simNode 
 	}
 	n.machine = c.net.newMachine(n.addr)
 	n.mesh.network = n.machine
-	if c.unrevised {
+	if c.revision0 {
 		n.mesh.revision = 0
 	}
 	c.mu.Lock()
@@ -141,8 +141,8 @@ func (c *cluster) start(name string, host int, adjust ...func(*Config)) *simNode
 	return n
 }
 
-// trio starts a, b and c on hosts 1 to 3, and waits for their links.
-func (c *cluster) trio(t *testing.T) (_, _, _ *simNode) {
+// threeNodes starts a, b and c on hosts 1 to 3, and waits for their links.
+func (c *cluster) threeNodes(t *testing.T) (_, _, _ *simNode) {
 	t.Helper()
 	c.net.setName(simDNSName, simAddr(1), simAddr(2), simAddr(3))
 	nodes := []*simNode{c.boot("a", 1), c.boot("b", 2), c.boot("c", 3)}
@@ -225,7 +225,7 @@ func (c *cluster) stamp(at time.Time, format string, args ...any) string {
 func (c *cluster) tell(format string, args ...any) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.story = append(c.story, c.stamp(time.Now(), format, args...))
+	c.timeline = append(c.timeline, c.stamp(time.Now(), format, args...))
 }
 
 func (c *cluster) violateLocked(format string, args ...any) {
@@ -234,12 +234,12 @@ func (c *cluster) violateLocked(format string, args ...any) {
 
 // report lists the first violations, and then the faults and logs in order of time.
 func (c *cluster) report() string {
-	story := slices.Clone(c.story)
+	timeline := slices.Clone(c.timeline)
 	for _, n := range c.nodes {
 		for _, entry := range n.logs.All() {
-			story = append(story, c.stamp(entry.Time, "%v: %s %v", n, entry.Message, entry.ContextMap()))
+			timeline = append(timeline, c.stamp(entry.Time, "%v: %s %v", n, entry.Message, entry.ContextMap()))
 		}
 	}
-	slices.Sort(story)
-	return "violations:\n" + strings.Join(c.violations[:min(len(c.violations), 10)], "\n") + "\nstory:\n" + strings.Join(story, "\n")
+	slices.Sort(timeline)
+	return "violations:\n" + strings.Join(c.violations[:min(len(c.violations), 10)], "\n") + "\nstory:\n" + strings.Join(timeline, "\n")
 }

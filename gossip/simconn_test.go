@@ -14,14 +14,14 @@ type simConn struct {
 	other              *simConn
 	readable, writable chan struct{}
 
-	inbound          []flight
+	inbound          []pendingWrite
 	inboundBytes     int
 	readBy, writeBy  time.Time
 	closed, wasReset bool
 }
 
-// flight is one write on its way. One without data ends the stream.
-type flight struct {
+// pendingWrite is a write that has not arrived yet. One without data ends the stream.
+type pendingWrite struct {
 	data []byte
 	due  time.Time
 }
@@ -129,7 +129,7 @@ func (c *simConn) Write(p []byte) (written int, err error) {
 }
 
 func (c *simConn) sendLocked(data []byte) {
-	c.other.inbound = append(c.other.inbound, flight{data, time.Now().Add(c.machine.net.latency)})
+	c.other.inbound = append(c.other.inbound, pendingWrite{data, time.Now().Add(c.machine.net.latency)})
 	c.other.inboundBytes += len(data)
 	signal(c.other.readable)
 }

@@ -14,9 +14,9 @@ import (
 
 const largeHistory = 64 << 20
 
-// roamingReader follows history's cursors, on a random node at every call. Only the
+// historyReader follows history's cursors, on a random node at every call. Only the
 // driving goroutine uses it.
-type roamingReader struct {
+type historyReader struct {
 	random       *rand.Rand // its own, so that reading does not change a seed's script
 	topic        Topic
 	selection    *history.Selection
@@ -32,7 +32,7 @@ func (s *simulation) keepHistory(seed uint64) {
 		s.keeps.MaxBytes = 64 << 10
 	}
 	for i, topic := range []Topic{{Pattern, "news.*"}, {Channel, "news.b"}} {
-		r := &roamingReader{
+		r := &historyReader{
 			random: rand.New(rand.NewPCG(seed, uint64(i+1))), topic: topic, cursor: "0",
 			selection: history.Select([]string{topic.Name}, nil), last: map[*simNode]int{},
 			excused: map[*simNode]bool{}, stoppedAtGap: map[*simNode]bool{},
@@ -44,8 +44,8 @@ func (s *simulation) keepHistory(seed uint64) {
 	}
 }
 
-// roam gives each reader a call. The second reads less often, and so falls behind.
-func (s *simulation) roam() {
+// readHistory gives each reader a call. The second reads less often, and so falls behind.
+func (s *simulation) readHistory() {
 	for i, r := range s.readers {
 		if r.cursor == "0" || r.random.IntN(1+8*i) == 0 {
 			s.read(r, s.node(r.random.IntN(simNodes)), 1+r.random.IntN(6))
@@ -54,7 +54,7 @@ func (s *simulation) roam() {
 }
 
 // read makes one call if the node would answer it, and reports whether the reader is at its end.
-func (s *simulation) read(r *roamingReader, n *simNode, count int) (atEnd bool) {
+func (s *simulation) read(r *historyReader, n *simNode, count int) (atEnd bool) {
 	n.locked(func() {
 		if n.phase != serving || n.history.Fetching() != nil {
 			return
@@ -91,7 +91,7 @@ func (s *simulation) read(r *roamingReader, n *simNode, count int) (atEnd bool) 
 }
 
 // skippedLocked describes the first message of an origin, below an id, that a reader has had neither a gap for nor read.
-func (s *simulation) skippedLocked(r *roamingReader, origin *simNode, before int) (violations []string) {
+func (s *simulation) skippedLocked(r *historyReader, origin *simNode, before int) (violations []string) {
 	for _, m := range s.messages[r.last[origin]:before] {
 		if m.origin == origin && m.reaches(r.topic) && !r.excused[origin] {
 			return []string{s.stamp(time.Now(), "silent skip in history: the reader of %v missed record %d of %v", r.topic, m.record, origin)}
@@ -100,8 +100,8 @@ func (s *simulation) skippedLocked(r *roamingReader, origin *simNode, before int
 	return nil
 }
 
-// finishRoaming wants any one node of a healed cluster to give a reader all the rest, or a gap.
-func (s *simulation) finishRoaming() {
+// finishReading wants any one node of a healed cluster to give a reader all the rest, or a gap.
+func (s *simulation) finishReading() {
 	for _, r := range s.readers {
 		n := s.node(r.random.IntN(simNodes))
 		var unmet []string
@@ -116,7 +116,7 @@ func (s *simulation) finishRoaming() {
 	}
 }
 
-func (s *simulation) readRest(r *roamingReader, n *simNode) (unmet []string) {
+func (s *simulation) readRest(r *historyReader, n *simNode) (unmet []string) {
 	if !eventually(20*time.Second, func() bool { return s.read(r, n, 1000) }) {
 		return []string{"history never ends on " + n.String()}
 	}

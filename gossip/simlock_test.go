@@ -13,14 +13,14 @@ type simLock struct {
 	held chan struct{}
 
 	// Guarded by held.
-	random    *rand.Rand
-	holdTime  time.Duration // that each hold takes
-	stepsLeft int
-	overdraft int // steps that this hold has asked for after it was told to stop
+	random     *rand.Rand
+	holdTime   time.Duration // that each hold takes
+	stepsLeft  int
+	extraSteps int // steps that this hold has asked for after it was told to stop
 }
 
-// maxOverdraft allows each loop that runs in one hold, on each link, its first step.
-const maxOverdraft = 40
+// maxExtraSteps allows each loop that runs in one hold, on each link, its first step.
+const maxExtraSteps = 40
 
 func newSimLock(n *simNode, seed uint64) *simLock {
 	return &simLock{node: n, held: make(chan struct{}, 1), random: rand.New(rand.NewPCG(seed, 1))}
@@ -29,7 +29,7 @@ func newSimLock(n *simNode, seed uint64) *simLock {
 func (l *simLock) Lock() {
 	l.held <- struct{}{}
 	time.Sleep(l.holdTime)
-	l.stepsLeft, l.overdraft = l.random.IntN(1<<l.random.IntN(9)), 0
+	l.stepsLeft, l.extraSteps = l.random.IntN(1<<l.random.IntN(9)), 0
 }
 
 func (l *simLock) Unlock() {
@@ -37,9 +37,9 @@ func (l *simLock) Unlock() {
 	n.Settle()
 	n.mesh.history.Evict()
 	output := n.mesh.TakeOutputLocked()
-	if l.overdraft > maxOverdraft {
+	if l.extraSteps > maxExtraSteps {
 		n.cluster.mu.Lock()
-		n.cluster.violateLocked("long hold: %v took %d steps past its budget", n, l.overdraft)
+		n.cluster.violateLocked("long hold: %v took %d steps past its budget", n, l.extraSteps)
 		n.cluster.mu.Unlock()
 	}
 	<-l.held
@@ -53,7 +53,7 @@ func (l *simLock) Spent() bool {
 		l.stepsLeft--
 		return false
 	}
-	l.overdraft++
+	l.extraSteps++
 	return true
 }
 

@@ -44,7 +44,7 @@ type simulation struct {
 	random   *rand.Rand // for the driving goroutine only
 	faultMix faultMix
 	tasks    sync.WaitGroup
-	readers  []*roamingReader // of history, in the seeds that keep it
+	readers  []*historyReader // of history, in the seeds that keep it
 
 	// Guarded by the cluster's lock.
 	slots      [simNodes]*simNode
@@ -74,7 +74,7 @@ func TestCheckerCatchesABrokenResume(t *testing.T) {
 	} {
 		t.Run(violation, func(t *testing.T) {
 			// After each step, every link that is down is set to resume in the wrong place.
-			sabotage := func(s *simulation) {
+			injectBug := func(s *simulation) {
 				for _, origin := range s.running() {
 					var head uint64
 					origin.locked(func() { head = origin.mesh.HeadLocked() })
@@ -88,7 +88,7 @@ func TestCheckerCatchesABrokenResume(t *testing.T) {
 				}
 			}
 			for seed := range uint64(20) {
-				if slices.ContainsFunc(simulate(t, seed, sabotage).violations, func(v string) bool { return strings.Contains(v, violation) }) {
+				if slices.ContainsFunc(simulate(t, seed, injectBug).violations, func(v string) bool { return strings.Contains(v, violation) }) {
 					return
 				}
 			}
@@ -106,7 +106,7 @@ func simulate(t *testing.T, seed uint64, afterStep func(*simulation)) (c *cluste
 		for range simSteps {
 			s.step()
 			afterStep(s)
-			s.roam()
+			s.readHistory()
 			if s.oneIn(3) {
 				time.Sleep(s.upTo(300 * time.Millisecond))
 			}
@@ -114,7 +114,7 @@ func simulate(t *testing.T, seed uint64, afterStep func(*simulation)) (c *cluste
 		s.tasks.Wait()
 		s.net.heal()
 		s.finish()
-		s.finishRoaming()
+		s.finishReading()
 	})
 	return c
 }
@@ -122,7 +122,7 @@ func simulate(t *testing.T, seed uint64, afterStep func(*simulation)) (c *cluste
 func newSimulation(seed uint64) *simulation {
 	s := &simulation{random: rand.New(rand.NewPCG(seed, 0)), stopped: map[string]bool{}}
 	s.cluster = newCluster(newSimNet(100*time.Microsecond+s.upTo(8*time.Millisecond), 64<<10<<s.random.IntN(3)))
-	s.seed, s.ownLocks, s.unrevised = seed, seed%10 == 7, seed%10 == 4
+	s.seed, s.ownLocks, s.revision0 = seed, seed%10 == 7, seed%10 == 4
 	s.faultMix = min(faultMix(s.random.IntN(4)), allFaults)
 	if s.faultMix != rollingRestarts && s.oneIn(2) {
 		s.config.ReplayBytes = smallLog << s.random.IntN(4)
@@ -197,7 +197,7 @@ func (s *simulation) step() {
 		s.tell("reset %v-%v", n, other)
 		s.net.reset(n.addr, other.addr)
 	case roll < 97 && s.faultMix != rollingRestarts:
-		s.disturb(order)
+		s.injectFault(order)
 	case roll >= 98 && s.faultMix != brokenPaths:
 		s.restart(order[0])
 	}
@@ -213,8 +213,8 @@ func (s *simulation) draft() draft {
 	return draft{pick(s, simChannels), size}
 }
 
-// disturb breaks something for a while.
-func (s *simulation) disturb(order []int) {
+// injectFault breaks something for a while.
+func (s *simulation) injectFault(order []int) {
 	n, other, lasts := s.node(order[0]), s.node(order[1]), s.upTo(3*time.Second)
 	if s.oneIn(4) {
 		lasts *= 4 // long enough for memberlist to declare a death

@@ -8,7 +8,7 @@ import (
 
 func TestAnOversizedMemberlistStreamIsCutOff(t *testing.T) {
 	scenario(t, func(t *testing.T, c *cluster) {
-		a, b, other := c.trio(t)
+		a, b, other := c.threeNodes(t)
 		conn, err := c.net.newMachine(simAddr(9)).connect(a.addr)
 		if err != nil {
 			t.Fatal(err)

@@ -29,7 +29,7 @@ func (s *Store) requestFetch() {
 func (s *Store) linkedPeers() []uint64 {
 	s.mesh.Lock()
 	defer s.mesh.Unlock()
-	return s.mesh.DonorsLocked()
+	return s.mesh.HistoryPeersLocked()
 }
 
 // fetch asks every peer in turn, since any of them may have just started or have
@@ -46,7 +46,7 @@ func (s *Store) fetch(ctx context.Context) {
 // fetchFrom fetches from one peer, and reports whether that went to the end. The new
 // records of the linked origins are left to their links.
 func (s *Store) fetchFrom(ctx context.Context, peer uint64, linked []uint64) bool {
-	err := s.mesh.AskKeeper(ctx, peer, func(stream io.ReadWriter) error { return s.receive(stream, linked) })
+	err := s.mesh.FetchHistory(ctx, peer, func(stream io.ReadWriter) error { return s.receive(stream, linked) })
 	if err != nil && ctx.Err() == nil {
 		s.options.Logger.Info("cannot fetch history from a peer", zap.String("boot", fmt.Sprintf("%016x", peer)), zap.Error(err))
 	}
@@ -96,8 +96,8 @@ func (s *Store) receive(stream io.ReadWriter, linked []uint64) error {
 			fetched.floor, fetched.unfilled = fetched.log.dropRecord(), false
 		}
 		if p.Last {
-			s.overHolds((&merge{store: s, fetched: fetched}).step)
-			s.overHolds(s.evict) // before the next origin adds to the excess
+			s.runInSteps((&merge{store: s, fetched: fetched}).step)
+			s.runInSteps(s.evict) // before the next origin adds to the excess
 			fetched = nil
 		}
 	}

@@ -2,8 +2,8 @@ package history
 
 import "container/heap"
 
-// walkHeadStart is how many unselected entries a finder passes before it starts to list channels.
-const walkHeadStart = 64
+// walkBeforeListing is how many unselected entries a finder passes before it starts to list channels.
+const walkBeforeListing = 64
 
 // finder finds the selected entries in a stretch of a log, in steps of bounded cost.
 // Walking the log is quick when many entries are selected or few are left, and
@@ -21,7 +21,7 @@ type finder struct {
 }
 
 func newFinder(log *messageLog, m *matcher, next, end uint64) finder {
-	return finder{log: log, matcher: m, next: next, end: end, walkCredit: walkHeadStart, lister: channelLister{log: log, matcher: m}}
+	return finder{log: log, matcher: m, next: next, end: end, walkCredit: walkBeforeListing, lister: channelLister{log: log, matcher: m}}
 }
 
 func (f *finder) exhausted() bool { return f.next >= f.end }

@@ -28,7 +28,7 @@ func TestReadsAndWaitsSurviveChangesBetweenHolds(t *testing.T) {
 					case 1:
 						m.change(n)
 					case 2:
-						n.locked(func() { n.workOffBacklog() })
+						n.locked(func() { n.processBacklog() })
 					}
 				}
 				for range 200 {

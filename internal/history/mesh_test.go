@@ -68,16 +68,16 @@ func (n *testNode) locked(f func()) {
 }
 
 // finishBacklog does what Run would.
-func (n *testNode) finishBacklog() { n.overHolds(n.workOffBacklog) }
+func (n *testNode) finishBacklog() { n.runInSteps(n.processBacklog) }
 
 func (n *testNode) OriginLocked(boot uint64) (position uint64, known, awaited bool) {
 	position, known = n.received[boot]
 	return position, known, n.awaited[boot]
 }
 
-func (n *testNode) DonorsLocked() []uint64 { return slices.Sorted(maps.Keys(n.peers)) }
+func (n *testNode) HistoryPeersLocked() []uint64 { return slices.Sorted(maps.Keys(n.peers)) }
 
-func (n *testNode) AskKeeper(_ context.Context, boot uint64, talk func(io.ReadWriter) error) error {
+func (n *testNode) FetchHistory(_ context.Context, boot uint64, talk func(io.ReadWriter) error) error {
 	if n.breaks > 0 {
 		n.breaks--
 		return errors.New("connection reset")

@@ -172,7 +172,7 @@ func (m *model) read(r *modelReader, n *testNode) {
 	if r.waiter != nil {
 		m.endWait(r)
 	}
-	n.overHolds(n.evict)
+	n.runInSteps(n.evict)
 	limit := 1 + m.random.IntN(1<<m.random.IntN(9))
 	page := n.read(m, r.cursor, r.selection, limit)
 	if page.Gap {

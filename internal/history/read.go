@@ -35,9 +35,9 @@ type source struct {
 	position   *position
 	until      uint64 // the last record to read
 	taken      bool   // the page has a whole record of it
-	// The reader expects nothing of the records up to expendable: it asked for the
+	// The reader expects nothing of the records up to notExpectedUpTo: it asked for the
 	// oldest that is kept, or has had a gap that covers them.
-	expendable uint64
+	notExpectedUpTo uint64
 }
 
 // partialRecord is the record whose messages are being added to the page.
@@ -119,9 +119,9 @@ func (r *Read) begin() bool {
 	r.began, r.cursor, r.sources = s.now(), c, nil
 	for _, o := range s.origins {
 		if p := c.position(o.boot); p.seq < o.head() {
-			src := source{origin: o, position: p, until: o.head(), expendable: p.gapCoversUpTo}
+			src := source{origin: o, position: p, until: o.head(), notExpectedUpTo: p.gapCoversUpTo}
 			if r.from.kind == atOldest {
-				src.expendable = math.MaxUint64
+				src.notExpectedUpTo = math.MaxUint64
 			}
 			src.startFinder(&r.matcher)
 			r.sources = append(r.sources, src)
@@ -150,7 +150,7 @@ func (r *Read) resume() bool {
 		}
 		o := src.origin
 		if src.position.seq < o.floor {
-			if src.taken || o.floor > src.expendable {
+			if src.taken || o.floor > src.notExpectedUpTo {
 				r.dropPartialRecord()
 				return false
 			}

@@ -31,7 +31,7 @@ func (s *Store) Run(ctx context.Context) {
 		case <-s.fetchDue:
 			s.fetch(ctx)
 		case <-comparisons.C:
-			// No link reports a boot that came or went out of this node's sight.
+			// No link reports a boot that started or ended while this node had no link to it.
 			if peers := s.linkedPeers(); len(peers) > 0 {
 				turn++
 				s.fetchFrom(ctx, peers[turn%len(peers)], peers)
@@ -56,22 +56,22 @@ func (s *Store) runBacklog(ctx context.Context) {
 		case <-ctx.Done():
 			return
 		case <-s.backlogDue:
-			s.overHolds(func() bool { return s.workOffBacklog() || ctx.Err() != nil })
+			s.runInSteps(func() bool { return s.processBacklog() || ctx.Err() != nil })
 		}
 	}
 }
 
-// workOffBacklog does what earlier holds had no time for, the most urgent first,
+// processBacklog does what earlier holds had no time for, the most urgent first,
 // and reports whether that is all done.
-func (s *Store) workOffBacklog() (done bool) {
+func (s *Store) processBacklog() (done bool) {
 	woken := s.deliverWakeups()
 	evicted := s.evict()
 	prepared := s.prepareWaiters()
 	return s.removeEndedWaiters() && woken && evicted && prepared
 }
 
-// overHolds calls step under the lock, in as many holds as it needs.
-func (s *Store) overHolds(step func() (done bool)) {
+// runInSteps calls step under the lock, in as many holds as it needs.
+func (s *Store) runInSteps(step func() (done bool)) {
 	for {
 		s.mesh.Lock()
 		done := step()

@@ -60,7 +60,7 @@ func (s *Store) ServeFetch(stream io.ReadWriter) error {
 	if s.fetching != nil {
 		// A hole that is about to be filled here would be a needless gap there.
 		if origins = slices.DeleteFunc(origins, func(o *origin) bool { return o.unfilled }); len(origins) < len(s.origins) {
-			since = math.MaxInt64 // it vouches for no time
+			since = math.MaxInt64 // boots are left out, so the answer must not claim to list them all
 		}
 	}
 	s.mesh.Unlock()
@@ -97,7 +97,7 @@ func (s *Store) hasReceived(wants map[uint64]want) bool {
 func (s *Store) nextPart(o *origin, after, until uint64) (p part) {
 	var copied position
 	var size int64
-	s.overHolds(func() bool {
+	s.runInSteps(func() bool {
 		if len(p.Messages) == 0 || copied.seq < o.floor { // what was left to copy has been evicted
 			p = o.emptyPart(after, until)
 			copied, size = position{seq: p.After}, 0

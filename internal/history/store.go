@@ -29,8 +29,8 @@ import (
 type Mesh interface {
 	sync.Locker
 	OriginLocked(boot uint64) (position uint64, known, awaited bool)
-	DonorsLocked() []uint64
-	AskKeeper(ctx context.Context, boot uint64, talk func(io.ReadWriter) error) error
+	HistoryPeersLocked() []uint64
+	FetchHistory(ctx context.Context, boot uint64, talk func(io.ReadWriter) error) error
 }
 
 // Options are the settings of a Store.

@@ -43,13 +43,13 @@ func TestACursorSeesLastingEntriesOnceAcrossAReplacement(t *testing.T) {
 	for key := range size {
 		m.Put(key, 0)
 	}
-	cursor, seen, doomed := m.Cursor(), map[int]int{}, lasting
+	cursor, seen, nextToDelete := m.Cursor(), map[int]int{}, lasting
 	for key, _, ok := cursor.Next(); ok; key, _, ok = cursor.Next() {
-		if seen[key]++; key >= lasting && key < doomed {
+		if seen[key]++; key >= lasting && key < nextToDelete {
 			t.Fatalf("yielded %d after it was deleted", key)
 		}
-		for end := min(doomed+500, size); doomed < end; doomed++ {
-			m.Delete(doomed)
+		for end := min(nextToDelete+500, size); nextToDelete < end; nextToDelete++ {
+			m.Delete(nextToDelete)
 		}
 	}
 	if m.peak == size {

@@ -44,7 +44,7 @@ func (a *Assembler) grow(piece int) {
 			a.blocks = append(a.blocks, a.open[:whole])
 		}
 		// Blocks grow with the record, which keeps small the share that is moved, and
-		// with the incomplete message, as far as the bytes so far vouch for its length.
+		// with the incomplete message, up to four times the bytes received.
 		message := min(max(announcedSize(moved), uint64(len(moved))*5/4), 4*uint64(a.size), MaxRecord-MaxData)
 		capacity = max(blockSize, a.size/8, int(message)+MaxData)
 	}
