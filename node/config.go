@@ -81,6 +81,7 @@ type Config struct {
 	MaxChannelLen           Size         `setting:"max-channel-len" group:"Limits" default:"4kb" min:"32" max:"64kb" live:"yes" placeholder:"SIZE" help:"Longest channel name."`
 	MaxPatternLen           Size         `setting:"max-pattern-len" group:"Limits" default:"512" min:"32" max:"64kb" live:"yes" placeholder:"SIZE" help:"Longest pattern."`
 	MaxSubscriptions        int          `setting:"max-subscriptions" group:"Limits" default:"1000000" min:"1" live:"yes" placeholder:"N" help:"Most subscriptions of one client."`
+	MaxMemoryClients        ClientMemory `setting:"maxmemory-clients" group:"Limits" default:"auto" live:"yes" placeholder:"SIZE" help:"Memory for the input, output and subscriptions of all clients; past it the largest are closed. A size, N% of maxmemory, auto for half of the memory that the process may use, or 0 for no limit."`
 }
 
 // DefaultConfig returns the settings of a node that is started without flags.
@@ -96,7 +97,7 @@ func DefaultConfig() Config {
 
 // Set changes a setting by its name, from text as a flag takes it.
 func (c *Config) Set(name, value string) error {
-	s, found := c.setting(name)
+	s, found := setting.Find(setting.Of(c), name)
 	if !found {
 		return fmt.Errorf("there is no setting %q", name)
 	}
@@ -104,14 +105,6 @@ func (c *Config) Set(name, value string) error {
 		return fmt.Errorf("%s: %w", s.Name, err)
 	}
 	return nil
-}
-
-func (c *Config) setting(name string) (setting.Setting, bool) {
-	all := setting.Of(c)
-	if i := slices.IndexFunc(all, func(s setting.Setting) bool { return strings.EqualFold(s.Name, name) }); i >= 0 {
-		return all[i], true
-	}
-	return setting.Setting{}, false
 }
 
 // prepare checks the settings as a Go program may have left them, and reads the secrets.

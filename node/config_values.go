@@ -34,6 +34,52 @@ func (s *Size) UnmarshalText(text []byte) error {
 	return nil
 }
 
+// ClientMemory is the setting maxmemory-clients. The zero value is auto.
+type ClientMemory struct {
+	given   bool
+	size    Size
+	percent int // of maxmemory, in place of size
+}
+
+// UnmarshalText reads auto, a size, or a percentage.
+func (m *ClientMemory) UnmarshalText(text []byte) error {
+	*m = ClientMemory{given: !strings.EqualFold(string(text), "auto")}
+	if digits, isShare := strings.CutSuffix(string(text), "%"); isShare {
+		percent, err := strconv.ParseUint(strings.TrimSpace(digits), 10, 31)
+		if m.percent = int(percent); err == nil && percent > 100 {
+			return errors.New("percentage argument must be less or equal to 100")
+		} else if err == nil {
+			return nil
+		}
+	} else if !m.given || m.size.UnmarshalText(text) == nil {
+		return nil
+	}
+	return errors.New("argument must be a memory or percent value")
+}
+
+// String spells the limit as CONFIG GET does.
+func (m ClientMemory) String() string {
+	switch {
+	case !m.given:
+		return "auto"
+	case m.percent > 0:
+		return strconv.Itoa(m.percent) + "%"
+	}
+	return strconv.FormatInt(int64(m.size), 10)
+}
+
+// within turns auto into a size, for a process that may use so much memory.
+func (m ClientMemory) within(memory int64) ClientMemory {
+	if !m.given {
+		return ClientMemory{given: true, size: Size(memory / 2)}
+	}
+	return m
+}
+
+func (m ClientMemory) bytes(maxMemory Size) int64 {
+	return int64(m.size) + int64(maxMemory)/100*int64(m.percent)
+}
+
 // OutputLimit bounds what waits to be written to one client. It is closed above
 // Hard, or after SoftFor above Soft. A size of 0 is no limit.
 type OutputLimit struct {

@@ -1,17 +1,13 @@
 // Package node is one Grapevine server, which a Go program can embed. Redis
 // clients connect to any node, and for pub/sub the cluster is one Redis.
 //
-// One lock, the mesh's, guards a node's whole state. A connection takes it once
-// for all the commands of a read, and writes to sockets after releasing it.
-// Unless a comment says otherwise, this package's unexported methods run with
-// that lock held.
+// The package holds a node's configuration, and starts and stops its parts.
+// docs/architecture.md describes those.
 package node
 
 import (
-	"cmp"
 	"context"
-	"crypto/rand"
-	"encoding/hex"
+	"errors"
 	"fmt"
 	"net/netip"
 	"os"
@@ -20,75 +16,42 @@ import (
 	"time"
 
 	"go.uber.org/zap"
-	"go.uber.org/zap/zapcore"
 
 	"github.com/grapevine-pubsub/grapevine/gossip"
 	"github.com/grapevine-pubsub/grapevine/internal/history"
 	"github.com/grapevine-pubsub/grapevine/internal/version"
-	"github.com/grapevine-pubsub/grapevine/node/internal/broker"
-	"github.com/grapevine-pubsub/grapevine/node/internal/keycmd"
+	"github.com/grapevine-pubsub/grapevine/node/internal/commands"
+	"github.com/grapevine-pubsub/grapevine/node/internal/dataset"
+	"github.com/grapevine-pubsub/grapevine/node/internal/engine"
 	"github.com/grapevine-pubsub/grapevine/node/internal/keyspace"
-	"github.com/grapevine-pubsub/grapevine/node/internal/outbox"
 	"github.com/grapevine-pubsub/grapevine/node/internal/persist"
-	"github.com/grapevine-pubsub/grapevine/node/internal/tracking"
-	"github.com/grapevine-pubsub/grapevine/node/internal/watch"
+	"github.com/grapevine-pubsub/grapevine/node/internal/session"
+	"github.com/grapevine-pubsub/grapevine/node/internal/transport"
 	"github.com/grapevine-pubsub/grapevine/node/internal/web"
-	"github.com/grapevine-pubsub/grapevine/resp"
 )
+
+// firstFetchWait bounds how long a start waits for history.
+const firstFetchWait = 5 * time.Second
 
 // Node is a running server.
 type Node struct {
-	// Fixed by Start.
-	logger   *zap.Logger
-	seldom   *zap.Logger // for what clients can cause without end
-	logLevel zap.AtomicLevel
+	// Fixed by Start. A part is nil until it is opened.
+	log *logs
 	ports
-	web      *web.Server
+	settings *liveSettings
+	engine   *engine.Engine
 	mesh     *gossip.Mesh
-	disk     *persist.Manager
-	commands *commandTable
-	runID    string
-	started  time.Time
+	history  *history.Store // nil if no channels are kept
+	sessions *session.Dispatcher
+	clients  *transport.Server
+	web      *web.Server
+
+	ready    atomic.Bool     // serving clients
 	running  context.Context // ends when Close begins
 	stop     context.CancelFunc
-	workers  sync.WaitGroup // the accept loops, the janitor and history
-	serving  sync.WaitGroup // a goroutine for each client
-	refusals chan struct{}  // a slot for each connection being refused
+	workers  sync.WaitGroup // the accept loops, housekeeping and history
 	closing  sync.Once
 	closeErr error
-
-	ready atomic.Bool // serving clients
-
-	// Guarded by the mesh's lock.
-	config       Config
-	limits       resp.Limits
-	clients      map[int64]*client
-	closers      map[*client]struct{} // those of them that are closing
-	lastID       int64
-	broker       *broker.Broker
-	office       *outbox.Office
-	keys         *keyspace.Store
-	watches      *watch.Table
-	tracking     *tracking.Table[*client]
-	waiting      map[*client]int64 // blocked in WAIT, for so many peers
-	history      *history.Store    // nil if no channels are kept
-	followers    int               // HTTP streams that read it
-	room         chan struct{}     // closed when paused clients may go on; nil if there are none
-	unsaved      []unit            // whose messages wait for the disk, oldest first
-	unsavedBytes int
-	recentWrites recentWrites
-	safe         persist.Position // replies and messages up to it may leave
-	stopping     bool
-	stats        stats
-	crowd        crowd
-	overview     overview
-
-	// Scratch space for the command that is running, guarded by the same lock.
-	current *client
-	unit    unit
-	args    [][]byte
-	call    keycmd.Call
-	scratch []byte
 }
 
 // Start runs a node until Close. It returns once clients are being served,
@@ -98,25 +61,31 @@ func Start(ctx context.Context, config Config) (*Node, error) {
 	if err := config.prepare(); err != nil {
 		return nil, err
 	}
-	n := newNode(config)
-	if err := n.open(ctx); err != nil {
+	n := &Node{log: newLogs(config.Logger, config.LogLevel)}
+	n.running, n.stop = context.WithCancel(context.Background())
+	if err := n.open(ctx, &config); err != nil {
 		n.abandon()
+		if ctx.Err() != nil && !errors.Is(err, ctx.Err()) {
+			err = fmt.Errorf("%w: %w", ctx.Err(), err)
+		}
 		return nil, err
 	}
 	if n.history != nil {
-		n.startHistory(ctx)
+		n.startHistory(ctx, &config)
 	}
-	name := n.config.Name // once it is ready, a client may be replacing the settings
 	n.ready.Store(true)
-	n.logger.Info("ready for clients", zap.String("name", name), zap.Stringer("address", n.addr),
+	n.log.all.Info("ready for clients", zap.String("name", config.Name), zap.Stringer("address", n.addr),
 		zap.Stringer("mesh", n.mesh.Addr()), zap.Stringer("http", n.httpAddr), zap.String("version", version.String()))
+	n.clients = transport.NewServer(transport.Options{
+		Sessions: n.sessions, Slots: n.settings.slots, KeepAlive: n.settings.keepAliveTime, Logger: n.log.sampled,
+	})
 	if n.plain != nil {
-		n.workers.Go(func() { n.acceptClients(n.plain, nil) })
+		n.workers.Go(func() { n.clients.Accept(n.running, n.plain, nil) })
 	}
 	if n.secure != nil {
-		n.workers.Go(func() { n.acceptClients(n.secure, n.clientTLS) })
+		n.workers.Go(func() { n.clients.Accept(n.running, n.secure, n.clientTLS) })
 	}
-	n.workers.Go(n.tidy)
+	n.workers.Go(func() { n.engine.RunHousekeeping(n.running) })
 	return n, nil
 }
 
@@ -130,35 +99,10 @@ func (n *Node) HTTPAddr() string { return n.httpAddr.String() }
 // MeshAddr returns the address that other nodes put in Config.Join.
 func (n *Node) MeshAddr() string { return n.mesh.Addr().String() }
 
-func newNode(config Config) *Node {
-	id := make([]byte, 20)
-	_, _ = rand.Read(id) // never fails
-	n := &Node{
-		config: config, commands: newCommandTable(), runID: hex.EncodeToString(id), started: time.Now(),
-		refusals: make(chan struct{}, maxRefusals),
-		clients:  map[int64]*client{}, closers: map[*client]struct{}{}, waiting: map[*client]int64{},
-		office: outbox.NewOffice(), tracking: tracking.New((*client).invalidate),
-		// The level starts at its highest, since zap checks that it only raises the logger's.
-		logLevel: zap.NewAtomicLevelAt(zap.FatalLevel + 1),
-	}
-	n.running, n.stop = context.WithCancel(context.Background())
-	n.logger = cmp.Or(config.Logger, zap.NewNop()).WithOptions(zap.IncreaseLevel(n.logLevel))
-	n.seldom = n.logger.WithOptions(zap.WrapCore(func(core zapcore.Core) zapcore.Core {
-		return zapcore.NewSamplerWithOptions(core, time.Second, 10, 0)
-	}))
-	n.broker = broker.New(func(topic gossip.Topic, subscribers int) { n.mesh.SetInterestLocked(topic, subscribers) })
-	n.keys = keyspace.New(n.keyChanged)
-	n.watches = watch.New(n.keys)
-	n.call.Store = n.keys
-	n.applyConfig()
-	n.fitFileLimit()
-	return n
-}
-
-// open takes the ports, loads the keys and joins the mesh, without the lock.
-func (n *Node) open(ctx context.Context) (err error) {
-	c := &n.config
-	if err := n.listen(ctx); err != nil {
+// open takes the ports, loads the keys and joins the mesh. It completes the
+// configuration with what only the system knows, such as a free port.
+func (n *Node) open(ctx context.Context, c *Config) error {
+	if err := n.listen(ctx, c, n.log.all); err != nil {
 		return err
 	}
 	if c.Name == "" {
@@ -168,26 +112,17 @@ func (n *Node) open(ctx context.Context) (err error) {
 		}
 		c.Name = fmt.Sprintf("%s:%d", host, n.addr.Port())
 	}
-	var keeper gossip.Keeper
-	if len(c.History) > 0 {
-		n.history = history.New(history.Options{
-			Patterns: c.History, MaxAge: c.HistoryAge, MaxBytes: int64(c.HistoryBytes), ReplayAge: c.ReplayAge, Logger: n.logger,
-		})
-		keeper = n.history
-	}
-	n.mesh, err = gossip.New(gossip.Config{
-		Name: c.Name, ClusterName: c.ClusterName, Bind: netip.AddrPortFrom(n.addr.Addr(), uint16(c.GossipPort)),
-		Advertise: c.Advertise, ClientPort: n.addr.Port(), Join: c.Join, Keys: c.ClusterKey,
-		LinkTimeout: c.LinkTimeout, ReplayBytes: int(c.ReplayBytes), ReplayAge: c.ReplayAge, Keeper: keeper, Logger: n.logger,
-	}, meshHost{n})
-	if err != nil {
+	n.settings = newLiveSettings(*c, n.addr.Addr().IsLoopback(), n.log)
+	n.engine = engine.New(engine.Options{Logger: n.log.all, SampledLogger: n.log.sampled, DroppedLogLines: n.log.queue.Dropped},
+		n.settings.forEngine())
+	if err := n.openMesh(c); err != nil {
 		return err
 	}
-	if n.history != nil {
-		n.history.Attach(n.mesh, n.mesh.Boot())
-	}
-	n.serveHTTP() // so that /healthz answers during a long load
-	if err := n.load(ctx); err != nil {
+	table := commands.Table()
+	n.sessions = session.NewDispatcher(n.engine, table, n.settings)
+	n.serveHTTP(c) // so that /healthz answers during a long load
+	files := persist.Files{Dir: c.Dir, DBFilename: c.DBFilename, AppendDirname: c.AppendDirname, AppendFilename: c.AppendFilename}
+	if err := n.engine.Load(ctx, files, func(keys *keyspace.Store) persist.Dataset { return dataset.New(keys, table) }); err != nil {
 		return err
 	}
 	if err := n.mesh.Start(ctx); err != nil {
@@ -196,31 +131,43 @@ func (n *Node) open(ctx context.Context) (err error) {
 	return nil
 }
 
-// abandon undoes a failed open, without the lock.
-func (n *Node) abandon() {
-	n.stop()
-	n.closeClientPorts()
-	if n.web != nil {
-		n.web.Close()
-	} else if n.http != nil {
-		n.http.Close()
+func (n *Node) openMesh(c *Config) (err error) {
+	config := gossip.Config{
+		Name: c.Name, ClusterName: c.ClusterName, Bind: netip.AddrPortFrom(n.addr.Addr(), uint16(c.GossipPort)),
+		Advertise: c.Advertise, ClientPort: n.addr.Port(), Join: c.Join, Keys: c.ClusterKey,
+		LinkTimeout: c.LinkTimeout, ReplayBytes: int(c.ReplayBytes), ReplayAge: c.ReplayAge, Logger: n.log.all,
 	}
-	if n.disk != nil {
-		_ = n.disk.Close() // nothing was written that could be lost
+	if len(c.History) > 0 {
+		n.history = history.New(history.Options{
+			Patterns: c.History, MaxAge: c.HistoryAge, MaxBytes: int64(c.HistoryBytes), ReplayAge: c.ReplayAge,
+			Logger: n.log.all, Budget: n.engine,
+		})
+		config.History = n.history
 	}
-	if n.mesh != nil {
-		n.mesh.Close()
+	if n.mesh, err = gossip.NewWithLock(config, n.engine.MeshHost(), n.engine); err != nil {
+		return err
 	}
+	n.engine.Attach(n.mesh, n.history)
+	if n.history != nil {
+		n.history.Attach(n.mesh, n.mesh.Boot())
+	}
+	return nil
 }
 
-// applyConfig passes the live settings on to the parts that use them.
-func (n *Node) applyConfig() {
-	c := &n.config
-	n.logLevel.SetLevel(c.LogLevel.zap())
-	n.limits = resp.Limits{MaxBulk: int(c.ProtoMaxBulkLen), MaxArgs: c.MaxArguments, MaxInline: int(c.MaxInlineLen)}
-	n.keys.Limits = keyspace.Limits{StringBytes: int64(c.ProtoMaxBulkLen), PatternBytes: int64(c.MaxPatternLen)}
-	limit := func(l OutputLimit) outbox.Limit {
-		return outbox.Limit{Hard: int64(l.Hard), Soft: int64(l.Soft), SoftFor: l.SoftFor}
+// startHistory waits for the first fetch, so that a rolling restart which goes
+// by readiness does not stop the last node that has the messages.
+func (n *Node) startHistory(ctx context.Context, c *Config) {
+	if c.GossipPort != 0 { // no peer can be looking for a port that was picked just now
+		n.mesh.AwaitJoiners(ctx)
 	}
-	n.office.SetLimits(limit(c.ClientOutputBufferLimit.Normal), limit(c.ClientOutputBufferLimit.PubSub), int64(c.ProtoMaxBulkLen))
+	var fetched <-chan struct{}
+	n.engine.Do(func(s *engine.State) { fetched = s.History.Fetching() })
+	n.workers.Go(func() { n.history.Run(n.running) })
+	if fetched != nil {
+		select {
+		case <-fetched:
+		case <-ctx.Done():
+		case <-time.After(firstFetchWait):
+		}
+	}
 }

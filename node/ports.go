@@ -10,9 +10,12 @@ import (
 	"net/netip"
 	"strings"
 
+	"go.uber.org/zap"
+
 	"github.com/grapevine-pubsub/grapevine/internal/setting"
 	"github.com/grapevine-pubsub/grapevine/node/internal/certs"
 	"github.com/grapevine-pubsub/grapevine/node/internal/web"
+	"github.com/grapevine-pubsub/grapevine/node/internal/webhost"
 )
 
 // ClientAuth is the setting tls-auth-clients: yes, optional or no.
@@ -23,10 +26,8 @@ func (a *ClientAuth) UnmarshalText(text []byte) error {
 	return setting.OneOf(a, text, "no", "yes", "optional")
 }
 
-// ports is where a node listens, apart from the mesh. It is fixed by Start,
-// but for the budget, which is safe for any goroutine.
+// ports is where a node listens, apart from the mesh. It is fixed by Start.
 type ports struct {
-	sockets             socketBudget
 	plain, secure, http net.Listener // nil where not open
 	addr, httpAddr      netip.AddrPort
 	certificates        *certs.Source // nil without TLS
@@ -34,9 +35,8 @@ type ports struct {
 }
 
 // listen opens the ports, and puts the numbers of those that the system picked
-// in the settings. It runs without the lock.
-func (n *Node) listen(ctx context.Context) error {
-	c := &n.config
+// in the settings.
+func (p *ports) listen(ctx context.Context, c *Config, logger *zap.Logger) error {
 	resolved, err := net.ResolveIPAddr("ip", strings.Trim(cmp.Or(c.Bind, "127.0.0.1"), "[]"))
 	if err != nil {
 		return fmt.Errorf("bind takes one address of this machine: %w", err)
@@ -47,7 +47,7 @@ func (n *Node) listen(ctx context.Context) error {
 			return err
 		}
 	}
-	if err := n.loadTLS(); err != nil {
+	if err := p.loadTLS(c, logger); err != nil {
 		return err
 	}
 
@@ -65,18 +65,17 @@ func (n *Node) listen(ctx context.Context) error {
 	forClients := net.ListenConfig{KeepAlive: -1} // set for each client, since it can change
 	// As in Redis, port 0 beside a TLS port means that there is no plain one.
 	if c.Port != 0 || c.TLSPort == 0 {
-		n.plain = open("port", &c.Port, forClients)
+		p.plain = open("port", &c.Port, forClients)
 	}
 	if c.TLSPort != 0 {
-		n.secure = open("tls-port", &c.TLSPort, forClients)
+		p.secure = open("tls-port", &c.TLSPort, forClients)
 	}
-	n.http = open("http-port", &c.HTTPPort, net.ListenConfig{})
-	n.addr, n.httpAddr = netip.AddrPortFrom(ip, uint16(cmp.Or(c.Port, c.TLSPort))), netip.AddrPortFrom(ip, uint16(c.HTTPPort))
+	p.http = open("http-port", &c.HTTPPort, net.ListenConfig{})
+	p.addr, p.httpAddr = netip.AddrPortFrom(ip, uint16(cmp.Or(c.Port, c.TLSPort))), netip.AddrPortFrom(ip, uint16(c.HTTPPort))
 	return err
 }
 
-func (n *Node) loadTLS() (err error) {
-	c := &n.config
+func (p *ports) loadTLS(c *Config, logger *zap.Logger) (err error) {
 	files := certs.Files{Cert: c.TLSCertFile, Key: c.TLSKeyFile, CA: c.TLSCACertFile}
 	switch {
 	case c.TLSPort == 0 && files == certs.Files{}:
@@ -88,17 +87,16 @@ func (n *Node) loadTLS() (err error) {
 	case files.CA == "" && c.TLSAuthClients != "no":
 		return errors.New("tls-auth-clients needs tls-ca-cert-file to check clients against; to accept any client, pass --tls-auth-clients no")
 	}
-	if n.certificates, err = certs.Open(files, n.logger); err == nil {
-		n.clientTLS = n.certificates.Config(map[ClientAuth]tls.ClientAuthType{
+	if p.certificates, err = certs.Open(files, logger); err == nil {
+		p.clientTLS = p.certificates.Config(map[ClientAuth]tls.ClientAuthType{
 			"yes": tls.RequireAndVerifyClientCert, "optional": tls.VerifyClientCertIfGiven, "no": tls.NoClientCert,
 		}[c.TLSAuthClients])
 	}
 	return err
 }
 
-// serveHTTP runs without the lock.
-func (n *Node) serveHTTP() {
-	c, listener := &n.config, n.http
+func (n *Node) serveHTTP(c *Config) {
+	listener := n.http
 	if n.certificates != nil {
 		// Health checks come without a certificate, so the handlers enforce it.
 		secure := n.certificates.Config(tls.NoClientCert)
@@ -107,13 +105,16 @@ func (n *Node) serveHTTP() {
 		}
 		listener = tls.NewListener(listener, secure)
 	}
-	n.web = web.Serve(listener, webHost{n}, web.Options{
+	host := webhost.Options{Engine: n.engine, Sessions: n.sessions, Ready: n.ready.Load, Stopping: n.running.Done(), Addr: n.addr}
+	if n.certificates != nil {
+		host.CertificateExpiry = n.certificates.Expiry
+	}
+	n.web = web.Serve(listener, webhost.New(host), web.Options{
 		NeedClientCertificate: n.certificates != nil && c.TLSAuthClients == "yes",
-		Profiling:             c.Pprof, AllowedOrigins: c.HTTPAllowOrigin, Logger: n.seldom,
+		Profiling:             c.Pprof, AllowedOrigins: c.HTTPAllowOrigin, Slots: n.settings.slots, Logger: n.log.sampled,
 	})
 }
 
-// closeClientPorts runs without the lock.
 func (p *ports) closeClientPorts() {
 	for _, listener := range []net.Listener{p.plain, p.secure} {
 		if listener != nil {

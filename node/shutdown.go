@@ -21,7 +21,7 @@ func (n *Node) Close() error {
 }
 
 func (n *Node) shutDown() {
-	n.logger.Info("stopping")
+	n.log.all.Info("stopping")
 	ctx, cancel := context.WithTimeout(context.Background(), drainTime)
 	defer cancel()
 
@@ -29,51 +29,40 @@ func (n *Node) shutDown() {
 	n.closeClientPorts()
 	n.stop()
 	n.workers.Wait()
-	n.mesh.Lock()
-	n.stopping = true
-	n.mesh.Unlock()
-	n.awaitUnsaved(ctx)
+	n.engine.StopCommands(ctx)
 	var saving sync.WaitGroup
-	saving.Go(func() { n.closeErr = n.disk.Close() })
+	saving.Go(func() { n.closeErr = n.engine.CloseDisk() })
 
-	n.forEachClient((*client).finish)
+	n.engine.FinishClients()
 	aborted := make(chan struct{})
 	context.AfterFunc(ctx, func() {
 		defer close(aborted)
-		n.forEachClient((*client).abort)
+		n.engine.AbortClients()
 	})
 	n.mesh.Leave(ctx)
-	n.serving.Wait()
+	n.clients.Wait()
+	n.web.Close()
 	cancel()
 	<-aborted
-	n.web.Close()
 	n.mesh.Close()
 	saving.Wait()
-	n.logger.Info("stopped")
+	n.engine.Wait()
+	n.log.all.Info("stopped")
+	n.log.queue.Close()
 }
 
-// awaitUnsaved lets the messages that wait for the disk leave ahead of the
-// goodbye, or drops them when ctx ends. It takes the lock itself.
-func (n *Node) awaitUnsaved(ctx context.Context) {
-	for n.disk.Flush(); ; time.Sleep(time.Millisecond) {
-		n.mesh.Lock()
-		if ctx.Err() != nil {
-			n.dropUnsaved(ctx.Err())
-		}
-		settled := len(n.unsaved) == 0
-		n.mesh.Unlock()
-		if settled {
-			return
-		}
+// abandon undoes a failed open.
+func (n *Node) abandon() {
+	n.stop()
+	n.closeClientPorts()
+	if n.web != nil {
+		n.web.Close()
+	} else if n.http != nil {
+		n.http.Close()
 	}
-}
-
-// forEachClient takes the lock itself.
-func (n *Node) forEachClient(do func(*client)) {
-	n.mesh.Lock()
-	defer n.mesh.Unlock()
-	for _, c := range n.clients {
-		do(c)
+	if n.mesh != nil {
+		_ = n.engine.CloseDisk() // nothing was written that could be lost
+		n.mesh.Close()
 	}
-	n.resumePaused()
+	n.log.queue.Close()
 }

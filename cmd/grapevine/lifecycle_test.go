@@ -56,7 +56,7 @@ func fullPipe(t *testing.T) *os.File {
 
 func TestANodeWhoseOutputIsLostGoesOnAndSavesWhenStopped(t *testing.T) {
 	t.Parallel()
-	for name, output := range map[string]func(*testing.T) *os.File{"broken pipe": brokenPipe} {
+	for name, output := range map[string]func(*testing.T) *os.File{"broken pipe": brokenPipe, "full pipe": fullPipe} {
 		for command, folder := range map[string]string{"run": "", "dev": "a"} {
 			t.Run(name+"/"+command, func(t *testing.T) {
 				t.Parallel()

@@ -10,6 +10,7 @@ import (
 
 	"github.com/alecthomas/kong"
 
+	"github.com/grapevine-pubsub/grapevine/internal/oslimit"
 	"github.com/grapevine-pubsub/grapevine/internal/version"
 	"github.com/grapevine-pubsub/grapevine/node"
 )
@@ -48,6 +49,7 @@ func main() {
 		parser.FatalIfErrorf(withoutSecrets(err, os.Args[1:]))
 	}
 
+	oslimit.FitCollector()
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
 	context.AfterFunc(ctx, stop) // a second signal ends the process at once

@@ -8,8 +8,12 @@ package budget
 
 import "time"
 
-// Slice is how long one hold may last before its loops yield.
-const Slice = 2 * time.Millisecond
+const (
+	// Slice is how long one hold may last before its loops yield.
+	Slice = 2 * time.Millisecond
+	// ShortSlice is the same for a holder that went ahead of others because it is usually quick.
+	ShortSlice = Slice / 8
+)
 
 // Work is counted in bytes copied or compared, which take about a nanosecond each.
 const (
@@ -31,6 +35,7 @@ type Meter interface {
 // Budget is the time left in one hold of a lock, and is guarded by that lock.
 type Budget struct {
 	began time.Duration // since epoch
+	slice time.Duration
 	work  int           // since the clock was last read
 	spent bool
 }
@@ -38,7 +43,13 @@ type Budget struct {
 var epoch = time.Now()
 
 // Reset starts a hold.
-func (b *Budget) Reset() { *b = Budget{began: time.Since(epoch)} }
+func (b *Budget) Reset() { *b = Budget{began: time.Since(epoch), slice: Slice} }
+
+// Shorten gives this hold a ShortSlice.
+func (b *Budget) Shorten() { b.slice = ShortSlice }
+
+// Used returns the time since the hold started.
+func (b *Budget) Used() time.Duration { return time.Since(epoch) - b.began }
 
 // Charge implements Meter.
 func (b *Budget) Charge(work int) { b.work += min(work, Unknown) }
@@ -51,7 +62,7 @@ func (b *Budget) Spent() bool {
 	return b.spent
 }
 
-func (b *Budget) readClock() { b.work, b.spent = 0, time.Since(epoch)-b.began > Slice }
+func (b *Budget) readClock() { b.work, b.spent = 0, b.Used() > b.slice }
 
 // Unlimited is a Meter that is never spent.
 type Unlimited struct{}

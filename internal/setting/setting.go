@@ -48,6 +48,16 @@ func Of[T any](target *T) []Setting {
 	return settings
 }
 
+// Find looks up a name in any letter case.
+func Find(settings []Setting, name string) (Setting, bool) {
+	for _, s := range settings {
+		if strings.EqualFold(s.Name, name) {
+			return s, true
+		}
+	}
+	return Setting{}, false
+}
+
 // Set parses text into the field, or leaves the field as it was. Errors are
 // worded as Redis words them, and never repeat the text, which may be a secret.
 func (s Setting) Set(text string) error {

@@ -10,14 +10,20 @@ const wideBatch = 256
 
 var batchPool = sync.Pool{New: func() any { return new(Batch) }}
 
+// Flusher is a connection with queued output. Conn describes the methods.
+type Flusher interface {
+	Flush()
+	FlushSoon()
+}
+
 // Batch collects connections under a lock, to flush them after it is released.
-type Batch struct{ conns []*Conn }
+type Batch struct{ conns []Flusher }
 
 // NewBatch returns an empty batch, which is good for one Flush.
 func NewBatch() *Batch { return batchPool.Get().(*Batch) }
 
 // Add includes a connection in the flush.
-func (b *Batch) Add(c *Conn) { b.conns = append(b.conns, c) }
+func (b *Batch) Add(c Flusher) { b.conns = append(b.conns, c) }
 
 // Flush flushes the connections, on several cores if there are many.
 func (b *Batch) Flush() {
@@ -43,7 +49,7 @@ func (b *Batch) recycle() {
 	batchPool.Put(b)
 }
 
-func flushShared(conns []*Conn) {
+func flushShared(conns []Flusher) {
 	var helpers sync.WaitGroup
 	for cores := min(runtime.GOMAXPROCS(0), len(conns)/wideBatch); cores > 1; cores-- {
 		share := conns[:len(conns)/cores]
@@ -54,7 +60,7 @@ func flushShared(conns []*Conn) {
 	helpers.Wait()
 }
 
-func flushAll(conns []*Conn) {
+func flushAll(conns []Flusher) {
 	for _, c := range conns {
 		c.Flush()
 	}

@@ -1,5 +1,7 @@
 package socket
 
+import "iter"
+
 const (
 	// maxGrowth caps the chunk that a growing buffer asks for, unless one write needs more.
 	maxGrowth = 64 << 10
@@ -17,6 +19,9 @@ type segment struct {
 // grows without copying and holds no chunk while empty. The zero value is
 // ready. It is not safe for concurrent use.
 type Buffer struct {
+	// Account, unless nil, counts the chunks that the buffer takes as it grows.
+	Account *Account
+
 	sealed      []segment
 	sealedBytes int
 	tail        segment // the only segment that may grow; never shared
@@ -62,6 +67,20 @@ func (b *Buffer) Take(from *Buffer) {
 	from.forget()
 }
 
+// Pieces yields the content in order. What was added in one call lies in one piece.
+func (b *Buffer) Pieces() iter.Seq[[]byte] {
+	return func(yield func([]byte) bool) {
+		for _, s := range b.sealed {
+			if !yield(s.data) {
+				return
+			}
+		}
+		if len(b.tail.data) > 0 {
+			yield(b.tail.data)
+		}
+	}
+}
+
 // Reset empties the buffer and releases its chunks.
 func (b *Buffer) Reset() {
 	for _, s := range b.sealed {
@@ -77,9 +96,11 @@ func (b *Buffer) forget() {
 	b.sealed, b.sealedBytes, b.tail = emptied(b.sealed), 0, segment{}
 }
 
+// grow goes by the last chunk and not by the whole buffer, or each small message
+// between two shared chunks would take a large one.
 func (b *Buffer) grow(n int) {
+	c := newChunk(max(n, min(4*len(b.tail.data), maxGrowth)), b.Account)
 	b.seal()
-	c := newChunk(max(n, min(4*b.sealedBytes, maxGrowth)))
 	b.tail = segment{c, c.bytes}
 }
 

@@ -37,7 +37,7 @@ func TestBuffersBehaveAsByteSlices(t *testing.T) {
 			buffers[i].Keep(append(buffers[i].Room(2*len(data)+1), data...))
 			models[i] = append(models[i], data...)
 		case 2:
-			shared := CopyChunk(data)
+			shared := NewChunk(len(data), nil, func(room []byte) []byte { return append(room, data...) })
 			buffers[i].Share(shared)
 			buffers[j].Share(shared)
 			shared.Release()

@@ -51,13 +51,15 @@ type Conn struct {
 	writeErr  atomic.Pointer[error] // why a writer closed the connection
 
 	// Owned by the goroutine that set writing.
-	flight flight
+	current pendingWrite
 
 	mu      sync.Mutex
-	changed sync.Cond // signals the end of the output, and of its writer
+	changed sync.Cond // signals a Wake, and the end of the output and of its writer
 	queue   Buffer
 	writing bool
 	state   state
+
+	woken, awaitsWake bool
 }
 
 // New wraps a connection. A read takes up to readSize bytes. If onWrite is not
@@ -66,7 +68,7 @@ func New(conn net.Conn, readSize int, onWrite func()) *Conn {
 	c := &Conn{net: conn, onWrite: onWrite, readSize: readSize, input: input{readSize: readSize}}
 	c.changed.L = &c.mu
 	if s, ok := conn.(*Secure); ok {
-		c.net, c.secure, s.carrier.received.readSize = s.carrier.Conn, s, readSize
+		c.net, c.secure, s.buffer.received.readSize = s.buffer.Conn, s, readSize
 	}
 	c.direct = newDirectIO(c)
 	return c

@@ -51,9 +51,14 @@ func (c *Conn) receive() error {
 // inbound returns where the network's bytes go.
 func (c *Conn) inbound() *input {
 	if c.secure != nil {
-		return &c.secure.carrier.received
+		return &c.secure.buffer.received
 	}
 	return &c.input
+}
+
+// SetReadSize changes how much the following reads take at most.
+func (c *Conn) SetReadSize(size int) {
+	c.readSize, c.input.readSize, c.inbound().readSize = size, size, size
 }
 
 // Consume marks the first n bytes of the input as dealt with.
@@ -62,6 +67,28 @@ func (c *Conn) Consume(n int) { c.input.start += n }
 // Interrupt makes the current or the next Read return, from any goroutine.
 // Several calls may end in one ErrInterrupted.
 func (c *Conn) Interrupt() { _ = c.net.SetReadDeadline(time.Unix(1, 0)) }
+
+// Wake ends the reader's current or next AwaitWake, and interrupts a Read.
+func (c *Conn) Wake() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.woken = true; c.awaitsWake {
+		c.changed.Broadcast()
+	} else {
+		c.Interrupt()
+	}
+}
+
+// AwaitWake is how the reader waits without reading. It may return for a Wake
+// that has already interrupted a Read.
+func (c *Conn) AwaitWake() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for c.awaitsWake = true; !c.woken; {
+		c.changed.Wait()
+	}
+	c.woken, c.awaitsWake = false, false
+}
 
 // input holds the bytes received and not yet consumed, in memory that stays in
 // proportion to them.
@@ -108,7 +135,7 @@ func (in *input) shrink() {
 }
 
 func (in *input) move(capacity int) {
-	to := newChunk(capacity)
+	to := newChunk(capacity, nil)
 	n := copy(to.bytes[:capacity], in.unread())
 	in.release()
 	in.chunk, in.end = to, n

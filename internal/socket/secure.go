@@ -36,25 +36,25 @@ var errUnsent = errors.New("socket: too many TLS messages await an answer")
 // The handshake must have ended, well or not, before the Conn reads or flushes.
 type Secure struct {
 	*tls.Conn
-	carrier carrier
-	step    int
+	buffer tlsBuffer
+	step   int
 
 	readErr error // owned by the Conn's reader
 
 	// Owned by the Conn's writer.
-	records flight
-	covered int // the bytes of the Conn's flight that records stand for
+	records pendingWrite
+	covered int // the bytes of the Conn's pending write that records stand for
 }
 
 // NewSecure starts TLS in a role, tls.Client or tls.Server.
 func NewSecure(conn net.Conn, role func(net.Conn, *tls.Config) *tls.Conn, config *tls.Config, step Step) *Secure {
-	s := &Secure{carrier: carrier{Conn: conn}, step: int(step)}
-	s.Conn = role(&s.carrier, config)
+	s := &Secure{buffer: tlsBuffer{Conn: conn}, step: int(step)}
+	s.Conn = role(&s.buffer, config)
 	return s
 }
 
 // Close leaves out TLS's closing alert, which could block on a stalled path.
-func (s *Secure) Close() error { return s.carrier.Close() }
+func (s *Secure) Close() error { return s.buffer.Close() }
 
 // readSecure waits for a whole record, and decrypts all that came with it.
 func (c *Conn) readSecure() error {
@@ -64,7 +64,7 @@ func (c *Conn) readSecure() error {
 			c.input.end += n
 			return nil // decrypt repeats a real error
 		}
-		if !errors.Is(err, starved{}) {
+		if !errors.Is(err, errNeedInput) {
 			return err
 		}
 		c.input.shrink()
@@ -75,24 +75,24 @@ func (c *Conn) readSecure() error {
 }
 
 func (s *Secure) decrypt(room []byte) (n int, err error) {
-	s.carrier.taken.Store(true)
+	s.buffer.inMemory.Store(true)
 	for err = s.readErr; err == nil && n < len(room); {
 		var size int
 		size, err = s.Read(room[n:])
 		n += size
 	}
-	if !errors.Is(err, starved{}) {
+	if !errors.Is(err, errNeedInput) {
 		s.readErr = err
 	}
 	return n, err
 }
 
-// writeSecure encrypts and sends the flight step by step. Unless it may wait it
+// writeSecure encrypts and sends the pending write step by step. Unless it may wait it
 // takes one step, so that a caller with many connections to flush gets on.
 func (c *Conn) writeSecure(wait bool) error {
-	for s := c.secure; !c.flight.done(); {
+	for s := c.secure; !c.current.done(); {
 		if s.records.done() {
-			if err := s.encrypt(c.flight.rest()); err != nil {
+			if err := s.encrypt(c.current.rest()); err != nil {
 				return err
 			}
 		}
@@ -107,12 +107,12 @@ func (c *Conn) writeSecure(wait bool) error {
 }
 
 func (s *Secure) encrypt(segments []segment) error {
-	s.carrier.taken.Store(true)
+	s.buffer.inMemory.Store(true)
 	s.covered = 0
 	for i := 0; i < len(segments) && s.covered < s.step; i++ {
 		s.covered = min(s.covered+len(segments[i].data), s.step)
 	}
-	s.carrier.reserve(s.covered)
+	s.buffer.reserve(s.covered)
 	for left := s.covered; left > 0; segments = segments[1:] {
 		data := segments[0].data
 		n, err := s.Write(data[:min(len(data), left)])
@@ -126,14 +126,14 @@ func (s *Secure) encrypt(segments []segment) error {
 }
 
 func (s *Secure) loadRecords() {
-	s.carrier.mu.Lock()
-	defer s.carrier.mu.Unlock()
-	s.records.load(&s.carrier.unsent)
+	s.buffer.mu.Lock()
+	defer s.buffer.mu.Unlock()
+	s.records.load(&s.buffer.unsent)
 }
 
 // endSecure sends the closing alert, once nobody is writing.
 func (c *Conn) endSecure() error {
-	c.secure.carrier.taken.Store(true)
+	c.secure.buffer.inMemory.Store(true)
 	if err := c.secure.CloseWrite(); err != nil {
 		return err
 	}
@@ -142,10 +142,10 @@ func (c *Conn) endSecure() error {
 	return c.transmit(true)
 }
 
-// carrier is the connection under TLS. Once taken, it is a buffer each way.
-type carrier struct {
+// tlsBuffer is the connection under TLS. After the handshake it is a buffer each way.
+type tlsBuffer struct {
 	net.Conn
-	taken atomic.Bool
+	inMemory atomic.Bool
 
 	received input // owned by the reading goroutine
 
@@ -153,26 +153,26 @@ type carrier struct {
 	unsent Buffer
 }
 
-func (c *carrier) Read(p []byte) (int, error) {
-	if !c.taken.Load() {
+func (c *tlsBuffer) Read(p []byte) (int, error) {
+	if !c.inMemory.Load() {
 		return c.Conn.Read(p)
 	}
 	n := copy(p, c.received.unread())
 	if c.received.start += n; n == 0 {
-		return 0, starved{}
+		return 0, errNeedInput
 	}
 	return n, nil
 }
 
 // reserve makes room for the records of so many bytes to lie in one piece.
-func (c *carrier) reserve(plain int) {
+func (c *tlsBuffer) reserve(plain int) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.unsent.Room(plain + plain/16 + 64)
 }
 
-func (c *carrier) Write(p []byte) (int, error) {
-	if !c.taken.Load() {
+func (c *tlsBuffer) Write(p []byte) (int, error) {
+	if !c.inMemory.Load() {
 		return c.Conn.Write(p)
 	}
 	c.mu.Lock()
@@ -184,10 +184,12 @@ func (c *carrier) Write(p []byte) (int, error) {
 	return len(p), nil
 }
 
-// starved says that all received bytes are used up. TLS survives a temporary
+// errNeedInput says that all received bytes are used up. TLS survives a temporary
 // net.Error, even inside a record.
-type starved struct{}
+var errNeedInput net.Error = needInputError{}
 
-func (starved) Error() string   { return "socket: no more input yet" }
-func (starved) Timeout() bool   { return true }
-func (starved) Temporary() bool { return true }
+type needInputError struct{}
+
+func (needInputError) Error() string   { return "socket: no more input yet" }
+func (needInputError) Timeout() bool   { return true }
+func (needInputError) Temporary() bool { return true }

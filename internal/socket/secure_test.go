@@ -159,10 +159,10 @@ func TestSecureEndsWithTheClosingAlert(t *testing.T) {
 // crypto/tls cannot be made to ask for a key update, so this writes as its answers do.
 func TestSecureBoundsWhatTLSWritesFromReads(t *testing.T) {
 	p := newPair(t, "portable TLS")
-	p.secure.carrier.taken.Store(true)
+	p.secure.buffer.inMemory.Store(true)
 	var err error
 	for sent := 0; sent < 2*maxUnsent && err == nil; sent += 27 {
-		_, err = p.secure.carrier.Write(make([]byte, 27))
+		_, err = p.secure.buffer.Write(make([]byte, 27))
 	}
 	if !errors.Is(err, errUnsent) {
 		t.Errorf("got %v, want %v", err, errUnsent)

@@ -45,11 +45,11 @@ func (c *Conn) Flush() {
 		return
 	}
 	for round := 0; round < flushRounds && c.direct != nil; round++ {
-		if err := c.writeFlight(false); err != nil {
+		if err := c.writeCurrent(false); err != nil {
 			c.fail(err)
 			return
 		}
-		if !c.flight.done() {
+		if !c.current.done() {
 			break
 		}
 		if !c.reload() {
@@ -61,8 +61,8 @@ func (c *Conn) Flush() {
 
 // FlushSoon is Flush after the goroutines that are ready to run have had their
 // turn, so that what they queue goes out in the same write. Their own calls
-// return at once. Yielding costs more than a write that it does not save, so it
-// is for callers who expect company.
+// return at once. Yielding is a loss unless it saves a write, so it is for
+// callers who expect others to have output too.
 func (c *Conn) FlushSoon() {
 	if c.gathering.CompareAndSwap(false, true) {
 		runtime.Gosched()
@@ -74,15 +74,15 @@ func (c *Conn) FlushSoon() {
 // drain is the writer goroutine. Linger waits for it.
 func (c *Conn) drain() {
 	for more := true; more; more = c.reload() {
-		if err := c.writeFlight(true); err != nil {
+		if err := c.writeCurrent(true); err != nil {
 			c.fail(err)
 			return
 		}
 	}
 }
 
-// writeFlight writes all of the flight if wait is set, else at most what the socket takes now.
-func (c *Conn) writeFlight(wait bool) error {
+// writeCurrent writes all of the pending write if wait is set, else at most what the socket takes now.
+func (c *Conn) writeCurrent(wait bool) error {
 	if c.secure != nil {
 		return c.writeSecure(wait)
 	}
@@ -109,11 +109,11 @@ func (c *Conn) transmit(wait bool) error {
 }
 
 // outbound returns the bytes that the network gets next.
-func (c *Conn) outbound() *flight {
+func (c *Conn) outbound() *pendingWrite {
 	if c.secure != nil {
 		return &c.secure.records
 	}
-	return &c.flight
+	return &c.current
 }
 
 // transmitted drops n bytes from outbound.
@@ -125,11 +125,11 @@ func (c *Conn) transmitted(n int) {
 	}
 }
 
-// advance counts n bytes of the flight as written.
+// advance counts n bytes of the pending write as written.
 func (c *Conn) advance(n int) {
 	c.pending.Add(-int64(n))
 	c.written.Add(int64(n))
-	c.flight.drop(n)
+	c.current.drop(n)
 	if c.onWrite != nil {
 		c.onWrite()
 	}
@@ -141,11 +141,11 @@ func (c *Conn) reload() bool {
 	return c.loadLocked()
 }
 
-// loadLocked makes the queue the next flight and the caller its writer. It
+// loadLocked makes the queue the next pending write and the caller its writer. It
 // reports false, and leaves nobody writing, if there is nothing to write.
 func (c *Conn) loadLocked() bool {
-	c.flight.load(&c.queue)
-	c.writing = !c.flight.done()
+	c.current.load(&c.queue)
+	c.writing = !c.current.done()
 	if !c.writing && (c.state == finishing || c.state == ended) {
 		c.endLocked()
 	}
@@ -155,7 +155,7 @@ func (c *Conn) loadLocked() bool {
 // fail ends the caller's turn as writer after an error.
 func (c *Conn) fail(cause error) {
 	c.writeErr.Store(&cause)
-	c.pending.Add(-int64(c.flight.abandon()))
+	c.pending.Add(-int64(c.current.abandon()))
 	c.outbound().abandon()
 	c.Close()
 	c.reload()

@@ -43,7 +43,7 @@ func TestNowIsWhenTheCallArrivesEvenDuringAFetch(t *testing.T) {
 	launch(t, nil, "--name", "c", "--history", "k", "--join", a.Mesh)
 	redistest.Eventually(t, "a fetch", fetching)
 
-	reader.Send("HISTORY", "$", "BLOCK", "1", "CHANNELS", "k")
+	reader.Send("HISTORY", "$", "BLOCK", "60000", "CHANNELS", "k")
 	redistest.Eventually(t, "the call to wait", func() bool { return c.Do("INFO", "clients").InfoField("blocked_clients") == "1" })
 	c.Check(":0", "PUBLISH", "k", "meanwhile")
 	if reply := reader.Next(); !strings.Contains(reply.String(), `"meanwhile"`) {

@@ -56,7 +56,8 @@ func TestMetricsFollowTheNode(t *testing.T) {
 	c.Check("+OK", "SET", private, private)
 	for series, want := range map[string]string{
 		"clients": "1", "messages_published_total": "2", "mesh_messages_sent_total": "2", "keys": "1", "snapshot_unsaved_changes": "1",
-		"history_messages": "1", "mesh_links": "1", "mesh_gaps_total": "0", `peer_up{peer="b"}`: "1", `peer_lag_records{peer="b"}`: "0",
+		"history_messages": "1", "mesh_links": "1", "mesh_gaps_total": "0", "log_lines_dropped_total": "0",
+		`peer_up{peer="b"}`: "1", `peer_lag_records{peer="b"}`: "0",
 	} {
 		a.awaitMetric(series, want)
 	}
@@ -104,7 +105,7 @@ func TestRunningOutOfFilesDoesNotStopTheNode(t *testing.T) {
 	crowd[len(crowd)-1].ExpectClosed()
 	s.await("/readyz", http.StatusOK)
 	gather(p.HTTP)
-	crowd[len(crowd)-1].ExpectClosed()
+	crowd[len(crowd)-64].ExpectClosed() // to make room for a later one
 	admin.Check("+OK", "SAVE")
 	disperse()
 

@@ -3,6 +3,7 @@ package web
 import (
 	"bufio"
 	"encoding/base64"
+	"errors"
 	"fmt"
 	"io"
 	"net"
@@ -173,6 +174,7 @@ func TestBadRequestsNameTheirCause(t *testing.T) {
 		"GET /subscribe?channel=a&channel=b&pattern=c": "max-subscriptions",
 		"GET /subscribe?channel=kept&cursor=nonsense":  "cursor",
 		"GET /subscribe?channel=live&cursor=0":         `covers "live"`,
+		"POST /publish?channel=__grapevine__:events":   "reserved",
 		"POST /publish":                                "one channel",
 		"POST /publish?channel=a&channel=b":            "one channel",
 		"POST /publish?channel=" + long:                "max-channel-len",
@@ -241,6 +243,47 @@ func TestStreamsCountTowardsMaxClients(t *testing.T) {
 	admin.Check(":101", "PUBLISH", "live", "")
 }
 
+// A blank line in a response without an id makes a browser forget its Last-Event-ID.
+func TestRefusedStreamHasNoBlankLine(t *testing.T) {
+	t.Parallel()
+	n := nodetest.Start(t, "history", "kept", "maxclients", "1")
+	s := visit(t, n.HTTPAddr())
+	id := s.subscribe("channel=kept").next().id
+	for _, refused := range []struct {
+		site
+		channel string
+	}{{s.with("Last-Event-ID", id), "kept"}, {s, "live"}} {
+		text, header := refused.expect("GET /subscribe?channel="+refused.channel, "", http.StatusOK, "")
+		if text != "retry: 1000\n: max number of clients reached\n" || header.Get("Content-Type") != "text/event-stream" {
+			t.Errorf("%s: got %q, %v", refused.channel, text, header)
+		}
+	}
+}
+
+func TestStreamOfManyNamesGetsEachMessageInOrder(t *testing.T) {
+	t.Parallel()
+	n := nodetest.Cluster(t, 2)[0]
+	query := "pattern=&channel="
+	for i := range 3000 {
+		query += fmt.Sprintf("&channel=%d", i)
+	}
+	s, c := visit(t, n.HTTPAddr()), n.Dial()
+	// With two subscribers, large payloads and runs of small ones lie in shared memory.
+	streams := []stream{s.subscribe(query), s.subscribe(query)}
+	payload := func(i int) string { return strings.Repeat("x", []int{0, 10, 3 << 10, 20 << 10}[i%4]) }
+	c.Check(":4", "PUBLISH", "", "")
+	for i := range 400 {
+		c.Send("PUBLISH", fmt.Sprint(2999-i/7), payload(i))
+	}
+	for _, events := range streams {
+		events.expect(message("", ""))
+		events.expect(`{"pattern":"","channel":"","payload":""}`)
+		for i := range 400 {
+			events.expect(message(fmt.Sprint(2999-i/7), payload(i)))
+		}
+	}
+}
+
 func TestSlowReadersHoldUpNobody(t *testing.T) {
 	t.Parallel()
 	n := nodetest.Start(t, "history", "kept", "history-bytes", "1mb", "client-output-buffer-limit", "pubsub 1mb 0 0")
@@ -248,8 +291,10 @@ func TestSlowReadersHoldUpNobody(t *testing.T) {
 	live, kept := s.subscribe("channel=live"), s.subscribe("channel=kept")
 	flood(c, "live", 12)
 	s.awaitMetric(`clients_closed_total{reason="pending_messages"}`, "1")
-	_, err := io.Copy(io.Discard, live.lines)
-	must(t, err)
+	// A write that was waiting for the reader is broken off, and the response with it.
+	if _, err := io.Copy(io.Discard, live.lines); !errors.Is(err, io.ErrUnexpectedEOF) {
+		must(t, err)
+	}
 
 	flood(c, "kept", 12)
 	c.Do("PUBLISH", "kept", "last")

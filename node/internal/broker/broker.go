@@ -1,40 +1,47 @@
 // Package broker keeps one node's subscriptions and delivers messages to them.
-// It runs under the node's lock.
+// It runs under the engine's lock.
 package broker
 
 import (
 	"iter"
-	"maps"
+	"slices"
 
 	"github.com/grapevine-pubsub/grapevine/gossip"
+	"github.com/grapevine-pubsub/grapevine/internal/budget"
 	"github.com/grapevine-pubsub/grapevine/internal/pattern"
+	"github.com/grapevine-pubsub/grapevine/internal/shrinking"
+	"github.com/grapevine-pubsub/grapevine/internal/socket"
 	"github.com/grapevine-pubsub/grapevine/node/internal/outbox"
 	"github.com/grapevine-pubsub/grapevine/resp"
+)
+
+// Estimates of memory, beyond that of names.
+const (
+	topicOverhead        = 160
+	subscriptionOverhead = 48
 )
 
 // Subscriber is one client's subscriptions.
 type Subscriber struct {
 	Out *outbox.Outbox
 	// places gives, by kind, the subscriber's index in each of its topics.
-	places [gossip.Pattern + 1]map[*topic]int
+	places [gossip.Pattern + 1]shrinking.Map[*topic, int]
 	total  int
+	bytes  int64
 }
 
 // Count returns the number of subscriptions of one kind.
-func (s *Subscriber) Count(kind gossip.Kind) int { return len(s.places[kind]) }
+func (s *Subscriber) Count(kind gossip.Kind) int { return s.places[kind].Len() }
 
 // Total returns the number of subscriptions.
 func (s *Subscriber) Total() int { return s.total }
 
-// Names yields the subscriptions of one kind. The caller may unsubscribe meanwhile.
-func (s *Subscriber) Names(kind gossip.Kind) iter.Seq[string] {
-	return func(yield func(string) bool) {
-		for t := range s.places[kind] {
-			if !yield(t.Name) {
-				return
-			}
-		}
-	}
+// Bytes estimates the memory that the subscriptions would take if nobody shared their topics.
+func (s *Subscriber) Bytes() int64 { return s.bytes }
+
+func (s *Subscriber) has(t *topic) bool {
+	_, has := s.places[t.Kind].Get(t)
+	return has
 }
 
 type topic struct {
@@ -49,105 +56,137 @@ func newTopic(kind gossip.Kind, name []byte) *topic {
 		gossip.Shard:   "*3\r\n$8\r\nsmessage\r\n",
 		gossip.Pattern: "*4\r\n$8\r\npmessage\r\n",
 	}[kind]
-	header := string(resp.AppendBulk([]byte(opening), name))
+	header := string(resp.AppendBulk(append(make([]byte, 0, 128), opening...), name))
 	end := len(header) - len("\r\n")
 	return &topic{Topic: gossip.Topic{Kind: kind, Name: header[end-len(name) : end]}, header: header}
 }
 
+func (t *topic) bytes() int64 {
+	if t.Kind == gossip.Pattern {
+		return 2 * int64(topicOverhead+len(t.header)) // it is compiled and indexed too
+	}
+	return int64(topicOverhead + len(t.header))
+}
+
+// Options are what a Broker needs.
+type Options struct {
+	// OnChange hears each change in a topic's number of subscribers.
+	OnChange func(topic gossip.Topic, from, to int)
+	// Budget is charged for matching and delivering.
+	Budget budget.Meter
+	// Account counts the output that subscribers share.
+	Account *socket.Account
+}
+
 // Broker is a node's table of subscriptions.
 type Broker struct {
-	onChange      func(gossip.Topic, int)
-	channels      [gossip.Pattern]map[string]*topic
+	options       Options
+	channels      [gossip.Pattern]shrinking.Map[string, *topic]
 	patterns      pattern.Index[*topic]
 	subscriptions int
+	subscribers   int
+	bytes         int64
 	serial        uint64 // of the latest message
 
 	matches []*topic // scratch
-	run     run
+	pending pendingDeliveries
 }
 
-// New returns an empty broker that reports each change in a topic's number of subscribers.
-func New(onChange func(topic gossip.Topic, subscribers int)) *Broker {
-	return &Broker{onChange: onChange, channels: [...]map[string]*topic{{}, {}}}
+// New returns an empty broker.
+func New(options Options) *Broker {
+	b := &Broker{options: options}
+	b.patterns.Meter = options.Budget
+	return b
 }
 
 // Has reports whether the subscriber has a subscription.
 func (b *Broker) Has(s *Subscriber, kind gossip.Kind, name []byte) bool {
-	_, has := s.places[kind][b.find(kind, name)]
-	return has
+	t := b.find(kind, name)
+	return t != nil && s.has(t)
 }
 
 // Subscribe adds a subscription, unless the subscriber has it.
 func (b *Broker) Subscribe(s *Subscriber, kind gossip.Kind, name []byte) {
 	t := b.find(kind, name)
-	if _, has := s.places[kind][t]; has {
+	if t != nil && s.has(t) {
 		return
 	}
-	b.Settle()
+	b.FlushPending()
 	if t == nil {
 		if t = newTopic(kind, name); kind == gossip.Pattern {
 			b.patterns.Put(t.Name, t)
 		} else {
-			b.channels[kind][t.Name] = t
+			b.channels[kind].Put(t.Name, t)
 		}
+		b.bytes += t.bytes()
 	}
-	if s.places[kind] == nil {
-		s.places[kind] = map[*topic]int{}
+	if s.total == 0 {
+		b.subscribers++
+		s.Out.SetSource(b)
 	}
-	s.places[kind][t] = len(t.subscribers)
+	s.places[kind].Put(t, len(t.subscribers))
 	t.subscribers = append(t.subscribers, s)
 	b.changed(s, t, 1)
 }
 
 // Unsubscribe removes a subscription, if the subscriber has it.
 func (b *Broker) Unsubscribe(s *Subscriber, kind gossip.Kind, name []byte) {
-	if b.Has(s, kind, name) {
-		b.remove(s, b.find(kind, name))
+	if t := b.find(kind, name); t != nil && s.has(t) {
+		b.remove(s, t)
 	}
 }
 
-// UnsubscribeSome removes subscriptions of a subscriber, limit of them at most.
-func (b *Broker) UnsubscribeSome(s *Subscriber, limit int) {
-	for _, places := range s.places {
-		for t := range places {
-			if limit--; limit < 0 {
-				return
-			}
-			b.remove(s, t)
-		}
+// UnsubscribeAny removes one of a subscriber's subscriptions of a kind, if it has any, and returns its name.
+func (b *Broker) UnsubscribeAny(s *Subscriber, kind gossip.Kind) (name string, found bool) {
+	for t := range s.places[kind].All() {
+		b.remove(s, t)
+		return t.Name, true
 	}
+	return "", false
 }
 
 func (b *Broker) remove(s *Subscriber, t *topic) {
-	b.Settle()
-	place, last := s.places[t.Kind][t], len(t.subscribers)-1
+	b.FlushPending()
+	places, last := &s.places[t.Kind], len(t.subscribers)-1
+	place, _ := places.Get(t)
 	moved := t.subscribers[last]
-	t.subscribers[place], moved.places[t.Kind][t] = moved, place
+	moved.places[t.Kind].Put(t, place)
+	t.subscribers[place] = moved
 	t.subscribers[last] = nil
-	t.subscribers = t.subscribers[:last]
-	if delete(s.places[t.Kind], t); len(s.places[t.Kind]) == 0 {
-		s.places[t.Kind] = nil
+	if t.subscribers = t.subscribers[:last]; last > 0 && last < cap(t.subscribers)/8 {
+		t.subscribers = slices.Clone(t.subscribers)
 	}
-	if last == 0 && t.Kind == gossip.Pattern {
-		b.patterns.Delete(t.Name)
-	} else if last == 0 {
-		delete(b.channels[t.Kind], t.Name)
+	if places.Delete(t); places.Len() == 0 {
+		*places = shrinking.Map[*topic, int]{}
 	}
-	b.changed(s, t, -1)
+	if last == 0 {
+		if b.bytes -= t.bytes(); t.Kind == gossip.Pattern {
+			b.patterns.Delete(t.Name)
+		} else {
+			b.channels[t.Kind].Delete(t.Name)
+		}
+	}
+	if b.changed(s, t, -1); s.total == 0 {
+		b.subscribers--
+		s.Out.SetSource(nil)
+	}
 }
 
 func (b *Broker) changed(s *Subscriber, t *topic, by int) {
 	s.total += by
+	s.bytes += int64(by) * (t.bytes() + subscriptionOverhead)
 	b.subscriptions += by
-	b.onChange(t.Topic, len(t.subscribers))
+	b.options.Budget.Charge(4*budget.Step + 4*len(t.Name))
+	b.options.OnChange(t.Topic, len(t.subscribers)-by, len(t.subscribers))
 }
 
-func (b *Broker) find(kind gossip.Kind, name []byte) *topic {
+func (b *Broker) find(kind gossip.Kind, name []byte) (t *topic) {
 	if kind == gossip.Pattern {
-		t, _ := b.patterns.Get(name)
-		return t
+		t, _ = b.patterns.Get(name)
+	} else {
+		t, _ = shrinking.GetBytes(&b.channels[kind], name)
 	}
-	return b.channels[kind][string(name)]
+	return t
 }
 
 // Subscribers returns the number of subscribers of exactly this name.
@@ -159,12 +198,13 @@ func (b *Broker) Subscribers(kind gossip.Kind, name []byte) int {
 }
 
 // Topics yields the topics of the given kinds, with their numbers of subscribers.
+// The table may change between two of them, as in shrinking.Map.All.
 func (b *Broker) Topics(kinds ...gossip.Kind) iter.Seq2[gossip.Topic, int] {
 	return func(yield func(gossip.Topic, int) bool) {
 		for _, kind := range kinds {
 			all := b.patterns.All()
 			if kind != gossip.Pattern {
-				all = maps.All(b.channels[kind])
+				all = b.channels[kind].All()
 			}
 			for _, t := range all {
 				if !yield(t.Topic, len(t.subscribers)) {
@@ -180,8 +220,14 @@ func (b *Broker) TopicCount(kind gossip.Kind) int {
 	if kind == gossip.Pattern {
 		return b.patterns.Len()
 	}
-	return len(b.channels[kind])
+	return b.channels[kind].Len()
 }
 
 // Subscriptions returns the number of subscriptions of all subscribers.
 func (b *Broker) Subscriptions() int { return b.subscriptions }
+
+// SubscribedClients returns the number of subscribers that have a subscription.
+func (b *Broker) SubscribedClients() int { return b.subscribers }
+
+// Bytes estimates the memory that all subscriptions take.
+func (b *Broker) Bytes() int64 { return b.bytes + int64(b.subscriptions)*subscriptionOverhead }

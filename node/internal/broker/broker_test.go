@@ -3,11 +3,12 @@ package broker_test
 import (
 	"maps"
 	"math/rand/v2"
-	"slices"
 	"testing"
 
 	"github.com/grapevine-pubsub/grapevine/gossip"
+	"github.com/grapevine-pubsub/grapevine/internal/budget"
 	"github.com/grapevine-pubsub/grapevine/node/internal/broker"
+	"github.com/grapevine-pubsub/grapevine/node/internal/outbox"
 )
 
 // Peers learn of a node's interest from the table when a link opens, and from
@@ -15,16 +16,22 @@ import (
 func TestReportedChangesAddUpToTheTable(t *testing.T) {
 	kinds := []gossip.Kind{gossip.Channel, gossip.Shard, gossip.Pattern}
 	reported := map[gossip.Topic]int{}
-	b := broker.New(func(topic gossip.Topic, subscribers int) {
-		if reported[topic] = subscribers; subscribers == 0 {
+	b := broker.New(broker.Options{Budget: budget.Unlimited{}, OnChange: func(topic gossip.Topic, from, to int) {
+		if from != reported[topic] {
+			t.Fatalf("%v changed from %d, but the last report was %d", topic, from, reported[topic])
+		}
+		if reported[topic] = to; to == 0 {
 			delete(reported, topic)
 		}
-	})
+	}})
 	type subscription struct {
 		who   int
 		topic gossip.Topic
 	}
 	var subscribers [6]broker.Subscriber
+	for i := range subscribers {
+		subscribers[i].Out = new(outbox.Outbox)
+	}
 	model, random := map[subscription]bool{}, rand.New(rand.NewPCG(1, 0))
 	for step := range 5000 {
 		who := random.IntN(len(subscribers))
@@ -32,7 +39,11 @@ func TestReportedChangesAddUpToTheTable(t *testing.T) {
 		name := []byte(topic.Name)
 		switch roll := random.IntN(20); {
 		case roll == 0:
-			b.UnsubscribeSome(&subscribers[who], subscribers[who].Total())
+			for _, kind := range kinds {
+				for found := true; found; {
+					_, found = b.UnsubscribeAny(&subscribers[who], kind)
+				}
+			}
 			maps.DeleteFunc(model, func(s subscription, _ bool) bool { return s.who == who })
 		case roll < 10:
 			b.Unsubscribe(&subscribers[who], topic.Kind, name)
@@ -46,12 +57,15 @@ func TestReportedChangesAddUpToTheTable(t *testing.T) {
 		want := map[gossip.Topic]int{}
 		for s := range model {
 			want[s.topic]++
-			if !slices.Contains(slices.Collect(subscribers[s.who].Names(s.topic.Kind)), s.topic.Name) {
+			if !b.Has(&subscribers[s.who], s.topic.Kind, []byte(s.topic.Name)) {
 				t.Fatalf("step %d: %v is missing", step, s)
 			}
 		}
 		if table := maps.Collect(b.Topics(kinds...)); !maps.Equal(table, want) || !maps.Equal(reported, want) || b.Subscriptions() != len(model) {
 			t.Fatalf("step %d: the table is %v and the changes give %v, want %v", step, table, reported, want)
+		}
+		if len(model) == 0 && (b.Bytes() != 0 || b.SubscribedClients() != 0) {
+			t.Fatalf("step %d: an empty table has %d bytes and %d subscribers", step, b.Bytes(), b.SubscribedClients())
 		}
 		reach := want[gossip.Topic{Kind: gossip.Channel, Name: "a"}] + want[gossip.Topic{Kind: gossip.Pattern, Name: "a"}] + want[gossip.Topic{Kind: gossip.Pattern, Name: "a*"}]
 		if got := b.Reach(&gossip.Message{Kind: gossip.Channel, Channel: []byte("a")}); got != reach {

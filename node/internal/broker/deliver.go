@@ -2,23 +2,26 @@ package broker
 
 import (
 	"github.com/grapevine-pubsub/grapevine/gossip"
+	"github.com/grapevine-pubsub/grapevine/internal/budget"
+	"github.com/grapevine-pubsub/grapevine/internal/shrinking"
 	"github.com/grapevine-pubsub/grapevine/internal/socket"
 	"github.com/grapevine-pubsub/grapevine/node/internal/outbox"
 	"github.com/grapevine-pubsub/grapevine/resp"
 )
 
 const (
-	// maxRun is the size at which a run is handed out without waiting for more.
-	maxRun = 240 << 10
-	// shareAbove is the size from which subscribers share a run's memory rather
-	// than get a copy each.
+	// maxPending is the size at which gathered deliveries are handed out without waiting for more.
+	maxPending = 240 << 10
+	// shareAbove is the size from which subscribers share memory rather than get a copy each.
 	shareAbove = 2 << 10
+	// largePayload is the size from which a payload is shared among different topics too.
+	largePayload = 16 << 10
 )
 
-// run is consecutive deliveries for one topic with several subscribers, encoded
-// once and not yet handed out. Anything else that one of them is sent must wait
-// until it has been, which keeps each subscriber's order across topics.
-type run struct {
+// pendingDeliveries is consecutive deliveries for one topic with several subscribers,
+// encoded once and not yet handed out. Anything else that one of them is sent must
+// wait until they have been, which keeps each subscriber's order across topics.
+type pendingDeliveries struct {
 	topic   *topic
 	bytes   []byte
 	starts  []int // of each delivery, whose first byte is all that RESP3 changes
@@ -29,9 +32,16 @@ type run struct {
 // Publish delivers a message to each matching subscription and returns their number.
 func (b *Broker) Publish(msg *gossip.Message) (deliveries int) {
 	b.serial++
-	for _, t := range b.match(msg) {
+	matches := b.match(msg)
+	if len(msg.Payload) >= largePayload && (len(matches) > 1 || len(matches) == 1 && len(matches[0].subscribers) > 1) {
+		return b.deliverLarge(matches, msg)
+	}
+	for _, t := range matches {
 		b.deliver(t, msg)
 		deliveries += len(t.subscribers)
+	}
+	if len(matches) > 1 || len(msg.Payload) > budget.Step {
+		b.options.Budget.Charge(len(matches) * (budget.Step + len(msg.Payload)))
 	}
 	return deliveries
 }
@@ -54,7 +64,7 @@ func (b *Broker) Reach(msg *gossip.Message) (deliveries int) {
 
 func (b *Broker) match(msg *gossip.Message) []*topic {
 	b.matches = b.matches[:0]
-	if t := b.channels[msg.Kind][string(msg.Channel)]; t != nil {
+	if t, found := shrinking.GetBytes(&b.channels[msg.Kind], msg.Channel); found {
 		b.matches = append(b.matches, t)
 	}
 	if msg.Kind == gossip.Channel {
@@ -64,38 +74,49 @@ func (b *Broker) match(msg *gossip.Message) []*topic {
 }
 
 func (b *Broker) deliver(t *topic, msg *gossip.Message) {
-	r := &b.run
+	p := &b.pending
 	if len(t.subscribers) == 1 {
 		b.deliverAlone(t, msg)
 		return
 	}
-	if r.topic != t || len(r.bytes)+len(msg.Payload) > maxRun {
-		b.Settle()
+	if p.topic != t || len(p.bytes)+len(msg.Payload) > maxPending {
+		b.FlushPending()
 	}
-	start := len(r.bytes)
-	r.topic, r.starts, r.bytes = t, append(r.starts, start), t.encode(r.bytes, msg)
-	r.largest, r.serial = max(r.largest, len(r.bytes)-start), b.serial
+	start := len(p.bytes)
+	p.topic, p.starts, p.bytes = t, append(p.starts, start), resp.AppendBulk(t.appendHead(p.bytes, msg, resp.RESP2), msg.Payload)
+	p.largest, p.serial = max(p.largest, len(p.bytes)-start), b.serial
 }
 
 // deliverAlone encodes straight into the output of a topic's only subscriber.
 func (b *Broker) deliverAlone(t *topic, msg *gossip.Message) {
 	s := t.subscribers[0]
-	if open := b.run.topic; open != nil {
-		if _, shares := s.places[open.Kind][open]; shares {
-			b.Settle()
+	if open := b.pending.topic; open != nil && s.has(open) {
+		b.FlushPending()
+	}
+	size := t.headSize(msg) + bulkSize(len(msg.Payload))
+	if out := s.Out.Messages(outbox.Delivery{Size: size, Largest: size, Serial: b.serial}); out != nil {
+		out.Keep(resp.AppendBulk(t.appendHead(out.Room(size), msg, s.Out.Reply.Version()), msg.Payload))
+	}
+}
+
+// deliverLarge gives every subscription its own head and one copy of the payload to share.
+func (b *Broker) deliverLarge(topics []*topic, msg *gossip.Message) (deliveries int) {
+	b.FlushPending()
+	payload := socket.NewChunk(bulkSize(len(msg.Payload)), b.options.Account, func(room []byte) []byte { return resp.AppendBulk(room, msg.Payload) })
+	defer payload.Release()
+	for _, t := range topics {
+		head := t.headSize(msg)
+		delivery := outbox.Delivery{Size: head + payload.Len(), Largest: head + payload.Len(), Serial: b.serial}
+		for _, s := range t.subscribers {
+			if out := s.Out.Messages(delivery); out != nil {
+				out.Keep(t.appendHead(out.Room(head), msg, s.Out.Reply.Version()))
+				out.Share(payload)
+			}
 		}
+		deliveries += len(t.subscribers)
 	}
-	size := len(t.header) + bulkSize(len(msg.Payload))
-	if t.Kind == gossip.Pattern {
-		size += bulkSize(len(msg.Channel))
-	}
-	out := s.Out.Messages(outbox.Delivery{Size: size, Largest: size, Serial: b.serial})
-	room := out.Room(size)
-	encoded := t.encode(room, msg)
-	if s.Out.Version() == resp.RESP3 {
-		encoded[len(room)] = '>'
-	}
-	out.Keep(encoded)
+	b.options.Budget.Charge(payload.Len() + deliveries*budget.Step)
+	return deliveries
 }
 
 // bulkSize returns the encoded size of a string of n bytes.
@@ -107,52 +128,64 @@ func bulkSize(n int) int {
 	return size
 }
 
-func (t *topic) encode(dst []byte, msg *gossip.Message) []byte {
-	dst = append(dst, t.header...)
+// headSize returns the size of a delivery without its payload.
+func (t *topic) headSize(msg *gossip.Message) int {
+	if t.Kind == gossip.Pattern {
+		return len(t.header) + bulkSize(len(msg.Channel))
+	}
+	return len(t.header)
+}
+
+func (t *topic) appendHead(dst []byte, msg *gossip.Message, version resp.Version) []byte {
+	start := len(dst)
+	if dst = append(dst, t.header...); version == resp.RESP3 {
+		dst[start] = '>'
+	}
 	if t.Kind == gossip.Pattern {
 		dst = resp.AppendBulk(dst, msg.Channel)
 	}
-	return resp.AppendBulk(dst, msg.Payload)
+	return dst
 }
 
-// Settle hands out the deliveries gathered so far. It must be called before
-// anything else is sent to a subscriber, and before the lock is released.
-func (b *Broker) Settle() {
-	if b.run.topic != nil {
-		b.run.end()
+// FlushPending hands out the deliveries gathered so far. The engine calls it before
+// it releases its lock, and a subscriber's outbox before it takes anything else.
+func (b *Broker) FlushPending() {
+	if b.pending.topic != nil {
+		b.flush()
 	}
 }
 
-func (r *run) end() {
-	if others := r.handOut(resp.RESP2); others {
-		for _, start := range r.starts {
-			r.bytes[start] = '>'
+func (b *Broker) flush() {
+	p := &b.pending
+	if others := b.handOut(resp.RESP2); others {
+		for _, start := range p.starts {
+			p.bytes[start] = '>'
 		}
-		r.handOut(resp.RESP3)
+		b.handOut(resp.RESP3)
 	}
-	if cap(r.bytes) > 4*maxRun {
-		r.bytes = nil
-	}
-	*r = run{bytes: r.bytes[:0], starts: r.starts[:0]}
+	b.options.Budget.Charge(len(p.topic.subscribers) * budget.Step)
+	*p = pendingDeliveries{bytes: p.bytes[:0], starts: p.starts[:0]}
 }
 
 // handOut serves the subscribers of one protocol, and reports whether there are others.
-func (r *run) handOut(version resp.Version) (others bool) {
+func (b *Broker) handOut(version resp.Version) (others bool) {
 	var shared *socket.Chunk
-	for _, s := range r.topic.subscribers {
-		if s.Out.Version() != version {
+	p := &b.pending
+	for _, s := range p.topic.subscribers {
+		if s.Out.Reply.Version() != version {
 			others = true
 			continue
 		}
-		out := s.Out.Messages(outbox.Delivery{Size: len(r.bytes), Largest: r.largest, Serial: r.serial})
-		if len(r.bytes) < shareAbove {
-			out.Append(r.bytes)
-			continue
+		switch out := s.Out.Messages(outbox.Delivery{Size: len(p.bytes), Largest: p.largest, Serial: p.serial}); {
+		case out == nil:
+		case len(p.bytes) < shareAbove:
+			out.Append(p.bytes)
+		default:
+			if shared == nil {
+				shared = socket.NewChunk(len(p.bytes), b.options.Account, func(room []byte) []byte { return append(room, p.bytes...) })
+			}
+			out.Share(shared)
 		}
-		if shared == nil {
-			shared = socket.CopyChunk(r.bytes)
-		}
-		out.Share(shared)
 	}
 	if shared != nil {
 		shared.Release()

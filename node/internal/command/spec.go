@@ -1,13 +1,25 @@
-// Package command describes Redis commands as data. One description drives
-// dispatch, arity checks, the COMMAND reply and the command reference.
+// Package command is what every command has in common: a Spec that describes it as
+// data, the Table of them all, and the Context in which a handler runs.
 package command
 
-import "iter"
+import (
+	"iter"
+	"strings"
 
-// Spec describes one command or subcommand.
+	"github.com/grapevine-pubsub/grapevine/node/internal/multi"
+)
+
+// Handler runs a command that has passed its checks, under the engine's lock. It gives
+// exactly one reply, or parks the client and gives none.
+type Handler func(*Context)
+
+// Spec describes one command or subcommand. It drives dispatch, COMMAND, the HELP
+// subcommands and the command reference.
 type Spec struct {
 	// Name is in lower case. A subcommand's is "parent|child".
 	Name string
+	// Run is nil where a subcommand is required.
+	Run Handler
 	// Arity counts the arguments, the name included; -n means at least n.
 	Arity int
 	Flags Flags
@@ -17,6 +29,33 @@ type Spec struct {
 	Syntax string
 	// Summary is one sentence on what the command does.
 	Summary string
+
+	// Set by the Table.
+	ID          multi.CommandID
+	Subcommands []*Spec
+	// Plain means that the name alone identifies it: it is no subcommand and has none.
+	Plain bool
+}
+
+// Define describes a command. InGroup must follow.
+func Define(name string, run Handler, arity int, flags Flags, keys Keys, syntax, summary string) Spec {
+	return Spec{Name: name, Run: run, Arity: arity, Flags: flags, Keys: keys, Syntax: syntax, Summary: summary}
+}
+
+// InGroup joins lists of commands, and puts them in a group.
+func InGroup(group Group, lists ...[]Spec) (all []Spec) {
+	for _, list := range lists {
+		for _, spec := range list {
+			spec.Group = group
+			all = append(all, spec)
+		}
+	}
+	return all
+}
+
+// Usage returns the command as a person would type it.
+func (s *Spec) Usage() string {
+	return strings.TrimSpace(strings.ToUpper(strings.ReplaceAll(s.Name, "|", " ")) + " " + s.Syntax)
 }
 
 // Accepts reports whether a call of n arguments, the name included, fits the arity.
@@ -27,6 +66,15 @@ func (s *Spec) Accepts(n int) bool {
 // Keys locates the keys among a command's arguments. First is 0 where there
 // are none, and a negative Last counts from the end.
 type Keys struct{ First, Last, Step int }
+
+// The usual places of keys.
+var (
+	NoKeys    = Keys{}
+	OneKey    = Keys{First: 1, Last: 1, Step: 1}
+	TwoKeys   = Keys{First: 1, Last: 2, Step: 1}
+	AllKeys   = Keys{First: 1, Last: -1, Step: 1}
+	KeyValues = Keys{First: 1, Last: -1, Step: 2}
+)
 
 // In yields the keys of a call that fits the command's arity.
 func (k Keys) In(args [][]byte) iter.Seq[[]byte] {
@@ -61,7 +109,7 @@ const (
 )
 
 // Flags say how the node treats a command.
-type Flags uint16
+type Flags uint32
 
 const (
 	// Write marks a command that may change keys.
@@ -74,23 +122,31 @@ const (
 	Admin
 	// Messaging marks a pub/sub command.
 	Messaging
-	// Fast marks a command that takes constant or logarithmic time.
+	// Fast marks a command whose time is in proportion to its arguments and reply. After
+	// any other, the engine looks at the clock.
 	Fast
 	// NoAuth marks a command that runs before AUTH.
 	NoAuth
 	// NoMulti marks a command that is refused inside MULTI.
 	NoMulti
+	// Blocking marks a command that may park its client until keys change.
+	Blocking
 	// WhileSubscribed marks a command that a RESP2 subscriber may send.
 	WhileSubscribed
 	// Unqueued marks a command that runs at once inside MULTI.
 	Unqueued
+	// EndsMulti marks a command that leaves MULTI, and so is allowed above maxmemory.
+	EndsMulti
+	// RunsQueue marks EXEC, which has the flags of the queued commands too.
+	RunsQueue
 	// Publishes marks a command that may add to the replay log.
 	Publishes
 	// Subscribes marks a command that changes subscriptions.
 	Subscribes
-	// UsesKeys marks a command that runs on the keyspace.
-	UsesKeys
 )
+
+// UsesKeys is the flags of which a command on the keyspace has one.
+const UsesKeys = Write | ReadOnly
 
 // Has reports whether any of the given flags is set.
 func (f Flags) Has(flags Flags) bool { return f&flags != 0 }
@@ -98,7 +154,7 @@ func (f Flags) Has(flags Flags) bool { return f&flags != 0 }
 // Names lists the flags that Redis has too, as COMMAND spells them.
 func (f Flags) Names() []string {
 	var names []string
-	for bit, name := range [...]string{"write", "readonly", "denyoom", "admin", "pubsub", "fast", "no_auth", "no_multi"} {
+	for bit, name := range [...]string{"write", "readonly", "denyoom", "admin", "pubsub", "fast", "no_auth", "no_multi", "blocking"} {
 		if f.Has(1 << bit) {
 			names = append(names, name)
 		}

@@ -5,33 +5,26 @@ package dataset
 import (
 	"errors"
 	"fmt"
-	"strings"
 
 	"github.com/grapevine-pubsub/grapevine/node/internal/command"
-	"github.com/grapevine-pubsub/grapevine/node/internal/keycmd"
 	"github.com/grapevine-pubsub/grapevine/node/internal/keyspace"
 	"github.com/grapevine-pubsub/grapevine/node/internal/persist"
 	"github.com/grapevine-pubsub/grapevine/node/internal/rdb"
-	"github.com/grapevine-pubsub/grapevine/resp"
+	"github.com/grapevine-pubsub/grapevine/node/internal/reply"
 )
 
 type dataset struct {
-	store  *keyspace.Store
-	writes map[string]*keycmd.Command // by their names in upper case, as logs mostly have them
-	call   keycmd.Call
-	reply  errorOnly
+	store   *keyspace.Store
+	table   *command.Table
+	context *command.Context
 }
 
-// New wraps a store, which must be in loading mode while persistence opens.
-func New(store *keyspace.Store) persist.Dataset {
-	d := &dataset{store: store, writes: map[string]*keycmd.Command{}}
-	d.call.Store, d.call.Reply = store, &d.reply
-	for i, c := range keycmd.Commands {
-		if c.Flags.Has(command.Write) {
-			d.writes[strings.ToUpper(c.Name)] = &keycmd.Commands[i]
-		}
-	}
-	return d
+// New wraps a store, which must be in loading mode while persistence opens. A log
+// may hold those commands of the table that write keys.
+func New(store *keyspace.Store, table *command.Table) persist.Dataset {
+	replies := reply.NewWriter(nil)
+	replies.SetMuted(true)
+	return &dataset{store: store, table: table, context: command.NewDetachedContext(store, &replies)}
 }
 
 func checkDB(db int) error {
@@ -71,40 +64,22 @@ func fill[C any](entry rdb.Entry, add func(*C, rdb.Element)) *C {
 }
 
 func (d *dataset) Apply(db int, args [][]byte) error {
-	c := d.writes[string(args[0])]
-	if c == nil {
-		c = d.writes[strings.ToUpper(string(args[0]))]
-	}
+	spec := d.table.Find(args[0])
 	switch {
-	case c == nil:
+	case spec == nil || !spec.Flags.Has(command.Write):
 		return fmt.Errorf("the command %.40q is not supported", args[0])
-	case !c.Accepts(len(args)):
-		return fmt.Errorf("wrong number of arguments for %s", c.Name)
+	case !spec.Accepts(len(args)):
+		return fmt.Errorf("wrong number of arguments for %s", spec.Name)
 	case checkDB(db) != nil:
 		return checkDB(db)
 	}
-	d.call.DB, d.call.Args, d.reply.text = db, args, ""
-	c.Run(&d.call)
-	if d.call.Args = nil; d.reply.text != "" {
-		return fmt.Errorf("%s failed: %q", c.Name, d.reply.text)
+	c := d.context
+	c.Client.DB, c.Args = db, args
+	spec.Run(c)
+	c.Args = nil
+	// A write that was logged has succeeded once, so an error means that the log does not fit the data.
+	if text := c.Reply.TakeError(); text != "" {
+		return fmt.Errorf("%s failed: %q", spec.Name, text)
 	}
 	return nil
 }
-
-// errorOnly discards a reply, apart from an error. A write that was logged has
-// succeeded once, so an error means that the log does not fit the data.
-type errorOnly struct{ text string }
-
-func (r *errorOnly) Error(text string)   { r.text = text }
-func (*errorOnly) Version() resp.Version { return resp.RESP2 }
-func (*errorOnly) Overflowed() bool      { return false }
-func (*errorOnly) Status(string)         {}
-func (*errorOnly) Int(int64)             {}
-func (*errorOnly) Bulk([]byte)           {}
-func (*errorOnly) BulkString(string)     {}
-func (*errorOnly) Double(float64)        {}
-func (*errorOnly) Null()                 {}
-func (*errorOnly) NullArray()            {}
-func (*errorOnly) Array(int)             {}
-func (*errorOnly) Map(int)               {}
-func (*errorOnly) Set(int)               {}

@@ -22,7 +22,7 @@ const (
 // Change is what the hook is given. Its slices live until the hook returns.
 type Change struct {
 	Kind Kind
-	// Modified is set where Redis would dirty a WATCH and invalidate cached
+	// Modified is set where Redis would make a WATCH fail and invalidate cached
 	// copies. It is clear for the events "new" and "keymiss".
 	Modified bool
 	// Class and Event name the keyspace notification. Only OneKey has one.

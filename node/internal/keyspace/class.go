@@ -28,8 +28,8 @@ const (
 	Misses
 
 	classLetters = "g$lshzxetdnKEm"
-	// ordinary is what the letter A stands for.
-	ordinary = NewKeys - 1
+	// allAlias is what the letter A stands for.
+	allAlias = NewKeys - 1
 )
 
 //nolint:staticcheck // The text is Redis's.
@@ -41,7 +41,7 @@ func ParseClass(letters string) (Class, error) {
 	for _, letter := range letters {
 		switch bit := strings.IndexRune(classLetters, letter); {
 		case letter == 'A':
-			classes |= ordinary
+			classes |= allAlias
 		case bit >= 0:
 			classes |= 1 << bit
 		default:
@@ -58,9 +58,9 @@ func (c Class) Has(classes Class) bool { return c&classes != 0 }
 // beside A, although A does not include it, so store the Class and not its text.
 func (c Class) String() string {
 	var letters []byte
-	if c&ordinary == ordinary {
+	if c&allAlias == allAlias {
 		letters = append(letters, 'A')
-		c &^= ordinary | NewKeys
+		c &^= allAlias | NewKeys
 	}
 	for bit := range len(classLetters) {
 		if c.Has(1 << bit) {

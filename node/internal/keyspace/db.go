@@ -61,7 +61,7 @@ func (db *DB) Rename(from, to []byte) {
 func (db *DB) Keys() iter.Seq[string] {
 	return func(yield func(string) bool) {
 		for entry := range db.keys.All() {
-			if !db.store.overdue(entry.Value.deadline) && !yield(entry.Name) {
+			if !db.store.hasPassed(entry.Value.deadline) && !yield(entry.Name) {
 				return
 			}
 		}
@@ -76,7 +76,7 @@ func (db *DB) Scan(cursor uint64, count int64) ([]string, uint64) {
 // find returns a live key's position, and removes an expired key.
 func (db *DB) find(key []byte, access Access) (int, bool) {
 	i, found := db.keys.Find(key)
-	if found && db.store.overdue(db.keys.At(i).Value.deadline) {
+	if found && db.store.hasPassed(db.keys.At(i).Value.deadline) {
 		db.expire(i, key)
 		found = false
 	}

@@ -35,7 +35,7 @@ func (db *DB) Presence(key []byte) Presence {
 	switch {
 	case !found:
 		return Absent
-	case db.store.overdue(db.keys.At(i).Value.deadline):
+	case db.store.hasPassed(db.keys.At(i).Value.deadline):
 		return Expired
 	}
 	return Live
@@ -63,11 +63,11 @@ const expiryNameBytes = 1 << 10
 func (s *Store) ExpireDue(limit int) (more bool) {
 	for range Databases {
 		db := s.databases[s.nextToExpire]
-		// Moving on first keeps one busy database from starving the others.
+		// The next call starts at the next database, so that a busy one cannot use up every step.
 		s.nextToExpire = (s.nextToExpire + 1) % Databases
 		for db.Expiring() > 0 {
 			first, _ := db.deadlines.Min()
-			if !s.overdue(first.at) {
+			if !s.hasPassed(first.at) {
 				break
 			}
 			if limit <= 0 {
@@ -80,7 +80,7 @@ func (s *Store) ExpireDue(limit int) (more bool) {
 	return false
 }
 
-func (s *Store) overdue(at int64) bool { return at != NoDeadline && s.now > at && !s.loading }
+func (s *Store) hasPassed(at int64) bool { return at != NoDeadline && s.now > at && !s.loading }
 
 func (db *DB) expire(i int, key []byte) {
 	db.remove(i)

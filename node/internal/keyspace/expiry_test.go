@@ -7,10 +7,10 @@ import (
 )
 
 func TestBackgroundExpiryIsBoundedAndFollowsASwap(t *testing.T) {
-	var heard []string
+	var announced []string
 	store := New(func(c Change) {
 		if c.Class == Expiries {
-			heard = append(heard, fmt.Sprintf("%d %s %s", c.DB, c.Event, c.Effect))
+			announced = append(announced, fmt.Sprintf("%d %s %s", c.DB, c.Event, c.Effect))
 		}
 	})
 	for i := range 4 {
@@ -25,18 +25,18 @@ func TestBackgroundExpiryIsBoundedAndFollowsASwap(t *testing.T) {
 		t.Error("a key expired while loading")
 	}
 	store.SetLoading(false)
-	if store.DB(5).Presence(name(9)) != Expired || len(heard) != 0 {
-		t.Errorf("looking at an expired key announced %q", heard)
+	if store.DB(5).Presence(name(9)) != Expired || len(announced) != 0 {
+		t.Errorf("looking at an expired key announced %q", announced)
 	}
-	if more := store.ExpireDue(2); !more || len(heard) != 2 {
-		t.Errorf("first step: more=%v after %q", more, heard)
+	if more := store.ExpireDue(2); !more || len(announced) != 2 {
+		t.Errorf("first step: more=%v after %q", more, announced)
 	}
 	if store.ExpireDue(2) {
 		t.Error("more is due after the last key")
 	}
 	want := []string{"1 expired [DEL n0]", "1 expired [DEL n1]", "5 expired [DEL n9]", "1 expired [DEL n2]"}
-	if !slices.Equal(heard, want) || store.Stats.Expired != 4 || store.DB(1).Expiring() != 1 {
-		t.Errorf("heard %q, counted %d, left %d", heard, store.Stats.Expired, store.DB(1).Expiring())
+	if !slices.Equal(announced, want) || store.Stats.Expired != 4 || store.DB(1).Expiring() != 1 {
+		t.Errorf("announced %q, counted %d, left %d", announced, store.Stats.Expired, store.DB(1).Expiring())
 	}
 }
 

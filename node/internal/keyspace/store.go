@@ -53,7 +53,7 @@ func (s *Store) SetTime(now int64) { s.now = now }
 func (s *Store) Now() int64 { return s.now }
 
 // SetLoading starts or ends the mode for replaying a log. In it the hook is
-// silent and no key expires, because the log itself says when each one did.
+// not called and no key expires, because the log itself says when each one did.
 func (s *Store) SetLoading(loading bool) { s.loading = loading }
 
 // Loading reports whether a log is being replayed.

@@ -33,7 +33,7 @@ type Value struct {
 	collection Collection // nil for a string
 	deadline   int64
 	// epoch is the store's when the bytes or the collection were made. If the
-	// store's has moved on, a snapshot may be reading them.
+	// store's is later, a snapshot may be reading them.
 	epoch uint64
 }
 

@@ -1,6 +1,7 @@
 package outbox
 
 import (
+	"cmp"
 	"math"
 	"time"
 )
@@ -20,23 +21,34 @@ const (
 	BreachMessages Breach = "pending messages"
 	// BreachReplies is the limit of the class normal.
 	BreachReplies Breach = "pending replies"
+	// BreachMemory is the limit on all clients together.
+	BreachMemory Breach = "memory of all clients"
 )
 
 // maxLagThreshold is the queue above which a subscriber counts as behind.
 const maxLagThreshold = 2 << 20
 
-// SetLimits sets the limit for replies and output held back, that for messages,
-// and the size of the largest legal message.
-func (f *Office) SetLimits(replies, messages Limit, largest int64) {
-	f.replies, f.messages, f.maxStage = replies, messages, math.MaxInt
-	if sum := float64(replies.Hard) + float64(messages.Hard) + float64(largest); replies.Hard > 0 && sum < math.MaxInt {
-		f.maxStage = int(sum)
+// Limits bound the output of a node's clients.
+type Limits struct {
+	// Replies covers output that the node holds back too.
+	Replies, Messages Limit
+	// LargestMessage is the size of the largest legal one.
+	LargestMessage int64
+	// Together, unless 0, is the memory at which large stages stop growing within a hold of the lock.
+	Together int64
+}
+
+// SetLimits changes the limits.
+func (s *Set) SetLimits(l Limits) {
+	s.limits, s.bound.Each, s.bound.Together = l, math.MaxInt, cmp.Or(l.Together, math.MaxInt64)
+	if sum := float64(l.Replies.Hard) + float64(l.Messages.Hard) + float64(l.LargestMessage); l.Replies.Hard > 0 && sum < math.MaxInt {
+		s.bound.Each = int(sum)
 	}
 }
 
-func (f *Office) lagThreshold() int64 {
-	if f.messages.Hard > 0 {
-		return min(maxLagThreshold, f.messages.Hard/4)
+func (s *Set) lagThreshold() int64 {
+	if hard := s.limits.Messages.Hard; hard > 0 {
+		return min(maxLagThreshold, hard/4)
 	}
 	return maxLagThreshold
 }
@@ -64,35 +76,30 @@ func (c *softClock) exceeded(limit Limit, bytes int64) bool {
 }
 
 func (o *Outbox) queuedMessages() int64 {
-	return o.socket.Pending() - o.queuedReplies - o.queuedLargest
+	return o.conn.Pending() - o.queuedReplies - o.queuedLargest
 }
 
 // noteDrained accounts for what the socket has written. The queue only shrinks
 // between commits, so just before one it is at its lowest.
 func (o *Outbox) noteDrained() {
-	pending := o.socket.Pending()
+	pending := o.conn.Pending()
 	o.queuedReplies = min(o.queuedReplies, pending)
 	o.queuedLargest = min(o.queuedLargest, pending-o.queuedReplies)
-	o.repliesSoft.resetIfWithin(o.office.replies, o.queuedReplies+o.heldBytes)
-	o.messagesSoft.resetIfWithin(o.office.messages, o.queuedMessages())
+	o.repliesSoft.resetIfWithin(o.set.limits.Replies, o.queuedReplies+o.heldBytes)
+	o.messagesSoft.resetIfWithin(o.set.limits.Messages, o.queuedMessages())
 }
 
 func (o *Outbox) enforceLimits() {
-	f, messages := o.office, o.queuedMessages()
+	s, messages := o.set, o.queuedMessages()
 	switch {
-	case o.messagesSoft.exceeded(f.messages, messages):
-		o.breach(BreachMessages)
-	case o.repliesSoft.exceeded(f.replies, o.queuedReplies+o.heldBytes):
-		o.breach(BreachReplies)
-	case messages > f.lagThreshold() || !o.messagesSoft.since.IsZero() || !o.repliesSoft.since.IsZero():
-		f.lagging[o] = struct{}{}
-	case len(f.lagging) > 0:
-		delete(f.lagging, o)
+	case o.messagesSoft.exceeded(s.limits.Messages, messages):
+		o.onLimit(BreachMessages)
+	case o.repliesSoft.exceeded(s.limits.Replies, o.queuedReplies+o.heldBytes):
+		o.onLimit(BreachReplies)
+	case messages > s.lagThreshold() || !o.messagesSoft.since.IsZero() || !o.repliesSoft.since.IsZero():
+		s.lagging.Put(o, struct{}{})
+	case s.lagging.Len() > 0:
+		s.lagging.Delete(o)
 		o.drainedAt = time.Time{}
 	}
-}
-
-func (o *Outbox) breach(limit Breach) {
-	o.Abort()
-	o.onLimit(limit)
 }

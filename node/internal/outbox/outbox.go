@@ -1,27 +1,28 @@
 // Package outbox orders, holds back and bounds what a node sends to its
-// clients. Everything here runs under the node's lock and makes no system call.
+// clients. Everything here runs under the engine's lock and makes no system call.
 //
-// Replies and messages are staged during a hold of the lock. Settle then moves
-// each client's stage to its socket's queue in one piece, or holds it back
-// behind a Gate.
+// Replies and messages are staged during a hold of the lock. Set.Commit then
+// moves each client's stage to its connection's queue in one piece, or holds it
+// back behind a Gate.
 package outbox
 
 import (
 	"time"
 
 	"github.com/grapevine-pubsub/grapevine/internal/socket"
+	"github.com/grapevine-pubsub/grapevine/node/internal/reply"
 	"github.com/grapevine-pubsub/grapevine/resp"
 )
 
-// Gate is what output waits for. Both numbers only grow, and 0 waits for nothing.
-type Gate struct {
-	// Interest is a version of the node's subscriptions that peers must confirm.
-	Interest uint64
-	// Saved is a position in the append-only log that must be safe.
-	Saved int64
+// Conn is where an outbox's bytes go. socket.Conn describes the methods.
+type Conn interface {
+	socket.Flusher
+	Enqueue(*socket.Buffer)
+	Pending() int64
+	Written() int64
+	Finish()
+	Abort()
 }
-
-func (g Gate) passes(open Gate) bool { return g.Interest <= open.Interest && g.Saved <= open.Saved }
 
 type heldOutput struct {
 	gate  Gate
@@ -30,44 +31,64 @@ type heldOutput struct {
 
 // Outbox is the one ordered output of a client.
 type Outbox struct {
-	office  *Office
-	socket  *socket.Conn
+	// Reply writes to the stage, between BeginReply and EndReply.
+	Reply reply.Writer
+
+	set     *Set
+	conn    Conn
 	onLimit func(Breach)
-	version resp.Version
+	source  Source // nil unless messages may be waiting there
 
-	touched, muted, finishing bool
-	discarding                bool // past a limit, or aborted
+	touched, finishing, aborted bool
 
-	stage          socket.Buffer
-	stagedMessages int64 // the part of stage, or of office.afterReply, that is messages
+	stagedMessages int64 // the part of the stage, or of set.afterReply, that is messages
 	stagedLargest  int64
 	lastSerial     uint64 // of the latest message
 	lastCopies     int64  // its bytes over all of this client's subscriptions
 	gate           Gate   // for the stage
 	held           []heldOutput
 	heldBytes      int64
+	awaited        uint64 // its key in one of the set's gate queues, or 0
 
-	// The parts of the socket's queue that the limit for messages excuses. They
+	// The parts of the connection's queue that the limit for messages excuses. They
 	// are upper bounds, since the queue does not say which bytes it has written.
 	queuedReplies int64 // replies, and output that the node itself held back
 	queuedLargest int64 // the largest message with its copies, so that one of legal size always passes
 
 	repliesSoft, messagesSoft softClock
-	drainedTo                 int64 // socket.Written() at drainedAt
+	drainedTo                 int64 // conn.Written() at drainedAt
 	drainedAt                 time.Time
 }
 
-// Version returns the protocol that the client speaks.
-func (o *Outbox) Version() resp.Version { return o.version }
-
-// SetVersion changes the protocol from the next byte on.
-func (o *Outbox) SetVersion(v resp.Version) { o.version = v }
+// SetVersion changes the protocol. Messages so far go out in the old one.
+func (o *Outbox) SetVersion(v resp.Version) {
+	o.flushSource()
+	o.Reply.SetVersion(v)
+}
 
 // Pending returns the bytes that have yet to be written.
-func (o *Outbox) Pending() int64 { return int64(o.stage.Len()) + o.heldBytes + o.socket.Pending() }
+func (o *Outbox) Pending() int64 { return int64(o.Staged()) + o.heldBytes + o.conn.Pending() }
 
 // Staged returns the bytes added during this hold of the lock.
-func (o *Outbox) Staged() int { return o.stage.Len() }
+func (o *Outbox) Staged() int { return o.Reply.Buffer.Len() }
+
+// BeginReply starts a command's reply, which is discarded if muted. Messages
+// for this client wait until EndReply.
+func (o *Outbox) BeginReply(muted bool) {
+	o.flushSource()
+	o.Reply.SetMuted(muted)
+	o.set.replying = o
+	o.touch()
+}
+
+// EndReply ends what BeginReply started.
+func (o *Outbox) EndReply() {
+	s := o.set
+	o.Reply.SetMuted(false)
+	if s.replying = nil; s.afterReply.Len() > 0 {
+		o.Reply.Buffer.Take(&s.afterReply)
+	}
+}
 
 // Hold keeps back the output of this hold of the lock, and all that follows it,
 // until the gate opens.
@@ -77,60 +98,61 @@ func (o *Outbox) Hold(g Gate) {
 
 // Finish ends the connection once all its output has been written.
 func (o *Outbox) Finish() {
+	o.flushSource()
 	o.finishing = true
 	o.touch()
 }
 
 // Abort ends the connection and drops its output.
 func (o *Outbox) Abort() {
-	o.discarding = true
-	o.stage.Reset()
+	o.aborted = true
+	o.Reply.Stop()
+	o.Reply.Buffer.Reset()
 	for i := range o.held {
 		o.held[i].bytes.Reset()
 	}
 	o.held, o.heldBytes = nil, 0
-	delete(o.office.holding, o)
-	delete(o.office.lagging, o)
-	o.socket.Abort()
+	o.set.lagging.Delete(o)
+	o.conn.Abort()
 	o.touch()
 }
 
 func (o *Outbox) touch() {
 	if !o.touched {
 		o.touched = true
-		o.office.touched = append(o.office.touched, o)
+		o.set.touched = append(o.set.touched, o)
 	}
 }
 
-// commit moves what may leave to the socket's queue.
+// commit moves what may leave to the connection's queue.
 func (o *Outbox) commit(open Gate) {
 	o.noteDrained()
 	for len(o.held) > 0 && o.held[0].gate.passes(open) {
 		size := int64(o.held[0].bytes.Len())
 		o.heldBytes -= size
 		o.queuedReplies += size
-		o.socket.Enqueue(&o.held[0].bytes)
+		o.conn.Enqueue(&o.held[0].bytes)
 		if o.held = o.held[1:]; len(o.held) == 0 {
 			o.held = nil
-			delete(o.office.holding, o)
 		}
 	}
-	switch size := int64(o.stage.Len()); {
+	switch size := int64(o.Staged()); {
 	case size == 0:
 	case len(o.held) == 0 && o.gate.passes(open):
 		o.queuedReplies += size - o.stagedMessages
 		o.queuedLargest = max(o.queuedLargest, o.stagedLargest)
-		o.socket.Enqueue(&o.stage)
+		o.conn.Enqueue(&o.Reply.Buffer)
 	default:
 		if len(o.held) == 0 || o.held[len(o.held)-1].gate != o.gate {
 			o.held = append(o.held, heldOutput{gate: o.gate})
-			o.office.holding[o] = struct{}{}
 		}
-		o.held[len(o.held)-1].bytes.Take(&o.stage)
+		o.held[len(o.held)-1].bytes.Take(&o.Reply.Buffer)
 		o.heldBytes += size
 	}
 	o.stagedMessages, o.stagedLargest = 0, 0
-	if o.finishing && len(o.held) == 0 {
-		o.socket.Finish()
+	if len(o.held) > 0 {
+		o.awaitGate(open)
+	} else if o.finishing {
+		o.conn.Finish()
 	}
 }

@@ -16,7 +16,7 @@ import (
 type rig struct {
 	outbox.Outbox
 	t      *testing.T
-	office *outbox.Office
+	set    *outbox.Set
 	peer   net.Conn
 	serial uint64
 	breach outbox.Breach
@@ -26,15 +26,18 @@ func withRig(t *testing.T, replies, messages outbox.Limit, test func(*rig)) {
 	synctest.Test(t, func(t *testing.T) {
 		near, far := net.Pipe()
 		defer far.Close()
-		r := &rig{t: t, office: outbox.NewOffice(), peer: far}
-		r.office.SetLimits(replies, messages, 1000)
-		r.office.Open(&r.Outbox, socket.New(near, 512, nil), func(b outbox.Breach) { r.breach = b })
+		r := &rig{t: t, set: outbox.NewSet(), peer: far}
+		r.set.SetLimits(outbox.Limits{Replies: replies, Messages: messages, LargestMessage: 1000})
+		r.set.Open(&r.Outbox, socket.New(near, 512, nil), func(b outbox.Breach) {
+			r.breach = b
+			r.Abort()
+		})
 		test(r)
 	})
 }
 
-func (r *rig) settle(open outbox.Gate) {
-	if batch := r.office.Settle(open); batch != nil {
+func (r *rig) commit(open outbox.Gate) {
+	if batch := r.set.Commit(open); batch != nil {
 		batch.Flush()
 	}
 	synctest.Wait()
@@ -42,19 +45,21 @@ func (r *rig) settle(open outbox.Gate) {
 
 func (r *rig) message(text string) {
 	r.serial++
-	r.Messages(outbox.Delivery{Size: len(text), Largest: len(text), Serial: r.serial}).Append([]byte(text))
+	if out := r.Messages(outbox.Delivery{Size: len(text), Largest: len(text), Serial: r.serial}); out != nil {
+		out.Append([]byte(text))
+	}
 }
 
 func (r *rig) publish(sizes ...int) {
 	for _, size := range sizes {
 		r.message(string(make([]byte, size)))
-		r.settle(outbox.Gate{})
+		r.commit(outbox.Gate{})
 	}
 }
 
 func (r *rig) reply(text string, gate outbox.Gate) {
 	r.BeginReply(false)
-	r.Status(text)
+	r.Reply.Status(text)
 	r.EndReply()
 	r.Hold(gate)
 }
@@ -76,7 +81,7 @@ func (r *rig) expect(want string) {
 
 func (r *rig) expectBreach(want outbox.Breach) {
 	r.t.Helper()
-	if r.office.Sweep(); r.breach != want {
+	if r.set.Sweep(); r.breach != want {
 		r.t.Fatalf("closed for %q, want %q", r.breach, want)
 	}
 }
@@ -84,19 +89,19 @@ func (r *rig) expectBreach(want outbox.Breach) {
 func TestOutputWaitsBehindEachGateInTurn(t *testing.T) {
 	withRig(t, outbox.Limit{}, outbox.Limit{}, func(r *rig) {
 		r.reply("first", outbox.Gate{Interest: 1})
-		r.settle(outbox.Gate{})
+		r.commit(outbox.Gate{})
 		r.message("behind")
-		r.settle(outbox.Gate{})
+		r.commit(outbox.Gate{})
 		r.reply("second", outbox.Gate{Saved: 5})
 		r.Finish()
-		r.settle(outbox.Gate{Saved: 4})
+		r.commit(outbox.Gate{Saved: 4})
 		r.expect("")
-		r.settle(outbox.Gate{Interest: 1, Saved: 4})
+		r.commit(outbox.Gate{Interest: 1, Saved: 4})
 		r.expect("+first\r\nbehind")
-		r.settle(outbox.Gate{Interest: 1, Saved: 5})
+		r.commit(outbox.Gate{Interest: 1, Saved: 5})
 		r.expect("+second\r\n")
 		r.reply("after the end", outbox.Gate{})
-		r.settle(outbox.Gate{Interest: 1, Saved: 5})
+		r.commit(outbox.Gate{Interest: 1, Saved: 5})
 		r.expect("")
 	})
 }
@@ -110,13 +115,13 @@ func TestHeldMessagesCountAsTheNodesOwn(t *testing.T) {
 		})
 	}
 	limits(func(r *rig) {
-		r.settle(outbox.Gate{Interest: 1})
+		r.commit(outbox.Gate{Interest: 1})
 		r.expectBreach("")
 	})
 	limits(func(r *rig) {
 		r.publish(300)
 		r.expectBreach(outbox.BreachReplies)
-		r.settle(outbox.Gate{Interest: 1})
+		r.commit(outbox.Gate{Interest: 1})
 		r.expect("")
 	})
 }
@@ -150,13 +155,13 @@ func TestOneHugeReplyStopsGrowing(t *testing.T) {
 	withRig(t, outbox.Limit{Hard: 1000}, outbox.Limit{Hard: 1000}, func(r *rig) {
 		r.BeginReply(false)
 		for range 10_000 {
-			r.OK()
+			r.Reply.OK()
 		}
 		r.EndReply()
-		if !r.Overflowed() || r.Staged() > 3100 {
+		if !r.Reply.Discarding() || r.Staged() > 3100 {
 			r.t.Fatalf("%d bytes are staged", r.Staged())
 		}
-		r.settle(outbox.Gate{})
+		r.commit(outbox.Gate{})
 		r.expectBreach(outbox.BreachReplies)
 		r.expect("")
 	})
@@ -165,7 +170,7 @@ func TestOneHugeReplyStopsGrowing(t *testing.T) {
 func TestOnlyADrainingSubscriberCongests(t *testing.T) {
 	withRig(t, outbox.Limit{}, outbox.Limit{}, func(r *rig) {
 		expect := func(want bool, when string) {
-			if r.office.Congested() != want {
+			if r.set.Congested() != want {
 				r.t.Fatalf("congested is not %v when %s", want, when)
 			}
 		}

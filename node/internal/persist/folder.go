@@ -72,9 +72,9 @@ func (f Files) freshManifest() (aof.Manifest, error) {
 	}, nil
 }
 
-// sweepLog removes what earlier logs and unfinished rewrites have left. The
+// removeUnlistedFiles removes what earlier logs and unfinished rewrites have left. The
 // manifest must be the one on disk, and its folder synced.
-func (m *Manager) sweepLog(manifest aof.Manifest) {
+func (m *Manager) removeUnlistedFiles(manifest aof.Manifest) {
 	parts, err := m.files.logParts()
 	if err != nil {
 		m.logger.Warn("cannot look for old files of the append-only log", zap.Error(err))

@@ -24,7 +24,7 @@ func withNewest(t *testing.T, files image, newest string) string {
 	return dir
 }
 
-func (e *engine) alarms() int { return e.logs.FilterLevelExact(zap.ErrorLevel).Len() }
+func (e *engine) loggedErrors() int { return e.logs.FilterLevelExact(zap.ErrorLevel).Len() }
 
 func TestTheFileThatIsNotLoadedIsReportedIfItIsNewerAndDiffers(t *testing.T) {
 	same, last := twoTransactions(t)
@@ -36,10 +36,10 @@ func TestTheFileThatIsNotLoadedIsReportedIfItIsNewerAndDiffers(t *testing.T) {
 	damaged := logOf(log)
 	damaged["dump.rdb"] = "REDIS0012"
 	for name, c := range map[string]struct {
-		files      image
-		newest     string
-		appendOnly bool
-		alarms     int
+		files        image
+		newest       string
+		appendOnly   bool
+		loggedErrors int
 	}{
 		"a newer snapshot with more":         {logOf(log[:last]), "dump.rdb", true, 1},
 		"a newer snapshot with less":         {logOf(log + string(redistest.Encode("RPUSH", "m", "a"))), "dump.rdb", true, 1},
@@ -57,10 +57,10 @@ func TestTheFileThatIsNotLoadedIsReportedIfItIsNewerAndDiffers(t *testing.T) {
 			settings := defaultSettings()
 			settings.AppendOnly = c.appendOnly
 			e := start(t, withNewest(t, c.files, c.newest), settings, quickDisk{})
-			equal(t, e.alarms(), c.alarms)
+			equal(t, e.loggedErrors(), c.loggedErrors)
 			kept, err := filepath.Glob(filepath.Join(e.dir, "dump.rdb.ignored-*"))
 			check(t, err)
-			equal(t, len(kept) == 1, c.appendOnly && c.alarms == 1)
+			equal(t, len(kept) == 1, c.appendOnly && c.loggedErrors == 1)
 		})
 	}
 }
@@ -78,7 +78,7 @@ func TestASnapshotThatMissedTheLastWritesIsNotTakenForNewer(t *testing.T) {
 	resume()
 	e.awaitIdle()
 	check(t, e.stop())
-	equal(t, start(t, e.dir, logSettings(FsyncAlways), quickDisk{}).alarms(), 0)
+	equal(t, start(t, e.dir, logSettings(FsyncAlways), quickDisk{}).loggedErrors(), 0)
 }
 
 func TestOnlyTheOrderOfAListCountsInAComparison(t *testing.T) {

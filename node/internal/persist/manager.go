@@ -113,7 +113,7 @@ func (m *Manager) AppendLocked(db int, args [][]byte) {
 // EndLocked closes an atomic batch: the effects since the last call load together or not
 // at all. It must follow them before the lock is released, those of background
 // expiry too. It also starts a save or rewrite that the batch asked for, which
-// therefore never sees half a transaction.
+// therefore never holds half a transaction.
 func (m *Manager) EndLocked() {
 	m.journal.EndLocked()
 	if m.saves.requested || m.rewrites.requested {
@@ -129,7 +129,7 @@ func (m *Manager) AppendedLocked() Position { return m.journal.AppendedLocked() 
 // off it equals AppendedLocked.
 func (m *Manager) SafeLocked() Position { return m.journal.SafeLocked() }
 
-// Flush gets the closed batchs written, from the caller's goroutine unless another
+// Flush writes the closed batches, from the caller's goroutine unless another
 // is writing. It never waits for an fsync, and is one atomic load when idle.
 func (m *Manager) Flush() { m.journal.Flush() }
 
@@ -158,8 +158,8 @@ func (m *Manager) applyPolicyLocked() {
 	m.journal.SetPolicyLocked(journal.Policy(policy))
 }
 
-// claimFolder takes the folder's lock, ahead of the first change to the disk.
-func (m *Manager) claimFolder() (err error) {
+// lockFolder takes the folder's lock, ahead of the first change to the disk.
+func (m *Manager) lockFolder() (err error) {
 	if m.folder != nil {
 		return nil
 	}

@@ -67,7 +67,7 @@ func (m *Manager) start(l *loader) (err error) {
 	}
 	persisting := m.settings.AppendOnly || len(m.settings.Save) > 0
 	if persisting {
-		if err := m.claimFolder(); err != nil {
+		if err := m.lockFolder(); err != nil {
 			return err
 		}
 	}
@@ -170,6 +170,6 @@ func (m *Manager) resumeLog(l *loader) error {
 	m.lock.Lock()
 	m.journal.ResumeLocked(file)
 	m.lock.Unlock()
-	m.sweepLog(manifest)
+	m.removeUnlistedFiles(manifest)
 	return nil
 }

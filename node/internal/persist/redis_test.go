@@ -14,12 +14,12 @@ import (
 // everyEncoding returns writes that make Redis use each of its encodings.
 func everyEncoding() (commands [][]string) {
 	random := rand.NewChaCha8([32]byte{})
-	noise := func(size int) string {
+	randomText := func(size int) string {
 		text := make([]byte, size)
 		_, _ = random.Read(text)
 		return string(text)
 	}
-	small := []string{"", "0", "007", "-0", "1.5", "\x00\r\n\xff", strings.Repeat("ab", 30), noise(63), noise(64)}
+	small := []string{"", "0", "007", "-0", "1.5", "\x00\r\n\xff", strings.Repeat("ab", 30), randomText(63), randomText(64)}
 	var integers []string
 	for _, bits := range []int{7, 12, 15, 23, 31, 62} {
 		for _, n := range []int64{1<<bits - 1, 1 << bits, -1 << bits, -1<<bits - 1} {
@@ -30,7 +30,7 @@ func everyEncoding() (commands [][]string) {
 	large := append([]string{strings.Repeat("long ", 40000)}, small...)
 	// These straddle the sizes at which a listpack entry's lengths widen.
 	for _, size := range []int{125, 126, 4095, 4096, 16377, 16378, 16379} {
-		large = append(large, noise(size))
+		large = append(large, randomText(size))
 	}
 	for i := range 600 {
 		large = append(large, fmt.Sprint("item", i))

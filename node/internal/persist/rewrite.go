@@ -24,7 +24,7 @@ func (m *Manager) startRewriteLocked() {
 }
 
 // rewrite is one attempt to replace the log with a base and a new increment.
-// The new files mean nothing until the manifest is renamed into place, so a
+// A start ignores the new files until the manifest is renamed into place, so a
 // crash at any step leaves either log whole.
 type rewrite struct {
 	*Manager
@@ -37,7 +37,7 @@ type rewrite struct {
 // rewriteLog also creates a log, and repairs one that has failed.
 func (m *Manager) rewriteLog() error {
 	r := rewrite{Manager: m}
-	for _, step := range []func() error{m.claimFolder, r.draftManifest, r.writeFiles, r.publish} {
+	for _, step := range []func() error{m.lockFolder, r.draftManifest, r.writeFiles, r.commitManifest} {
 		if err := step(); err != nil {
 			r.undo(err)
 			return err
@@ -50,7 +50,7 @@ func (m *Manager) rewriteLog() error {
 		m.logRefusal = nil
 	}
 	m.lock.Unlock()
-	m.sweepLog(r.manifest)
+	m.removeUnlistedFiles(r.manifest)
 	return nil
 }
 
@@ -96,7 +96,7 @@ func (r *rewrite) writeFiles() error {
 	return r.disk.SyncDir(r.files.logDir())
 }
 
-func (r *rewrite) publish() error {
+func (r *rewrite) commitManifest() error {
 	if err := r.handover.Prepare(); err != nil {
 		return err
 	}
@@ -109,7 +109,7 @@ func (r *rewrite) publish() error {
 	return r.disk.SyncDir(r.files.logDir())
 }
 
-// undo carries on with the old log where there is one. If a start might find
+// undo continues the old log where there is one. If a start might find
 // either manifest, the files of both stay and neither log can be continued.
 func (r *rewrite) undo(cause error) {
 	r.lock.Lock()

@@ -161,11 +161,11 @@ func TestALogThatOutgrowsItsBaseIsRewritten(t *testing.T) {
 		e.write("SET key value")
 	}
 	e.await("the rewrite", func(s Status) bool { return s.Rewrite.Runs > 0 && s.LogSize < 1000 })
-	equal(t, settings.outgrown(1000, 10), false)
-	equal(t, settings.outgrown(3999, 2000), false)
-	equal(t, settings.outgrown(4000, 2000), true)
+	equal(t, settings.hasGrownEnough(1000, 10), false)
+	equal(t, settings.hasGrownEnough(3999, 2000), false)
+	equal(t, settings.hasGrownEnough(4000, 2000), true)
 	settings.AutoAOFRewritePercentage = 0
-	equal(t, settings.outgrown(4000, 10), false)
+	equal(t, settings.hasGrownEnough(4000, 10), false)
 }
 
 func TestWhileTheManifestChangesAWriteWaitsForBothLogs(t *testing.T) {

@@ -46,7 +46,7 @@ func (m *Manager) startSaveLocked() {
 
 // writeDump replaces the snapshot file in one step.
 func (m *Manager) writeDump(snapshot Snapshot) error {
-	if err := m.claimFolder(); err != nil {
+	if err := m.lockFolder(); err != nil {
 		return err
 	}
 	_, err := m.writeSnapshot(m.files.tempDump(), snapshot)
@@ -63,7 +63,7 @@ func (m *Manager) writeDump(snapshot Snapshot) error {
 
 func (m *Manager) writeSnapshot(path string, snapshot Snapshot) (size int64, err error) {
 	return disk.WriteFile(m.disk, path, func(file io.Writer) error {
-		w := rdb.NewWriter(abandonable{file, m})
+		w := rdb.NewWriter(cancelableWriter{file, m})
 		if err := snapshot.Encode(w); err != nil {
 			return err
 		}
@@ -71,13 +71,13 @@ func (m *Manager) writeSnapshot(path string, snapshot Snapshot) (size int64, err
 	})
 }
 
-// abandonable fails once its manager abandons the running job.
-type abandonable struct {
+// cancelableWriter fails once its manager abandons the running job.
+type cancelableWriter struct {
 	file    io.Writer
 	manager *Manager
 }
 
-func (a abandonable) Write(data []byte) (int, error) {
+func (a cancelableWriter) Write(data []byte) (int, error) {
 	if a.manager.abandon.Load() {
 		return 0, errAbandoned
 	}

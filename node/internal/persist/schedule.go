@@ -70,14 +70,14 @@ func (m *Manager) requestDueLocked(now time.Time) {
 	if saveDue && now.After(m.saves.retryAt) {
 		m.saves.requested, m.nextSave.background = true, true
 	}
-	rewriteDue := !m.journal.LiveLocked() || m.settings.outgrown(m.logSizeLocked(), m.baseSize)
+	rewriteDue := !m.journal.LiveLocked() || m.settings.hasGrownEnough(m.logSizeLocked(), m.baseSize)
 	if m.settings.AppendOnly && rewriteDue && now.After(m.rewrites.retryAt) {
 		m.rewrites.requested = true
 	}
 }
 
 // startRequestedLocked starts a job if none is running. When both are asked for
-// they take turns, so that a stream of saves cannot keep a log from its repair.
+// they take turns, so that repeated saves cannot delay the rewrite of a failed log for ever.
 func (m *Manager) startRequestedLocked() {
 	switch {
 	case m.busyLocked() || m.closing:

@@ -121,8 +121,8 @@ func (r Rules) met(age time.Duration, changes int64) bool {
 	})
 }
 
-// outgrown reports whether a log of the given size is due for a rewrite.
-func (s Settings) outgrown(size, base int64) bool {
+// hasGrownEnough reports whether a log of the given size is due for a rewrite.
+func (s Settings) hasGrownEnough(size, base int64) bool {
 	growth := 100 * float64(size-base) / math.Max(float64(base), 1)
 	return s.AutoAOFRewritePercentage > 0 && size > s.AutoAOFRewriteMinSize && growth >= float64(s.AutoAOFRewritePercentage)
 }

@@ -35,7 +35,7 @@ func (c *cursor) decimal(size uint64) string {
 }
 
 // entries reads the part that a listpack and a ziplist have in common: a count,
-// which sticks at its largest value, the entries, and an end mark.
+// which stays at its largest value if there are more, the entries, and an end mark.
 func (c *cursor) entries(entry func(*cursor) string) (items []string) {
 	const endMark = 0xff
 	count := int(c.unsigned(2))

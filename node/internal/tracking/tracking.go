@@ -1,92 +1,134 @@
 // Package tracking remembers which clients may have cached which keys, for
 // CLIENT TRACKING. Like Redis's, its table ignores the database. It runs under
-// the node's lock.
+// the engine's lock.
 package tracking
+
+import "github.com/grapevine-pubsub/grapevine/internal/shrinking"
+
+// overhead estimates what a remembered read costs beyond the key's name.
+const overhead = 256
 
 // Table maps keys to the clients that have read them since they last changed.
 type Table[Client comparable] struct {
 	// invalidate tells a client to drop a key.
 	invalidate func(c Client, key string)
-	readers    map[string]map[Client]struct{}
-	read       map[Client]map[string]struct{} // has an entry for every tracking client
+	readers    shrinking.Map[string, map[Client]struct{}]
+	clients    shrinking.Map[Client, *reads]
+	bytes      int64
+}
+
+// reads is the keys that one client has read.
+type reads struct {
+	keys  shrinking.Map[string, struct{}]
+	bytes int64
 }
 
 // New returns an empty table that calls invalidate for each key a client must drop.
 func New[Client comparable](invalidate func(c Client, key string)) *Table[Client] {
-	return &Table[Client]{
-		invalidate: invalidate,
-		readers:    map[string]map[Client]struct{}{},
-		read:       map[Client]map[string]struct{}{},
-	}
+	return &Table[Client]{invalidate: invalidate}
 }
 
 // Keys returns the number of keys in the table.
-func (t *Table[Client]) Keys() int { return len(t.readers) }
+func (t *Table[Client]) Keys() int { return t.readers.Len() }
 
 // Clients returns the number of tracking clients.
-func (t *Table[Client]) Clients() int { return len(t.read) }
+func (t *Table[Client]) Clients() int { return t.clients.Len() }
+
+// Bytes estimates the memory of the table.
+func (t *Table[Client]) Bytes() int64 { return t.bytes }
+
+// BytesOf returns one client's part of Bytes.
+func (t *Table[Client]) BytesOf(c Client) int64 {
+	if r, tracks := t.clients.Get(c); tracks {
+		return r.bytes
+	}
+	return 0
+}
 
 // Start begins to track for a client, if it has not already.
 func (t *Table[Client]) Start(c Client) {
-	if t.read[c] == nil {
-		t.read[c] = map[string]struct{}{}
+	if _, tracks := t.clients.Get(c); !tracks {
+		t.clients.Put(c, new(reads))
 	}
 }
 
-// Stop forgets a client.
-func (t *Table[Client]) Stop(c Client) {
-	for key := range t.read[c] {
-		if delete(t.readers[key], c); len(t.readers[key]) == 0 {
-			delete(t.readers, key)
-		}
+// ForgetOne forgets one of a client's keys. If there is none it forgets the client, and reports false.
+func (t *Table[Client]) ForgetOne(c Client) bool {
+	r, tracks := t.clients.Get(c)
+	if !tracks {
+		return false
 	}
-	delete(t.read, c)
+	for key := range r.keys.All() {
+		t.forget(r, key)
+		readers, _ := t.readers.Get(key)
+		if delete(readers, c); len(readers) == 0 {
+			t.readers.Delete(key)
+		}
+		return true
+	}
+	t.clients.Delete(c)
+	return false
+}
+
+func (t *Table[Client]) forget(r *reads, key string) {
+	r.keys.Delete(key)
+	t.count(r, -len(key)-overhead)
+}
+
+func (t *Table[Client]) count(r *reads, bytes int) {
+	r.bytes += int64(bytes)
+	t.bytes += int64(bytes)
 }
 
 // Remember notes that a tracking client has read a key.
 func (t *Table[Client]) Remember(c Client, key []byte) {
-	if _, known := t.read[c][string(key)]; known {
+	r, _ := t.clients.Get(c)
+	if _, known := shrinking.GetBytes(&r.keys, key); known {
 		return
 	}
 	name := string(key)
-	if t.readers[name] == nil {
-		t.readers[name] = map[Client]struct{}{}
+	readers, found := t.readers.Get(name)
+	if !found {
+		readers = map[Client]struct{}{}
+		t.readers.Put(name, readers)
 	}
-	t.readers[name][c], t.read[c][name] = struct{}{}, struct{}{}
+	readers[c] = struct{}{}
+	r.keys.Put(name, struct{}{})
+	t.count(r, len(name)+overhead)
 }
 
 // Changed invalidates a key for its readers, except one.
 func (t *Table[Client]) Changed(key []byte, except Client) {
-	if t.readers[string(key)] != nil {
+	if _, read := shrinking.GetBytes(&t.readers, key); read {
 		t.drop(string(key), except)
 	}
 }
 
-// Shrink invalidates arbitrary keys until at most limit remain.
-func (t *Table[Client]) Shrink(limit int) {
+// DropAny invalidates an arbitrary key, to make room.
+func (t *Table[Client]) DropAny() {
 	var nobody Client
-	for key := range t.readers {
-		if len(t.readers) <= limit {
-			return
-		}
+	for key := range t.readers.All() {
 		t.drop(key, nobody)
+		return
 	}
 }
 
 func (t *Table[Client]) drop(key string, except Client) {
-	for c := range t.readers[key] {
-		if delete(t.read[c], key); c != except {
+	readers, _ := t.readers.Get(key)
+	for c := range readers {
+		r, _ := t.clients.Get(c)
+		if t.forget(r, key); c != except {
 			t.invalidate(c, key)
 		}
 	}
-	delete(t.readers, key)
+	t.readers.Delete(key)
 }
 
 // Clear empties the table, and calls each for every tracking client.
 func (t *Table[Client]) Clear(each func(Client)) {
-	t.readers = map[string]map[Client]struct{}{}
-	for c := range t.read {
-		t.read[c] = map[string]struct{}{}
+	t.readers, t.bytes = shrinking.Map[string, map[Client]struct{}]{}, 0
+	for c, r := range t.clients.All() {
+		*r = reads{}
 		each(c)
 	}
 }

@@ -1,14 +1,17 @@
 // Package watch decides, by Redis's rules, when a WATCH makes EXEC fail. It
-// runs under the node's lock.
+// runs under the engine's lock.
 package watch
 
-import "github.com/grapevine-pubsub/grapevine/node/internal/keyspace"
+import (
+	"github.com/grapevine-pubsub/grapevine/internal/shrinking"
+	"github.com/grapevine-pubsub/grapevine/node/internal/keyspace"
+)
 
 // Watcher is one client's watched keys. The zero value watches none.
 type Watcher struct {
 	keys    []key
 	bytes   int
-	touched bool
+	changed bool
 }
 
 type key struct {
@@ -23,68 +26,76 @@ const overhead = 128
 func (w *Watcher) Bytes() int { return w.bytes }
 
 // watchers holds, for each watcher of a key, whether the key was present but
-// expired when last seen. Removing such a key changes nothing for that watcher.
+// expired when last checked. Removing such a key changes nothing for that watcher.
 type watchers map[*Watcher]bool
 
 // Table is every watched key of a store.
 type Table struct {
 	store *keyspace.Store
-	dbs   [keyspace.Databases]map[string]watchers
+	dbs   [keyspace.Databases]shrinking.Map[string, watchers]
 }
 
-// New returns an empty table, which must hear of the store's changes through Changed.
+// New returns an empty table, whose Changed must be called for each modification of the store.
 func New(store *keyspace.Store) *Table {
-	t := &Table{store: store}
-	for db := range t.dbs {
-		t.dbs[db] = map[string]watchers{}
-	}
-	return t
+	return &Table{store: store}
 }
 
 // Watch adds a key to those that a watcher watches.
 func (t *Table) Watch(w *Watcher, db int, name []byte) {
-	all := t.dbs[db][string(name)]
+	all, _ := shrinking.GetBytes(&t.dbs[db], name)
 	if _, watching := all[w]; watching {
 		return
 	}
 	k := key{db, string(name)}
 	if all == nil {
 		all = watchers{}
-		t.dbs[db][k.name] = all
+		t.dbs[db].Put(k.name, all)
 	}
 	all[w] = t.store.DB(db).Presence(name) == keyspace.Expired
 	w.keys, w.bytes = append(w.keys, k), w.bytes+len(name)+overhead
 }
 
-// Unwatch makes a watcher as good as new.
+// Unwatch forgets all of a watcher's keys, and whether they changed.
 func (t *Table) Unwatch(w *Watcher) {
-	for _, k := range w.keys {
-		all := t.dbs[k.db][k.name]
-		if delete(all, w); len(all) == 0 {
-			delete(t.dbs[k.db], k.name)
-		}
+	for t.UnwatchOne(w) {
 	}
-	*w = Watcher{}
+}
+
+// UnwatchOne is a step of Unwatch. It reports false once there was nothing left to do.
+func (t *Table) UnwatchOne(w *Watcher) bool {
+	last := len(w.keys) - 1
+	if last < 0 {
+		*w = Watcher{}
+		return false
+	}
+	k := w.keys[last]
+	w.keys, w.bytes = w.keys[:last], w.bytes-len(k.name)-overhead
+	all, _ := t.dbs[k.db].Get(k.name)
+	if delete(all, w); len(all) == 0 {
+		t.dbs[k.db].Delete(k.name)
+	}
+	return true
 }
 
 // Broken reports whether one of a watcher's keys has changed or expired.
 func (t *Table) Broken(w *Watcher) bool {
 	for _, k := range w.keys {
-		if w.touched {
+		if w.changed {
 			break
 		}
-		wasExpired := t.dbs[k.db][k.name][w]
-		w.touched = !wasExpired && t.store.DB(k.db).Presence([]byte(k.name)) == keyspace.Expired
+		all, _ := t.dbs[k.db].Get(k.name)
+		wasExpired := all[w]
+		w.changed = !wasExpired && t.store.DB(k.db).Presence([]byte(k.name)) == keyspace.Expired
 	}
-	return w.touched
+	return w.changed
 }
 
-// Changed takes in a modification of the store.
+// Changed marks the watchers of the keys that a modification concerns.
 func (t *Table) Changed(change *keyspace.Change) {
 	switch change.Kind {
 	case keyspace.OneKey:
-		if all := t.dbs[change.DB][string(change.Key)]; all != nil {
-			all.see(keyspace.Live, t.store.DB(change.DB).Presence(change.Key))
+		if all, watched := shrinking.GetBytes(&t.dbs[change.DB], change.Key); watched {
+			all.noteChange(keyspace.Live, t.store.DB(change.DB).Presence(change.Key))
 		}
 	case keyspace.FlushDB:
 		t.replace(change.DB, nil)
@@ -100,22 +111,22 @@ func (t *Table) Changed(change *keyspace.Change) {
 
 // replace handles a database that is about to get another's content, or none.
 func (t *Table) replace(db int, with *keyspace.DB) {
-	for name, all := range t.dbs[db] {
+	for name, all := range t.dbs[db].All() {
 		before, after := t.store.DB(db).Presence([]byte(name)), keyspace.Absent
 		if with != nil {
 			after = with.Presence([]byte(name))
 		}
-		all.see(before, after)
+		all.noteChange(before, after)
 	}
 }
 
-// see touches the watchers unless the key was missing to them and still is.
-func (all watchers) see(before, after keyspace.Presence) {
+// noteChange marks the watchers as changed, except those for which the key was missing and still is.
+func (all watchers) noteChange(before, after keyspace.Presence) {
 	for w, wasExpired := range all {
 		if (wasExpired || before == keyspace.Absent) && after != keyspace.Live {
 			all[w] = after == keyspace.Expired
 		} else {
-			w.touched = true
+			w.changed = true
 		}
 	}
 }

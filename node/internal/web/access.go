@@ -6,7 +6,7 @@ import (
 )
 
 // guard lets through only requests with the password and, where one is needed,
-// a client certificate.
+// a client certificate. Their connections are not closed to make room for others.
 func (s *Server) guard(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if s.options.NeedClientCertificate && (r.TLS == nil || len(r.TLS.PeerCertificates) == 0) {
@@ -18,6 +18,9 @@ func (s *Server) guard(next http.Handler) http.Handler {
 			http.Error(w, "the password is required: as Basic authentication with any user name, or as a Bearer token", http.StatusUnauthorized)
 			return
 		}
+		slot := slotOf(r)
+		slot.SetIdle(false)
+		defer slot.SetIdle(true)
 		next.ServeHTTP(w, r)
 	})
 }

@@ -1,90 +1,130 @@
 package web
 
 import (
-	"bytes"
-	"encoding/json"
+	"bufio"
 	"net/http"
+	"sync"
+	"sync/atomic"
 	"time"
-	"unicode/utf8"
 )
 
-// retryField makes an EventSource reconnect after a second, rather than the browser's three or more.
-const retryField = "retry: 1000\n"
+const (
+	// retryField makes an EventSource reconnect after a second, rather than the browser's three or more.
+	retryField = "retry: 1000\n"
+	// eventBufferSize is all that a stream holds of a message, however large that is.
+	eventBufferSize = 32 << 10
+	// writeStep is the most that a client must take within ioTimeout.
+	writeStep = 256 << 10
+)
 
-// eventStream writes Server-Sent Events. Nothing is sent before the first flush.
+var eventBuffers = sync.Pool{New: func() any { return bufio.NewWriterSize(nil, eventBufferSize) }}
+
+// eventStream writes Server-Sent Events. The response is untouched until the first
+// thing is added. Once a write has failed, the rest are dropped.
 type eventStream struct {
-	w       http.ResponseWriter
-	pending bytes.Buffer
+	w           http.ResponseWriter
+	control     *http.ResponseController
+	interrupted atomic.Bool
+
+	// Owned by the request's goroutine.
+	buffer    *bufio.Writer // nil between a flush and the next addition
+	started   bool
+	lastAdded time.Time // when the buffer was last taken
+	err       error
 }
 
 func newEventStream(w http.ResponseWriter) *eventStream {
-	s := &eventStream{w: w}
-	s.pending.WriteString(retryField)
-	return s
+	return &eventStream{w: w, control: http.NewResponseController(w)}
 }
 
-// messageData is an event's data. Each part is text if it is valid UTF-8, and
-// otherwise base64 under a name of its own.
-type messageData struct {
-	Pattern       *string `json:"pattern,omitempty"`
-	PatternBase64 []byte  `json:"pattern_base64,omitempty"`
-	Channel       *string `json:"channel,omitempty"`
-	ChannelBase64 []byte  `json:"channel_base64,omitempty"`
-	Payload       *string `json:"payload,omitempty"`
-	PayloadBase64 []byte  `json:"payload_base64,omitempty"`
-}
-
-func textOrBytes(data []byte) (*string, []byte) {
-	if utf8.Valid(data) {
-		return new(string(data)), nil
+func (s *eventStream) out() *bufio.Writer {
+	if s.buffer == nil {
+		s.buffer, s.lastAdded = eventBuffers.Get().(*bufio.Writer), time.Now()
+		s.buffer.Reset(s)
 	}
-	return nil, data
+	if !s.started {
+		s.started = true
+		s.w.Header().Set("Content-Type", "text/event-stream")
+		s.w.Header().Set("X-Accel-Buffering", "no") // or nginx would hold events back
+		_, _ = s.buffer.WriteString(retryField)
+	}
+	return s.buffer
 }
 
-// message adds a message, with the pattern that it matched unless that is nil.
-func (s *eventStream) message(pattern, channel, payload []byte) {
-	var data messageData
-	if pattern != nil {
-		data.Pattern, data.PatternBase64 = textOrBytes(pattern)
-	}
-	data.Channel, data.ChannelBase64 = textOrBytes(channel)
-	data.Payload, data.PayloadBase64 = textOrBytes(payload)
-	s.pending.WriteString("data: ")
-	encoder := json.NewEncoder(&s.pending)
-	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(data) // one line, with its ending; it cannot fail
-	s.pending.WriteByte('\n')
+func (s *eventStream) add(text string) { _, _ = s.out().WriteString(text) } // Write keeps the error
+
+// message adds a message, and returns an error if the stream has failed.
+func (s *eventStream) message(m Message) error {
+	s.add("data: ")
+	writeMessage(s.out(), m)
+	s.add("\n\n")
+	return s.err
 }
 
 // id sets the id of the event that follows.
-func (s *eventStream) id(cursor string) { s.pending.WriteString("id: " + cursor + "\n") }
+func (s *eventStream) id(cursor string) { s.add("id: " + cursor + "\n") }
 
 // place adds an event that is there for its id. Without a name and data, the
 // browser would note the id but a script could not.
-func (s *eventStream) place() { s.pending.WriteString("event: cursor\ndata: {}\n\n") }
+func (s *eventStream) place() { s.add("event: cursor\ndata: {}\n\n") }
 
 func (s *eventStream) gap() {
-	s.pending.WriteString("event: gap\ndata: {\"error\":\"messages may have been dropped\"}\n\n")
+	s.add("event: gap\ndata: {\"error\":\"messages may have been dropped\"}\n\n")
 }
 
-// keepAlive adds a comment, so that proxies keep the connection and a dead one is noticed.
-func (s *eventStream) keepAlive() { s.pending.WriteString(":\n") }
+// comment adds a line that browsers ignore. No blank line follows: in a response that
+// has had no id, that would make a browser forget its Last-Event-ID.
+func (s *eventStream) comment(text string) { s.add(":" + text + "\n") }
 
-// flushStep is the most that a client must take within ioTimeout.
-const flushStep = 256 << 10
+func (s *eventStream) quietFor() time.Duration { return time.Since(s.lastAdded) }
 
+// flush sends what was added, and starts the response if nothing has.
 func (s *eventStream) flush() error {
-	s.w.Header().Set("Content-Type", "text/event-stream")
-	s.w.Header().Set("X-Accel-Buffering", "no") // or nginx would hold events back
-	control, large := http.NewResponseController(s.w), s.pending.Len() > flushStep
-	for s.pending.Len() > 0 {
-		_ = control.SetWriteDeadline(time.Now().Add(ioTimeout))
-		if _, err := s.w.Write(s.pending.Next(flushStep)); err != nil {
-			return err
+	if s.started && s.buffer == nil {
+		return s.err
+	}
+	_ = s.out().Flush() // Write keeps the error
+	s.buffer.Reset(nil)
+	eventBuffers.Put(s.buffer)
+	if s.buffer = nil; s.mayWrite() {
+		s.err = s.control.Flush()
+	}
+	return s.err
+}
+
+// end is the last call. No interrupt may follow it.
+func (s *eventStream) end() {
+	timeout := ioTimeout
+	if s.interrupted.Load() {
+		timeout = closeGrace
+	}
+	_ = s.flush()
+	_ = s.control.SetWriteDeadline(time.Now().Add(timeout)) // for the end of the response
+}
+
+// interrupt makes the current write and all later ones fail. Any goroutine may call it.
+func (s *eventStream) interrupt() {
+	s.interrupted.Store(true)
+	_ = s.control.SetWriteDeadline(time.Now())
+}
+
+// mayWrite renews the deadline before it looks for an interrupt, so that it cannot undo one.
+func (s *eventStream) mayWrite() bool {
+	if s.err == nil {
+		_ = s.control.SetWriteDeadline(time.Now().Add(ioTimeout))
+		if s.interrupted.Load() {
+			s.err = ErrClosed
 		}
 	}
-	if large {
-		s.pending = bytes.Buffer{}
+	return s.err == nil
+}
+
+// Write is where the buffer's bytes go.
+func (s *eventStream) Write(data []byte) (written int, err error) {
+	for written < len(data) && s.mayWrite() {
+		var n int
+		n, s.err = s.w.Write(data[written:min(len(data), written+writeStep)])
+		written += n
 	}
-	return control.Flush()
+	return written, s.err
 }

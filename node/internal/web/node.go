@@ -3,10 +3,10 @@ package web
 import (
 	"context"
 	"errors"
-	"net"
 	"time"
 
 	"github.com/grapevine-pubsub/grapevine/internal/history"
+	"github.com/grapevine-pubsub/grapevine/node/internal/figures"
 )
 
 // Node is the node as its HTTP port sees it. Any goroutine may call its methods.
@@ -14,20 +14,18 @@ type Node interface {
 	// Ready reports whether the node is serving clients. The methods below
 	// Admits are called only after it has been.
 	Ready() bool
-	// TakeSocket reports whether there is room for a connection beside those that
-	// are open. If there is, ReleaseSocket must follow when it closes.
-	TakeSocket(open int64) bool
-	ReleaseSocket()
+	// Stuck reports whether the process should be restarted. Neither it nor Ready ever waits.
+	Stuck() bool
 	// Admits reports whether a password is right, and whether one is required.
 	Admits(password string) (admitted, required bool)
 
-	// Figures takes time in proportion to the members, not to clients or channels.
-	Figures() Figures
+	Figures() *figures.Figures
 	Details() Details
 
 	MaxMessageBytes() int64
-	// Connect opens a Redis connection, past AUTH, on behalf of a remote address.
-	Connect(remote string) (net.Conn, error)
+	// Connect makes a request a client of the node, past AUTH. If the node closes that
+	// client before Close, it calls interrupt, which must not block. Close waits for that call.
+	Connect(remote string, interrupt func()) (Client, error)
 	// Follow starts to read history from a cursor, or from now if that is empty.
 	// It returns nil if not all that is asked for is kept and there is no cursor.
 	Follow(asked Subscription, cursor string) (Follower, error)
@@ -41,8 +39,33 @@ func (r Refusal) Error() string { return string(r) }
 // ErrUnavailable is the error of a node that is not ready.
 var ErrUnavailable = errors.New("the node is starting or stopping")
 
+// ErrClosed is the error of a client that the node has closed.
+var ErrClosed = errors.New("the node closed the connection")
+
 // Subscription is what a stream asks for.
 type Subscription struct{ Channels, Patterns []string }
+
+// Client is a request as a client like any other: it is counted, listed, limited
+// and paced. One goroutine calls its methods.
+type Client interface {
+	// Expect counts the memory of a body of which so many bytes have arrived.
+	Expect(bytes int) error
+	// Publish returns the number of subscribers. The payload must never change afterwards.
+	Publish(channel string, payload []byte) (int64, error)
+	// Subscribe returns once the subscriptions are confirmed.
+	Subscribe(ctx context.Context, asked Subscription) error
+	// Receive waits for messages, and passes on those that have arrived, in order. It
+	// passes on none if the wait runs out. After an error there are no more.
+	Receive(ctx context.Context, wait time.Duration, each func(Message) error) error
+	Close()
+}
+
+// Message is a delivery. Its bytes are shared with other subscribers, so they must
+// not be changed, nor used after the call that they are passed to.
+type Message struct {
+	Pattern          []byte // nil unless it was delivered for a pattern
+	Channel, Payload []byte
+}
 
 // Follower reads kept messages.
 type Follower interface {
@@ -52,74 +75,11 @@ type Follower interface {
 	Close()
 }
 
-// Figures is the state of a node, for the metrics and the status page.
-type Figures struct {
-	Name          string `json:"name"`
-	Cluster       string `json:"cluster"`
-	Version       string `json:"version"`
-	UptimeSeconds int64  `json:"uptime_seconds"`
-
-	Clients       int `json:"clients"`
-	MaxClients    int `json:"max_clients"`
-	Subscriptions int `json:"subscriptions"`
-
-	Connections         uint64            `json:"connections"`
-	RejectedConnections uint64            `json:"rejected_connections"`
-	FailedLogins        uint64            `json:"failed_logins"`
-	Commands            uint64            `json:"commands"`
-	Published           uint64            `json:"published"`
-	Delivered           uint64            `json:"delivered"`
-	ClosedClients       map[string]uint64 `json:"closed_clients"` // by reason
-
-	Members        []Member `json:"members"` // this node first
-	Sent           uint64   `json:"sent"`
-	Received       uint64   `json:"received"`
-	BytesSent      uint64   `json:"bytes_sent"`
-	BytesReceived  uint64   `json:"bytes_received"`
-	LinksOpened    uint64   `json:"links_opened"`
-	Replays        uint64   `json:"replays"`
-	Gaps           uint64   `json:"gaps"`
-	ReplayLogBytes int      `json:"replay_log_bytes"`
-	PublishersHeld bool     `json:"publishers_held"`
-
-	Keys             int       `json:"keys"`
-	KeysBytes        int64     `json:"keys_bytes"`
-	MaxMemory        int64     `json:"maxmemory"`
-	LogEnabled       bool      `json:"aof_enabled"`
-	LogBytes         int64     `json:"aof_bytes"`
-	WritesRefused    bool      `json:"writes_refused"`
-	SaveFailing      bool      `json:"save_failing"`
-	RewriteFailing   bool      `json:"rewrite_failing"`
-	LastSave         time.Time `json:"last_save"`
-	ChangesSinceSave int64     `json:"changes_since_save"`
-
-	HistoryMessages int   `json:"history_messages"`
-	HistoryBytes    int64 `json:"history_bytes"`
-
-	CertificateExpiry time.Time `json:"certificate_expiry,omitzero"`
-}
-
-// Member is one node of the cluster. The fields are those of MESH NODES.
-type Member struct {
-	Name          string `json:"name"`
-	Boot          string `json:"boot"`
-	MeshAddr      string `json:"mesh_addr"`
-	ClientAddr    string `json:"client_addr"`
-	State         string `json:"state"`
-	Path          string `json:"path"`
-	RoundTripUS   int64  `json:"rtt_us"`
-	Lag           uint64 `json:"lag"`
-	Subscriptions int    `json:"subscriptions"`
-	// Links gives the path of each of the member's links, by the other end's
-	// boot. It is nil for a member that this node cannot hear.
-	Links map[string]string `json:"links"`
-}
-
 // Details is what only the status page shows.
 type Details struct {
-	Channels []Channel `json:"channels"` // those with most subscribers in the cluster
-	Slowest  []Laggard `json:"slowest"`  // this node's subscribers with most pending
-	Events   []Event   `json:"events"`   // the newest first
+	Channels []Channel // those with most subscribers in the cluster
+	Slowest  []Laggard // this node's subscribers with most pending
+	Events   []Event   // the newest first
 }
 
 // Channel is a channel, shard channel or pattern.

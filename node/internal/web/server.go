@@ -5,20 +5,21 @@ package web
 import (
 	"context"
 	"embed"
-	"encoding/json"
 	"io"
 	"io/fs"
 	"net"
 	"net/http"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"go.uber.org/zap"
+
+	"github.com/grapevine-pubsub/grapevine/node/internal/slots"
 )
 
 const (
-	headerTimeout = 10 * time.Second
+	// headerTimeout bounds the TLS handshake, and then the wait for a request's headers.
+	headerTimeout = 3 * time.Second
 	idleTimeout   = 2 * time.Minute
 	// ioTimeout bounds reading a body, and each write of a response.
 	ioTimeout      = time.Minute
@@ -38,27 +39,29 @@ type Options struct {
 	Profiling             bool
 	// AllowedOrigins are results of ParseOrigin.
 	AllowedOrigins []string
+	Slots          *slots.Pool
 	Logger         *zap.Logger
 }
 
 // Server serves HTTP until Close.
 type Server struct {
-	node    Node
-	options Options
-	http    *http.Server
-	open    atomic.Int64   // connections
-	running sync.WaitGroup // the accept loop and the connections
+	node     Node
+	options  Options
+	listener *slotListener
+	http     *http.Server
+	running  sync.WaitGroup // the accept loop
 }
 
 // Serve starts a server on a listener, which it then owns.
 func Serve(listener net.Listener, node Node, options Options) *Server {
-	s := &Server{node: node, options: options}
+	s := &Server{node: node, options: options, listener: &slotListener{Listener: listener, pool: options.Slots}}
 	errorLog, _ := zap.NewStdLogAt(options.Logger, zap.DebugLevel) // the level is valid
 	s.http = &http.Server{
-		Handler: s.routes(), ErrorLog: errorLog, MaxHeaderBytes: maxHeaderBytes, ConnState: s.track,
+		Handler: s.routes(), ErrorLog: errorLog, MaxHeaderBytes: maxHeaderBytes,
+		ConnState: s.listener.track, ConnContext: s.listener.withSlot,
 		ReadHeaderTimeout: headerTimeout, ReadTimeout: ioTimeout, WriteTimeout: ioTimeout, IdleTimeout: idleTimeout,
 	}
-	s.running.Go(func() { _ = s.http.Serve(boundedListener{listener, s}) }) // it ends with Close
+	s.running.Go(func() { _ = s.http.Serve(s.listener) }) // it ends with Close
 	return s
 }
 
@@ -70,37 +73,7 @@ func (s *Server) Close() {
 		_ = s.http.Close() // the listener is closed already
 	}
 	s.running.Wait()
-}
-
-func (s *Server) track(_ net.Conn, state http.ConnState) {
-	switch state {
-	case http.StateNew:
-		s.running.Add(1)
-	case http.StateClosed:
-		s.open.Add(-1)
-		s.node.ReleaseSocket()
-		s.running.Done()
-	}
-}
-
-// boundedListener closes the connections that the node has no room for.
-type boundedListener struct {
-	net.Listener
-	server *Server
-}
-
-func (l boundedListener) Accept() (net.Conn, error) {
-	for {
-		conn, err := l.Listener.Accept()
-		if err != nil {
-			return nil, err
-		}
-		if l.server.node.TakeSocket(l.server.open.Load()) {
-			l.server.open.Add(1)
-			return conn, nil
-		}
-		conn.Close()
-	}
+	s.listener.open.Wait()
 }
 
 func (s *Server) routes() http.Handler {
@@ -115,8 +88,8 @@ func (s *Server) routes() http.Handler {
 
 	ok := http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "ok\n") })
 	all := http.NewServeMux()
-	all.Handle("GET /healthz", ok)
-	all.Handle("GET /readyz", s.whenReady(ok))
+	all.Handle("GET /healthz", s.unlessStuck(ok))
+	all.Handle("GET /readyz", s.unlessStuck(s.whenReady(ok)))
 	all.Handle("/subscribe", s.forBrowsers(s.guard(only(http.MethodGet, s.subscribe))))
 	all.Handle("/publish", s.forBrowsers(s.guard(s.whenReady(only(http.MethodPost, s.publish)))))
 	all.Handle("/", s.guard(private))
@@ -149,10 +122,12 @@ func (s *Server) whenReady(next http.Handler) http.Handler {
 	})
 }
 
-func (s *Server) status(w http.ResponseWriter, _ *http.Request) {
-	w.Header().Set("Content-Type", "application/json")
-	_ = json.NewEncoder(w).Encode(struct { // it fails only if the client has gone
-		Figures
-		Details
-	}{s.node.Figures(), s.node.Details()})
+func (s *Server) unlessStuck(next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if s.node.Stuck() {
+			http.Error(w, "the node has stopped making progress, and needs a restart", http.StatusServiceUnavailable)
+		} else {
+			next.ServeHTTP(w, r)
+		}
+	})
 }

@@ -2,15 +2,10 @@ package web
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"net/http"
 	"net/url"
 	"time"
-
-	"github.com/tidwall/redcon"
-
-	"github.com/grapevine-pubsub/grapevine/internal/socket"
 )
 
 const (
@@ -34,11 +29,13 @@ func (s *Server) subscribe(w http.ResponseWriter, r *http.Request) {
 	}
 	if _, refused := errors.AsType[Refusal](err); refused {
 		fail(w, err)
-	} else if err != nil {
-		// An EventSource gives up for good on any status but 200, and retries a stream that ends.
-		stream.pending.WriteString(": " + err.Error() + "\n\n")
-		_ = stream.flush()
+		return
 	}
+	// An EventSource gives up for good on any status but 200, and retries a stream that ends.
+	if err != nil {
+		stream.comment(" " + err.Error())
+	}
+	stream.end()
 }
 
 // stream returns an error only if it has sent nothing.
@@ -59,7 +56,9 @@ func (s *Server) stream(stream *eventStream, r *http.Request, asked Subscription
 		}
 		for message, cursor := range page.Steps() {
 			stream.id(cursor.String())
-			stream.message(nil, []byte(message.Channel), message.Payload)
+			if stream.message(Message{Channel: []byte(message.Channel), Payload: message.Payload}) != nil {
+				return nil
+			}
 		}
 		if id := page.Next.String(); page.Gap {
 			stream.id(id)
@@ -77,59 +76,19 @@ func (s *Server) stream(stream *eventStream, r *http.Request, asked Subscription
 // streamLive subscribes as any client does. The response starts only once that
 // is confirmed, so the browser's "open" means what a confirmation does.
 func (s *Server) streamLive(stream *eventStream, r *http.Request, asked Subscription) error {
-	client, err := s.connect(r)
+	client, err := s.node.Connect(r.RemoteAddr, stream.interrupt)
 	if err != nil {
 		return err
 	}
-	defer client.close()
-	defer context.AfterFunc(r.Context(), func() { client.conn.Close() })()
-	var commands []byte
-	if len(asked.Channels) > 0 {
-		commands = appendCommand(commands, "SUBSCRIBE", asked.Channels...)
+	defer client.Close()
+	if err := client.Subscribe(r.Context(), asked); err != nil {
+		return err
 	}
-	if len(asked.Patterns) > 0 {
-		commands = appendCommand(commands, "PSUBSCRIBE", asked.Patterns...)
-	}
-	_, _ = client.conn.Write(commands) // next reports a failure
-	for unconfirmed := len(asked.Channels) + len(asked.Patterns); unconfirmed > 0; {
-		frame, err := client.next()
-		if err != nil {
-			return err
-		}
-		if !forward(stream, frame) {
-			unconfirmed--
+	send := stream.message
+	for stream.flush() == nil && client.Receive(r.Context(), keepAliveInterval, send) == nil {
+		if stream.quietFor() >= keepAliveInterval {
+			stream.comment("") // so that proxies keep the connection, and a dead one is noticed
 		}
 	}
-
-	for {
-		for frame, arrived := client.buffered(); arrived; frame, arrived = client.buffered() {
-			forward(stream, frame)
-		}
-		if stream.flush() != nil {
-			return nil
-		}
-		if err := client.fill(time.Now().Add(keepAliveInterval)); errors.Is(err, socket.ErrInterrupted) {
-			stream.keepAlive()
-		} else if err != nil {
-			return nil
-		}
-	}
-}
-
-// forward adds a frame to the stream, and reports true, if it is a message.
-func forward(stream *eventStream, frame redcon.RESP) bool {
-	parts := make([][]byte, 0, 4)
-	frame.ForEach(func(part redcon.RESP) bool {
-		parts = append(parts, part.Data)
-		return true
-	})
-	switch string(parts[0]) {
-	case "message":
-		stream.message(nil, parts[1], parts[2])
-	case "pmessage":
-		stream.message(parts[1], parts[2], parts[3])
-	default:
-		return false
-	}
-	return true
+	return nil
 }

@@ -2,8 +2,8 @@ package dense
 
 import "iter"
 
-// unindexed is the size up to which a search beats the memory of a map.
-const unindexed = 16
+// maxUnindexed is the size up to which a table is searched, to save the memory of a map.
+const maxUnindexed = 16
 
 // Entry is a value under its name.
 type Entry[V any] struct {
@@ -55,7 +55,7 @@ func (t *Table[V]) Add(name string, value V) int {
 	if t.index != nil {
 		t.index.positions[name] = last
 		t.shrinkIndex()
-	} else if t.Len() > unindexed {
+	} else if t.Len() > maxUnindexed {
 		t.index = &index{positions: make(map[string]int, t.Len()), peak: t.Len()}
 		for i := range t.Len() {
 			t.index.positions[t.At(i).Name] = i
@@ -92,7 +92,7 @@ func (t *Table[V]) move(from, to int) {
 
 func (t *Table[V]) shrink() {
 	t.entries.Pop()
-	if t.Len() <= unindexed/2 {
+	if t.Len() <= maxUnindexed/2 {
 		t.index = nil
 	} else if t.index != nil {
 		t.shrinkIndex()

@@ -52,7 +52,7 @@ func (v *Vector[T]) At(i int) *T {
 }
 
 // Edit returns an element for writing, until the vector is resized or forked.
-func (v *Vector[T]) Edit(i int) *T { return &v.ownLeaf(i).items[i&levelMask] }
+func (v *Vector[T]) Edit(i int) *T { return &v.writableLeaf(i).items[i&levelMask] }
 
 // Push adds an element at the end.
 func (v *Vector[T]) Push(item T) {
@@ -60,7 +60,7 @@ func (v *Vector[T]) Push(item T) {
 		v.root = node[T]{children: []node[T]{v.root}, generation: v.generation}
 		v.shift += levelBits
 	}
-	leaf := v.ownLeaf(v.length)
+	leaf := v.writableLeaf(v.length)
 	leaf.items = append(leaf.items, item)
 	v.length++
 }
@@ -99,8 +99,8 @@ func (v *Vector[T]) popBelow(n *node[T]) (emptied bool) {
 	return len(n.children) == 0
 }
 
-// ownLeaf makes the path to position i writable, extending it if i is Len.
-func (v *Vector[T]) ownLeaf(i int) *node[T] {
+// writableLeaf makes the path to position i writable, extending it if i is Len.
+func (v *Vector[T]) writableLeaf(i int) *node[T] {
 	n := &v.root
 	v.own(n)
 	for shift := v.shift; shift > 0; shift -= levelBits {

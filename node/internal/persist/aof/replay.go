@@ -28,7 +28,7 @@ func Replay(in *bufio.Reader, offset int64, apply func(db int, args [][]byte) er
 		case errors.Is(err, errTorn) || errors.Is(err, io.EOF):
 			return whole, nil
 		case err == nil:
-			err = r.admit(c)
+			err = r.add(c)
 		}
 		if err != nil {
 			return 0, faultAt(c, err)
@@ -61,7 +61,7 @@ func (r *replay) is(c command, name string) bool {
 	return bytes.EqualFold(r.arg(c.first), []byte(name))
 }
 
-func (r *replay) admit(c command) error {
+func (r *replay) add(c command) error {
 	switch {
 	case c.first == c.past:
 	case r.is(c, "MULTI"):

@@ -21,10 +21,10 @@ var errTorn = errors.New("the file ends in the middle of a command")
 type scanner struct {
 	in     *bufio.Reader
 	offset int64
-	// arena holds the arguments since the last reset, each with its CRLF, and
+	// data holds the arguments since the last reset, each with its CRLF, and
 	// ends holds where each stops.
-	arena []byte
-	ends  []int
+	data []byte
+	ends []int
 }
 
 // command is a range of a scanner's arguments.
@@ -33,7 +33,7 @@ type command struct {
 	first, past int
 }
 
-func (s *scanner) reset() { s.arena, s.ends = s.arena[:0], s.ends[:0] }
+func (s *scanner) reset() { s.data, s.ends = s.data[:0], s.ends[:0] }
 
 // arg returns an argument, which lives until the next reset.
 func (s *scanner) arg(i int) []byte {
@@ -41,7 +41,7 @@ func (s *scanner) arg(i int) []byte {
 	if i > 0 {
 		start = s.ends[i-1]
 	}
-	return s.arena[start:end:end]
+	return s.data[start:end:end]
 }
 
 // next reads a command, or an annotation, which has no arguments. It returns
@@ -95,27 +95,27 @@ func (s *scanner) header(marker byte, least int64) (int64, error) {
 	return 0, fmt.Errorf("expected '%c' and a number, found %.40q", marker, line)
 }
 
-// argument grows the arena as bytes arrive, so a damaged length costs nothing.
+// argument grows data as bytes arrive, so a damaged length costs nothing.
 func (s *scanner) argument() error {
 	size, err := s.header('$', 0)
 	if err != nil {
 		return err
 	}
 	for left := uint64(size) + 2; left > 0; {
-		have, step := len(s.arena), int(min(left, readChunk))
-		s.arena = slices.Grow(s.arena, step)
-		n, err := io.ReadFull(s.in, s.arena[have:have+step])
-		s.arena, s.offset, left = s.arena[:have+n], s.offset+int64(n), left-uint64(n)
+		have, step := len(s.data), int(min(left, readChunk))
+		s.data = slices.Grow(s.data, step)
+		n, err := io.ReadFull(s.in, s.data[have:have+step])
+		s.data, s.offset, left = s.data[:have+n], s.offset+int64(n), left-uint64(n)
 		if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
 			return errTorn
 		} else if err != nil {
 			return err
 		}
 	}
-	if !bytes.HasSuffix(s.arena, []byte("\r\n")) {
+	if !bytes.HasSuffix(s.data, []byte("\r\n")) {
 		return fmt.Errorf("an argument of %d bytes is not followed by CRLF", size)
 	}
-	s.ends = append(s.ends, len(s.arena))
+	s.ends = append(s.ends, len(s.data))
 	return nil
 }
 
@@ -123,9 +123,9 @@ func (s *scanner) argument() error {
 // torn write: the unfinished argument then ends with a whole command, which
 // may have been acknowledged and must not be cut away.
 func (s *scanner) lengthIsDamaged() bool {
-	unfinished := s.arena
+	unfinished := s.data
 	if len(s.ends) > 0 {
-		unfinished = s.arena[s.ends[len(s.ends)-1]:]
+		unfinished = s.data[s.ends[len(s.ends)-1]:]
 	}
 	// Arguments that start with a star look like commands too, so only the last few are tried.
 	const candidates = 8

@@ -15,7 +15,7 @@ import (
 type Lock struct {
 	file    *flock.Flock
 	created bool
-	// Unsupported is set if the file system has no locks, so that this one keeps nobody out.
+	// Unsupported is set if the file system has no locks, so that other nodes are not kept out.
 	Unsupported error
 }
 

@@ -6,7 +6,7 @@ import "github.com/grapevine-pubsub/grapevine/node/internal/persist/disk"
 //
 // From the base's snapshot on, writes go to the old increment and the new one.
 // So the old log stays whole until one rename of the manifest replaces it, no
-// client waits for a switch of files, and a failed rewrite leaves no trace.
+// client waits for a switch of files, and a failed rewrite changes nothing.
 //
 // One goroutine calls Prepare and then Commit, or Abort at any point.
 type Handover struct {
@@ -16,7 +16,7 @@ type Handover struct {
 
 // BeginHandover takes over an empty file. It calls snapshot with the lock held,
 // at the instant from which writes go to that file. Snapshot returns whether to
-// log from then on, and must say yes if the journal is logging.
+// log from then on, and must return true if the journal is logging.
 func (j *Journal) BeginHandover(file disk.File, snapshot func() (logging bool)) Handover {
 	j.lock.Lock()
 	defer j.lock.Unlock()
@@ -60,7 +60,7 @@ func (h Handover) Commit() {
 	h.endUnlocking(replaced)
 }
 
-// Abort drops the new file. If there is no old log to carry on with, FailLocked
+// Abort drops the new file. If there is no old log to continue, FailLocked
 // must come first.
 func (h Handover) Abort() {
 	h.journal.lock.Lock()

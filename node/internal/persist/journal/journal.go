@@ -56,7 +56,7 @@ type Journal struct {
 	quit       chan struct{}
 	workers    sync.WaitGroup
 
-	// Hints that spare callers the lock. They are set with it held.
+	// Copies that callers read without the lock. They are set with it held.
 	flushable atomic.Bool // bytes are pending and nobody is writing
 	always    atomic.Bool // policy is Always
 	full      atomic.Bool
@@ -184,7 +184,7 @@ func (j *Journal) faultLocked(file *increment, err error) {
 	}
 }
 
-// FailLocked gives up on the open files, since a failed write leaves a torn
+// FailLocked stops using the open files, since a failed write leaves a torn
 // tail and a failed fsync may have dropped pages that the next one reports as
 // clean. Only a rewrite starts the log again. Unless the log had failed already,
 // onFailure is called, after which the positions that were not safe count as safe.

@@ -39,7 +39,7 @@ func (j *Journal) runSyncer() {
 	}
 }
 
-// maxYields bounds how often the syncer gives way to clients before an fsync.
+// maxYields bounds how often the syncer yields the processor to clients before an fsync.
 const maxYields = 32
 
 // yieldToWriters lets the clients that are ready to run add their writes first. Being

@@ -29,7 +29,7 @@ func (j *Journal) AwaitRoom() {
 	}
 }
 
-// runWriter takes over what piles up during a caller's write, so that no
+// runWriter writes what is appended during a caller's write, so that no
 // connection is kept writing for the others.
 func (j *Journal) runWriter() {
 	for {

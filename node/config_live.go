@@ -1,0 +1,91 @@
+package node
+
+import (
+	"fmt"
+	"sync/atomic"
+	"time"
+
+	"go.uber.org/zap"
+
+	"github.com/grapevine-pubsub/grapevine/internal/oslimit"
+	"github.com/grapevine-pubsub/grapevine/internal/setting"
+	"github.com/grapevine-pubsub/grapevine/node/internal/engine"
+	"github.com/grapevine-pubsub/grapevine/node/internal/outbox"
+	"github.com/grapevine-pubsub/grapevine/node/internal/persist"
+	"github.com/grapevine-pubsub/grapevine/node/internal/slots"
+	"github.com/grapevine-pubsub/grapevine/resp"
+)
+
+// liveSettings is a running node's configuration, and the parts that a change of it reaches.
+type liveSettings struct {
+	config    Config // guarded by the engine's lock
+	loopback  bool   // the node listens nowhere else
+	memory    int64  // that the process may use
+	log       *logs
+	slots     *slots.Pool
+	keepAlive atomic.Int64 // tcp-keepalive, for the accept loops
+}
+
+func newLiveSettings(config Config, loopback bool, log *logs) *liveSettings {
+	files := oslimit.Files()
+	if capacity := slots.ClientCapacity(files); config.MaxClients > capacity {
+		log.all.Info("maxclients lowered to fit the limit on open files", zap.Int("maxclients", capacity))
+		config.MaxClients = capacity
+	}
+	l := &liveSettings{loopback: loopback, memory: oslimit.Memory(), log: log, slots: slots.NewPool(files)}
+	l.set(config)
+	return l
+}
+
+// Draft implements command.Configuration.
+func (l *liveSettings) Draft() ([]setting.Setting, func(*engine.State) (name string, err error)) {
+	draft := l.config
+	return setting.Of(&draft), func(state *engine.State) (string, error) {
+		if capacity := slots.ClientCapacity(oslimit.Files()); draft.MaxClients > capacity {
+			return "maxclients", redisError(fmt.Sprintf("The operating system is not able to handle the specified number of clients, try with %d", capacity))
+		}
+		if err := draft.checkProtection(); err != nil && !l.loopback {
+			return "protected-mode", err
+		}
+		l.set(draft)
+		state.Configure(l.forEngine())
+		return "", nil
+	}
+}
+
+func (l *liveSettings) set(c Config) {
+	c.MaxMemoryClients = c.MaxMemoryClients.within(l.memory)
+	l.config = c
+	l.log.level.SetLevel(c.LogLevel.zap())
+	l.slots.SetMaxClients(c.MaxClients)
+	l.keepAlive.Store(int64(c.TCPKeepalive))
+}
+
+func (l *liveSettings) keepAliveTime() time.Duration {
+	return time.Duration(l.keepAlive.Load()) * time.Second
+}
+
+func (l *liveSettings) forEngine() engine.Settings {
+	c := &l.config
+	limit := func(l OutputLimit) outbox.Limit {
+		return outbox.Limit{Hard: int64(l.Hard), Soft: int64(l.Soft), SoftFor: l.SoftFor}
+	}
+	fsync, _ := persist.ParseFsync(string(c.AppendFsync)) // checked when it was set
+	return engine.Settings{
+		Name: c.Name, ClusterName: c.ClusterName, Port: c.Port, Password: c.RequirePass,
+		IdleTimeout: time.Duration(c.Timeout) * time.Second, DisconnectOnGap: c.OnGap == GapDisconnect,
+
+		Parser:  resp.Limits{MaxBulk: int(c.ProtoMaxBulkLen), MaxArgs: c.MaxArguments, MaxInline: int(c.MaxInlineLen)},
+		Replies: limit(c.ClientOutputBufferLimit.Normal), Messages: limit(c.ClientOutputBufferLimit.PubSub),
+		MaxClients: c.MaxClients, MaxInput: int64(c.ClientQueryBufferLimit), MaxClientMemory: c.MaxMemoryClients.bytes(c.MaxMemory),
+		MaxChannel: int(c.MaxChannelLen), MaxPattern: int(c.MaxPatternLen), MaxSubscriptions: c.MaxSubscriptions,
+
+		MaxMemory: int64(c.MaxMemory), MaxMemoryPolicy: string(c.MaxMemoryPolicy), MaxTrackedKeys: c.TrackingTableMaxKeys,
+		KeyspaceEvents: c.NotifyKeyspaceEvents.classes,
+		Persistence: persist.Settings{
+			Save: c.Save.rules, StopWritesOnBgsaveError: c.StopWritesOnBgsaveError,
+			AppendOnly: c.AppendOnly, AppendFsync: fsync, NoAppendFsyncOnRewrite: c.NoAppendFsyncOnRewrite,
+			AutoAOFRewritePercentage: int64(c.AutoAOFRewritePercentage), AutoAOFRewriteMinSize: int64(c.AutoAOFRewriteMinSize),
+		},
+	}
+}

@@ -1,0 +1,174 @@
+package connection
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/grapevine-pubsub/grapevine/gossip"
+	"github.com/grapevine-pubsub/grapevine/node/internal/command"
+	"github.com/grapevine-pubsub/grapevine/node/internal/engine"
+	"github.com/grapevine-pubsub/grapevine/resp"
+)
+
+// clientFilter selects clients for CLIENT LIST and CLIENT KILL.
+type clientFilter func(*engine.Client) bool
+
+// selectClients returns the open clients that pass every filter, oldest first.
+func selectClients(state *engine.State, filters ...clientFilter) []*engine.Client {
+	var selected []*engine.Client
+	for c := range state.Clients() {
+		if !slices.ContainsFunc(filters, func(passes clientFilter) bool { return !passes(c) }) {
+			selected = append(selected, c)
+		}
+	}
+	slices.SortFunc(selected, func(a, b *engine.Client) int { return cmp.Compare(a.ID, b.ID) })
+	return selected
+}
+
+// byType returns a filter, or else an error's text.
+func byType(name []byte) (clientFilter, string) {
+	switch {
+	case command.Is(name, "normal"), command.Is(name, "pubsub"):
+		subscribed := command.Is(name, "pubsub")
+		return func(c *engine.Client) bool { return c.Subscribed() == subscribed }, ""
+	case command.Is(name, "master"), command.Is(name, "replica"), command.Is(name, "slave"):
+		return func(*engine.Client) bool { return false }, ""
+	}
+	return nil, fmt.Sprintf("ERR Unknown client type '%s'", command.Excerpt(name))
+}
+
+// describe returns a client's line in CLIENT LIST. Parsers need all of Redis's
+// fields, so those with no counterpart here are 0, and fd is -1.
+func describe(state *engine.State, c *engine.Client) string {
+	tracks := c.Tracking.Mode != engine.TrackingOff
+	var flags []byte
+	for i, set := range [...]bool{c.Subscribed(), c.Multi != nil, c.Blocked(), c.Closing(), tracks} {
+		if set {
+			flags = append(flags, "Pxbct"[i])
+		}
+	}
+	queued, redirect := -1, -1
+	if c.Multi != nil {
+		queued = c.Multi.Len()
+	}
+	if tracks {
+		redirect = 0
+	}
+	return fmt.Sprintf("id=%d addr=%s laddr=%s fd=-1 name=%s age=%d idle=%d flags=%s db=%d sub=%d psub=%d ssub=%d multi=%d "+
+		"qbuf=%d qbuf-free=0 argv-mem=0 multi-mem=%d rbs=0 rbp=0 obl=0 oll=0 omem=%d tot-mem=%d events=r cmd=%s user=default redir=%d resp=%d lib-name=%s lib-ver=%s\n",
+		c.ID, c.Conn.RemoteAddr(), c.Conn.LocalAddr(), c.Name, time.Since(c.Created)/time.Second, time.Since(c.LastActive())/time.Second,
+		cmp.Or(string(flags), "N"), c.DB, c.Subscriber.Count(gossip.Channel), c.Subscriber.Count(gossip.Pattern), c.Subscriber.Count(gossip.Shard), queued,
+		c.Input(), c.Multi.Bytes(), c.Out.Pending(), state.MemoryOf(c), cmp.Or(c.LastCommand, "NULL"), redirect, c.Out.Reply.Version(), c.LibName, c.LibVersion)
+}
+
+func clientList(c *command.Context) {
+	var listed []*engine.Client
+	switch {
+	case len(c.Args) == 2:
+		listed = selectClients(c.State)
+	case len(c.Args) == 4 && command.Is(c.Args[2], "type"):
+		filter, refusal := byType(c.Args[3])
+		if filter == nil {
+			c.Fail(refusal)
+			return
+		}
+		listed = selectClients(c.State, filter)
+	case len(c.Args) > 3 && command.Is(c.Args[2], "id"):
+		for _, arg := range c.Args[3:] {
+			id, ok := resp.ParseInt(arg)
+			if !ok {
+				c.Fail("ERR Invalid client ID")
+				return
+			}
+			if other := c.State.Client(id); other != nil {
+				listed = append(listed, other)
+			}
+		}
+	default:
+		c.Fail(command.ErrSyntax)
+		return
+	}
+	var lines strings.Builder
+	limit := int(c.State.Settings().Replies.Hard)
+	for _, other := range listed {
+		// Repeated ids can ask for any amount. A reply past the limit closes the client unsent.
+		if lines.WriteString(describe(c.State, other)); limit > 0 && lines.Len() > limit {
+			break
+		}
+	}
+	c.Reply.Verbatim(lines.String())
+}
+
+func clientKill(c *command.Context) {
+	options, oldForm := c.Args[2:], len(c.Args) == 3
+	if oldForm {
+		options = [][]byte{[]byte("addr"), c.Args[2], []byte("skipme"), []byte("no")}
+	}
+	filters, refusal := killFilters(c, options)
+	if refusal != "" {
+		c.Fail(refusal)
+		return
+	}
+	matched := selectClients(c.State, filters...)
+	switch {
+	case !oldForm:
+		c.Reply.Int(int64(len(matched)))
+	case len(matched) == 0:
+		c.Fail("ERR No such client")
+	default:
+		c.Reply.OK()
+	}
+	for _, other := range matched {
+		if other == c.Client {
+			c.State.DismissAfterCommand(other, engine.ClosedByKill)
+		} else {
+			c.State.Kill(other, engine.ClosedByKill)
+		}
+	}
+}
+
+// killFilters reads the options of CLIENT KILL. The last of a kind counts.
+func killFilters(c *command.Context, options [][]byte) (filters []clientFilter, refusal string) {
+	byOption := map[string]clientFilter{"skipme": func(other *engine.Client) bool { return other != c.Client }}
+	for ; len(options) > 0; options = options[2:] {
+		if len(options) == 1 {
+			return nil, command.ErrSyntax
+		}
+		option, value := strings.ToLower(string(options[0])), options[1]
+		var filter clientFilter
+		switch option {
+		case "id":
+			id, ok := resp.ParseInt(value)
+			if !ok || id < 1 {
+				return nil, "ERR client-id should be greater than 0"
+			}
+			filter = func(other *engine.Client) bool { return other.ID == id }
+		case "type":
+			if filter, refusal = byType(value); filter == nil {
+				return nil, refusal
+			}
+		case "addr":
+			filter = func(other *engine.Client) bool { return other.Conn.RemoteAddr().String() == string(value) }
+		case "laddr":
+			filter = func(other *engine.Client) bool { return other.Conn.LocalAddr().String() == string(value) }
+		case "user":
+			if string(value) != "default" {
+				return nil, fmt.Sprintf("ERR No such user '%s'", command.Excerpt(value))
+			}
+			continue
+		case "skipme":
+			if !command.Is(value, "yes") && !command.Is(value, "no") {
+				return nil, command.ErrSyntax
+			}
+			filter = func(other *engine.Client) bool { return other != c.Client || command.Is(value, "no") }
+		default:
+			return nil, command.ErrSyntax
+		}
+		byOption[option] = filter
+	}
+	return slices.Collect(maps.Values(byOption)), ""
+}

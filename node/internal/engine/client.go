@@ -1,0 +1,153 @@
+package engine
+
+import (
+	"errors"
+	"iter"
+	"net"
+	"time"
+
+	"github.com/grapevine-pubsub/grapevine/node/internal/broker"
+	"github.com/grapevine-pubsub/grapevine/node/internal/multi"
+	"github.com/grapevine-pubsub/grapevine/node/internal/outbox"
+	"github.com/grapevine-pubsub/grapevine/node/internal/persist"
+	"github.com/grapevine-pubsub/grapevine/node/internal/watch"
+	"github.com/grapevine-pubsub/grapevine/resp"
+)
+
+// Conn is a client's connection as the engine sees it. No method blocks.
+type Conn interface {
+	outbox.Conn
+	// Wake has the connection's owner run its session again, with or without new input.
+	Wake()
+	RemoteAddr() net.Addr
+	LocalAddr() net.Addr
+}
+
+// ReplyMode is the state of CLIENT REPLY.
+type ReplyMode uint8
+
+// The modes.
+const (
+	RepliesOn ReplyMode = iota
+	RepliesOff
+	SkipNextReply
+)
+
+// Client is one connection's state. Commands read and set the exported fields.
+type Client struct {
+	ID      int64
+	Conn    Conn
+	Created time.Time
+
+	Out        outbox.Outbox
+	Subscriber broker.Subscriber
+	Watcher    watch.Watcher
+	Multi      *multi.Queue // nil outside MULTI
+	Tracking   Tracking
+
+	DB                        int
+	Authenticated             bool
+	Replies                   ReplyMode
+	Name, LibName, LibVersion string
+	LastCommand               string
+
+	resumer     Resumer
+	lastActive  time.Time
+	lastWritten int64 // Conn.Written() when it last counted as activity
+	input       int   // bytes received and not yet run
+	heldBytes   int64 // its part of clientMemory.held
+	freeing     int64 // its part of clientMemory.freeing
+	parked      *parking
+	closing     bool // it runs no more commands
+	aborted     bool
+
+	published  publishedSpan
+	awaits     persist.Position // what its replies so far depend on
+	wrote      persist.Position // the end of its last write
+	unreleased int              // its batches whose messages wait for the disk
+	onReleased func()           // called when that falls to 0; may be nil
+}
+
+// Subscribed reports whether the client has a subscription.
+func (c *Client) Subscribed() bool { return c.Subscriber.Total() > 0 }
+
+// Restricted reports whether the client may send only the commands of RESP2's subscribed mode.
+func (c *Client) Restricted() bool { return c.Subscribed() && c.Out.Reply.Version() == resp.RESP2 }
+
+// Closing reports whether the client runs no more commands.
+func (c *Client) Closing() bool { return c.closing }
+
+// LastActive returns when the client last sent a command or read a reply.
+func (c *Client) LastActive() time.Time { return c.lastActive }
+
+// Input returns the bytes that the client has sent and that have not run.
+func (c *Client) Input() int { return c.input }
+
+// gone reports whether nothing is left of the client but its goroutine.
+func (c *Client) gone() bool { return c.closing && c.Out.Pending() == 0 }
+
+// NeedsAuth reports whether the client has yet to give the password.
+func (s *State) NeedsAuth(c *Client) bool { return !c.Authenticated && s.settings.Password != "" }
+
+// The errors of Open.
+var (
+	ErrFull     = errors.New("max number of clients reached")
+	ErrStopping = errors.New("the node is stopping")
+)
+
+// Open adds a client, if there is room. Remove must follow.
+func (s *State) Open(conn Conn, resumer Resumer) (*Client, error) {
+	if err := s.admit(); err != nil {
+		return nil, err
+	}
+	s.lastID++
+	s.Counters.Connections++
+	now := time.Now()
+	c := &Client{ID: s.lastID, Conn: conn, Created: now, Authenticated: s.settings.Password == "", resumer: resumer, lastActive: now}
+	s.outboxes.Open(&c.Out, conn, func(breach outbox.Breach) { s.Kill(c, closeReasonOf(breach)) })
+	c.Subscriber.Out = &c.Out
+	s.clients.Put(c.ID, c)
+	return c, nil
+}
+
+// OpenHistoryStream counts a reader that has no Client, if there is room. CloseHistoryStream must follow.
+func (s *State) OpenHistoryStream() error {
+	err := s.admit()
+	if err == nil {
+		s.historyStreams++
+	}
+	return err
+}
+
+// CloseHistoryStream undoes OpenHistoryStream.
+func (s *State) CloseHistoryStream() { s.historyStreams-- }
+
+func (s *State) admit() error {
+	switch {
+	case s.stopping:
+		return ErrStopping
+	case s.clients.Len()+s.historyStreams >= s.settings.MaxClients:
+		s.Counters.RejectedConnections++
+		return ErrFull
+	}
+	return nil
+}
+
+// Client returns the open client with an id, or nil.
+func (s *State) Client(id int64) *Client {
+	if c, found := s.clients.Get(id); found && !c.gone() {
+		return c
+	}
+	return nil
+}
+
+// Clients yields the open clients in no order. The loop may yield the lock.
+func (s *State) Clients() iter.Seq[*Client] {
+	return func(yield func(*Client) bool) {
+		for _, c := range s.clients.All() {
+			if !c.gone() && !yield(c) {
+				return
+			}
+		}
+	}
+}

@@ -1,0 +1,158 @@
+package engine
+
+import (
+	"time"
+
+	"go.uber.org/zap"
+
+	"github.com/grapevine-pubsub/grapevine/gossip"
+	"github.com/grapevine-pubsub/grapevine/node/internal/outbox"
+)
+
+// CloseReason says why the node closed a client against its will.
+type CloseReason uint8
+
+// The reasons.
+const (
+	ClosedForMessages CloseReason = iota
+	ClosedForReplies
+	ClosedForInput
+	ClosedForMemory
+	ClosedForProtocol
+	ClosedForHTTP
+	ClosedForIdling
+	ClosedForGap
+	ClosedByKill
+	ClosedUnsaved
+	ClosedUnauthenticated
+	closeReasons // their number
+)
+
+func (r CloseReason) String() string {
+	return [closeReasons]string{
+		"pending_messages", "pending_replies", "pending_input", "client_memory", "protocol_error", "http_request",
+		"idle", "gap", "killed", "unsaved_write", "unauthenticated",
+	}[r]
+}
+
+func closeReasonOf(breach outbox.Breach) CloseReason {
+	switch breach {
+	case outbox.BreachMessages:
+		return ClosedForMessages
+	case outbox.BreachReplies:
+		return ClosedForReplies
+	}
+	return ClosedForMemory
+}
+
+// Kill closes a client at once, and records why.
+func (s *State) Kill(c *Client, reason CloseReason) {
+	s.recordClose(c, reason)
+	s.abort(c)
+}
+
+// Dismiss closes a client after its output so far, and records why.
+func (s *State) Dismiss(c *Client, reason CloseReason) {
+	s.recordClose(c, reason)
+	s.Finish(c)
+}
+
+// DismissAfterCommand is Dismiss for the client whose command is running, and
+// leaves it as it is until that command or transaction has ended.
+func (s *State) DismissAfterCommand(c *Client, reason CloseReason) {
+	s.recordClose(c, reason)
+	c.closing = true
+}
+
+// Finish closes a client after its output so far.
+func (s *State) Finish(c *Client) {
+	s.beginClosing(c)
+	c.Out.Finish()
+}
+
+func (s *State) abort(c *Client) {
+	s.beginClosing(c)
+	c.Out.Abort()
+	if !c.aborted {
+		c.aborted, c.freeing = true, s.MemoryOf(c)
+		s.memory.freeing += c.freeing
+	}
+}
+
+// stepsBeforeYield is how much of a client's state is released whatever the budget,
+// so that an ordinary client stops counting as a subscriber in the hold that closes it.
+const stepsBeforeYield = 16
+
+// beginClosing leaves what the budget does not cover to Engine.Finish.
+func (s *State) beginClosing(c *Client) {
+	if _, known := s.closing.Get(c); !known {
+		s.closing.Put(c, struct{}{})
+		c.lastActive = time.Now()
+	}
+	if c.closing = true; c.parked != nil {
+		s.unpark(c)
+		c.Conn.Wake()
+	}
+	for steps := 1; s.ReleaseStep(c); steps++ {
+		if s.budget.Spent() && steps >= stepsBeforeYield {
+			c.Conn.Wake()
+			return
+		}
+	}
+}
+
+// DiscardTransaction leaves MULTI, if the client is in it, and watches no more.
+func (s *State) DiscardTransaction(c *Client) {
+	s.Watches.Unwatch(&c.Watcher)
+	c.Multi.Release()
+	c.Multi = nil
+}
+
+// ReleaseStep drops one thing that the client holds in the node's tables: its
+// transaction, a subscription, or a watched or tracked key. It reports false once
+// there was nothing left.
+func (s *State) ReleaseStep(c *Client) bool {
+	c.Multi.Release()
+	c.Multi = nil
+	for kind := gossip.Channel; c.Subscribed(); kind++ {
+		if _, found := s.Broker.UnsubscribeAny(&c.Subscriber, kind); found {
+			return true
+		}
+	}
+	return s.Watches.UnwatchOne(&c.Watcher) || s.StopTrackingStep(c)
+}
+
+// Finish is State.Finish for the client's own goroutine, and returns once all its state is released.
+func (e *Engine) Finish(c *Client) {
+	s := e.Acquire()
+	defer e.Release()
+	for s.Finish(c); s.ReleaseStep(c); {
+		e.YieldIfSpent()
+	}
+}
+
+// Remove forgets a client whose connection has closed, after Finish.
+func (e *Engine) Remove(c *Client) {
+	s := e.Acquire()
+	defer e.Release()
+	s.abort(c) // drops what was still held back when the connection broke
+	s.clients.Delete(c.ID)
+	s.closing.Delete(c)
+	s.memory.held -= c.heldBytes
+	s.memory.freeing -= c.freeing
+}
+
+// maxLoggedName is the most of a client's name that a log line repeats.
+const maxLoggedName = 200
+
+func (s *State) recordClose(c *Client, reason CloseReason) {
+	s.closed[reason]++
+	level := zap.WarnLevel
+	if reason == ClosedForProtocol || reason == ClosedForIdling || reason == ClosedByKill {
+		level = zap.DebugLevel
+	}
+	if entry := s.options.SampledLogger.Check(level, "closing a client"); entry != nil {
+		entry.Write(zap.Stringer("reason", reason), zap.Int64("id", c.ID), zap.Stringer("address", c.Conn.RemoteAddr()),
+			zap.String("name", c.Name[:min(len(c.Name), maxLoggedName)]))
+	}
+}

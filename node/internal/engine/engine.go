@@ -1,0 +1,117 @@
+// Package engine owns a node's one lock and all that it guards.
+//
+// There are two views. Any goroutine may use an Engine. A State is reached only
+// through Engine.Acquire, and has no way to take the lock or release it, so code
+// that is given one runs under the lock and must not block.
+package engine
+
+import (
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/grapevine-pubsub/grapevine/gossip"
+	"github.com/grapevine-pubsub/grapevine/internal/history"
+	"github.com/grapevine-pubsub/grapevine/node/internal/outbox"
+)
+
+// stuckAfter is how long the lock may be out of reach before the node counts as
+// unhealthy. It is far above what any command should take.
+const stuckAfter = 30 * time.Second
+
+// Engine is the lock. It is also the gossip.Lock of the mesh, and the lock of
+// history and persistence.
+type Engine struct {
+	// yielded is passed, before mu, by those who have used up a budget. Only one of
+	// them at a time competes for mu, so a quick client waits for two holds at most
+	// however many heavy ones there are.
+	yielded sync.Mutex
+	mu      sync.Mutex
+	state   State
+
+	waitingSince atomic.Pointer[time.Time] // while housekeeping waits for the lock
+	helpers      sync.WaitGroup            // goroutines that watch channels for parked clients
+}
+
+// New returns an engine without a mesh. Attach must follow before the lock is first released.
+func New(options Options, settings Settings) *Engine {
+	e := new(Engine)
+	e.state.init(e, options)
+	e.state.applySettings(settings)
+	return e
+}
+
+// Attach gives the engine its mesh, and its history store unless that is nil.
+func (e *Engine) Attach(mesh *gossip.Mesh, store *history.Store) {
+	e.state.mesh, e.state.History = mesh, store
+}
+
+// Acquire takes the lock. The result may be used until Release.
+func (e *Engine) Acquire() *State {
+	e.mu.Lock()
+	e.state.budget.Reset()
+	return &e.state
+}
+
+// AcquireAfterOthers is Acquire for a caller whose last hold was long.
+func (e *Engine) AcquireAfterOthers() *State {
+	e.yielded.Lock()
+	defer e.yielded.Unlock()
+	return e.Acquire()
+}
+
+// Release ends a hold of the lock. Each step costs what changed in this hold, not
+// what is waiting, and sockets are written only once the lock is free.
+func (e *Engine) Release() {
+	s := &e.state
+	s.Broker.FlushPending()
+	s.wakePublishers()
+	s.wakeReceiptWaiters()
+	s.enforceClientMemory()
+	clients := s.outboxes.Commit(outbox.Gate{Interest: s.mesh.ConfirmedLocked(), Saved: int64(s.durableUpTo)})
+	if s.History != nil {
+		s.History.Evict()
+	}
+	links := s.mesh.TakeOutputLocked()
+	e.mu.Unlock()
+
+	if clients == nil {
+		links.Flush(nil)
+	} else {
+		links.Flush(clients)
+	}
+}
+
+// YieldIfSpent is for the loops of a goroutine that holds the lock. It counts one
+// step, and if the budget is spent it releases the lock and takes it again.
+func (e *Engine) YieldIfSpent() {
+	if e.Spent() {
+		e.Release()
+		e.AcquireAfterOthers()
+	}
+}
+
+// Do runs a function under the lock.
+func (e *Engine) Do(f func(*State)) {
+	s := e.Acquire()
+	defer e.Release()
+	f(s)
+}
+
+// Lock is Acquire for the packages that take a sync.Locker.
+func (e *Engine) Lock() { e.Acquire() }
+
+// Unlock is Release.
+func (e *Engine) Unlock() { e.Release() }
+
+// Charge implements budget.Meter for the holder of the lock.
+func (e *Engine) Charge(work int) { e.state.budget.Charge(work) }
+
+// Spent implements budget.Meter for the holder of the lock.
+func (e *Engine) Spent() bool { return e.state.budget.Spent() }
+
+// Stuck reports whether the lock has been out of reach for so long that the process should be restarted.
+func (e *Engine) Stuck() bool {
+	since := e.waitingSince.Load()
+	return since != nil && time.Since(*since) > stuckAfter
+}

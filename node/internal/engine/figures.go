@@ -1,0 +1,152 @@
+package engine
+
+import (
+	"crypto/rand"
+	"encoding/hex"
+	"fmt"
+	"net/netip"
+	"os"
+	"runtime"
+	"runtime/metrics"
+	"strconv"
+	"time"
+
+	"github.com/grapevine-pubsub/grapevine/gossip"
+	"github.com/grapevine-pubsub/grapevine/internal/version"
+	"github.com/grapevine-pubsub/grapevine/node/internal/figures"
+	"github.com/grapevine-pubsub/grapevine/node/internal/keyspace"
+)
+
+// RedisVersion is the Redis that a node presents itself as.
+const RedisVersion = "7.2.0"
+
+// identity is what never changes in one run of a node.
+type identity struct {
+	runID, version string
+	process        int
+	started        time.Time
+}
+
+func newIdentity() identity {
+	id := make([]byte, 20)
+	_, _ = rand.Read(id) // never fails
+	return identity{hex.EncodeToString(id), version.String(), os.Getpid(), time.Now()}
+}
+
+// Figures gathers what the node reports about itself.
+func (s *State) Figures() *figures.Figures {
+	return &figures.Figures{
+		Server: s.serverFigures(), Clients: s.clientFigures(), Memory: s.memoryFigures(), Persistence: s.persistenceFigures(),
+		Stats: s.statFigures(), Replication: figures.Replication{Role: "master"}, Mesh: s.meshFigures(), Keyspace: s.keyspaceFigures(),
+	}
+}
+
+// ResetCounters is CONFIG RESETSTAT.
+func (s *State) ResetCounters() {
+	s.Counters, s.closed, s.Keys.Stats = figures.Counters{}, [closeReasons]uint64{}, keyspace.Stats{}
+}
+
+func (s *State) serverFigures() figures.Server {
+	uptime := time.Since(s.identity.started)
+	return figures.Server{
+		RedisVersion: RedisVersion, Version: s.identity.version, Mode: "standalone", OS: runtime.GOOS + " " + runtime.GOARCH,
+		ArchBits: strconv.IntSize, GoVersion: runtime.Version(), ProcessID: s.identity.process, RunID: s.identity.runID,
+		Port: s.settings.Port, Microseconds: time.Now().UnixMicro(), UptimeSeconds: int64(uptime / time.Second),
+		UptimeDays: int64(uptime / (24 * time.Hour)), Goroutines: runtime.NumGoroutine(),
+	}
+}
+
+func (s *State) clientFigures() figures.Clients {
+	connected := s.clients.Len() + s.historyStreams
+	for c := range s.closing.All() {
+		if c.gone() {
+			connected--
+		}
+	}
+	return figures.Clients{
+		Connected: connected, HistoryStreams: s.historyStreams, Limit: s.settings.MaxClients, Blocked: s.blocked,
+		Tracking: s.tracking.Clients(), Subscribed: s.Broker.SubscribedClients(), Subscriptions: s.Broker.Subscriptions(),
+	}
+}
+
+func (s *State) memoryFigures() figures.Memory {
+	samples := []metrics.Sample{
+		{Name: "/memory/classes/heap/objects:bytes"},
+		{Name: "/memory/classes/total:bytes"},
+		{Name: "/memory/classes/heap/released:bytes"},
+	}
+	metrics.Read(samples)
+	used := samples[0].Value.Uint64()
+	return figures.Memory{
+		Used: used, UsedHuman: fmt.Sprintf("%.2fM", float64(used)/(1<<20)), Resident: samples[1].Value.Uint64() - samples[2].Value.Uint64(),
+		Keys: s.Keys.Memory(), KeysLimit: s.settings.MaxMemory, Policy: s.settings.MaxMemoryPolicy,
+		Clients: s.allClientMemory(), ClientsLimit: s.settings.MaxClientMemory,
+	}
+}
+
+func (s *State) persistenceFigures() figures.Persistence {
+	disk := s.disk.StatusLocked()
+	save, rewrite := disk.Save, disk.Rewrite
+	return figures.Persistence{
+		ChangesSinceSave: disk.ChangesSinceSave, LastSave: disk.LastSave, KeysLoaded: disk.KeysLoaded, KeysExpiredAtLoad: disk.KeysExpired,
+
+		Saving: save.InProgress, SaveHealth: save.Failures == 0, SaveFailing: save.Failures > 0,
+		LastSaveSeconds: save.LastSeconds, CurrentSaveSeconds: save.CurrentSeconds, Saves: save.Runs,
+
+		Rewriting: rewrite.InProgress, RewriteScheduled: rewrite.Scheduled, RewriteHealth: rewrite.Failures == 0, RewriteFailing: rewrite.Failures > 0,
+		LastRewriteSeconds: rewrite.LastSeconds, CurrentRewriteSeconds: rewrite.CurrentSeconds, Rewrites: rewrite.Runs,
+
+		LogEnabled: disk.LogEnabled, LogHealth: figures.Health(!disk.LogFailed), LogBytes: disk.LogSize, LogBaseBytes: disk.LogBaseSize,
+		LogBuffered: disk.LogBuffered, WritesRefused: s.WriteRefusal() != nil,
+	}
+}
+
+func (s *State) statFigures() figures.Stats {
+	closed := map[string]uint64{}
+	for reason := range closeReasons {
+		closed[reason.String()] = s.closed[reason]
+	}
+	return figures.Stats{
+		Counters: s.Counters, ExpiredKeys: s.Keys.Stats.Expired, Hits: s.Keys.Stats.Hits, Misses: s.Keys.Stats.Misses,
+		Channels: s.Broker.TopicCount(gossip.Channel), Patterns: s.Broker.TopicCount(gossip.Pattern),
+		ShardChannels: s.Broker.TopicCount(gossip.Shard), TrackedKeys: s.tracking.Keys(),
+		ClosedForInput: s.closed[ClosedForInput], ClosedForOutput: s.closed[ClosedForMessages] + s.closed[ClosedForReplies],
+		ClosedForMemory: s.closed[ClosedForMemory], Closed: closed, LogLinesDropped: s.options.DroppedLogLines(),
+	}
+}
+
+// Members lists the cluster, this node first.
+func (s *State) Members() (members []figures.Member) {
+	for _, m := range s.mesh.MembersLocked() {
+		members = append(members, figures.Member{
+			Name: m.Name, Boot: m.Boot, MeshAddr: m.Addr.String(), ClientAddr: netip.AddrPortFrom(m.Addr.Addr(), m.ClientPort).String(),
+			State: string(m.State), Path: m.Path, RoundTripUS: m.RoundTrip.Microseconds(), Lag: m.Lag, Subscriptions: m.Subscriptions, Links: m.Links,
+		})
+	}
+	members[0].Subscriptions = s.Broker.Subscriptions()
+	return members
+}
+
+func (s *State) meshFigures() figures.Mesh {
+	stats, members := s.mesh.StatsLocked(), s.Members()
+	f := figures.Mesh{
+		Name: s.settings.Name, ClusterName: s.settings.ClusterName, MemberCount: len(members), Members: members,
+		Links: stats.Links, Relayed: stats.Relayed, LinksOpened: stats.LinksOpened, Relaying: stats.Relaying,
+		Sent: stats.MessagesSent, Received: stats.MessagesReceived, BytesSent: stats.BytesSent, BytesReceived: stats.BytesReceived,
+		Replays: stats.Replays, Gaps: stats.Gaps, LogRecords: stats.LogRecords, LogBytes: stats.LogBytes, PublishersHeld: s.PublishersHeld(),
+	}
+	if s.History != nil {
+		f.HistoryMessages, f.HistoryBytes = s.History.Size()
+	}
+	return f
+}
+
+func (s *State) keyspaceFigures() (f figures.Keyspace) {
+	for i := range keyspace.Databases {
+		if db := s.Keys.DB(i); db.Len() > 0 {
+			f.Keys += db.Len()
+			f.Databases = append(f.Databases, figures.Database{Index: i, Keys: db.Len(), Expiring: db.Expiring()})
+		}
+	}
+	return f
+}

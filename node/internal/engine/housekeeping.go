@@ -1,0 +1,120 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+	"time"
+
+	"github.com/grapevine-pubsub/grapevine/internal/budget"
+)
+
+const (
+	// housekeepingInterval is the grain of soft limits, idle timeouts and background expiry.
+	housekeepingInterval = 100 * time.Millisecond
+	// expiryStep is how many keys expire in one atomic batch.
+	expiryStep = 16
+	// closingTimeout is how long a closing client may leave its last output unread.
+	closingTimeout = time.Minute
+	// unreadTimeout is how long a client without the password may read none of its output.
+	unreadTimeout = 5 * time.Second
+)
+
+// RunHousekeeping does what no command sets off, until ctx ends.
+func (e *Engine) RunHousekeeping(ctx context.Context) {
+	ticker := time.NewTicker(housekeepingInterval)
+	defer ticker.Stop()
+	var collector collectionTrigger
+	defer collector.running.Wait()
+	for round := 0; ; round++ {
+		select {
+		case <-ctx.Done():
+			return
+		case <-ticker.C:
+		}
+		e.waitingSince.Store(new(time.Now()))
+		s := e.Acquire()
+		s.outboxes.Sweep()
+		e.checkUnreadOutput(s)
+		e.expireKeys(s)
+		for s.tracksTooMany() {
+			s.tracking.DropAny()
+			e.YieldIfSpent()
+		}
+		if round%10 == 0 {
+			e.closeIdleClients(s)
+		}
+		collector.observe(s.footprint())
+		e.Release()
+		e.waitingSince.Store(nil)
+		s.disk.Flush()
+	}
+}
+
+// expireKeys takes a quarter of the time between rounds at most.
+func (e *Engine) expireKeys(s *State) {
+	began := time.Now()
+	for now, more := began, true; more && now.Sub(began) < housekeepingInterval/4; now = time.Now() {
+		if s.KeysPublish() && s.PublishersHeld() {
+			return
+		}
+		s.setTime(now)
+		s.BeginAtomic(WritesKeys)
+		more = s.Keys.ExpireDue(expiryStep)
+		s.EndAtomic()
+		s.ServeKeyWaiters()
+		s.budget.Charge(budget.Unknown)
+		e.YieldIfSpent()
+	}
+}
+
+func (e *Engine) closeIdleClients(s *State) {
+	now, timeout := time.Now(), s.settings.IdleTimeout
+	for c := range s.closing.All() {
+		s.closeIfIdle(c, now, min(cmp.Or(timeout, closingTimeout), closingTimeout))
+		e.YieldIfSpent()
+	}
+	if timeout == 0 {
+		return
+	}
+	for _, c := range s.clients.All() {
+		if !c.closing && !c.Parked() && !c.Subscribed() {
+			s.closeIfIdle(c, now, timeout)
+		}
+		e.YieldIfSpent()
+	}
+}
+
+// closeIfIdle counts reading a reply as activity, as Redis does.
+func (s *State) closeIfIdle(c *Client, now time.Time, timeout time.Duration) {
+	if c.idleFor(now) > timeout && !c.gone() {
+		s.Kill(c, ClosedForIdling)
+	}
+}
+
+func (c *Client) idleFor(now time.Time) time.Duration {
+	if written := c.Conn.Written(); written != c.lastWritten {
+		c.lastWritten, c.lastActive = written, now
+	}
+	return now.Sub(c.lastActive)
+}
+
+// OutputRead is the moment at which a client without the password has read all its
+// output. One that stops reading is closed instead.
+func (s *State) OutputRead(c *Client) Event {
+	return Event{pausesInput: true, watch: func(wake func()) func() {
+		s.unread.Put(c, wake)
+		return func() { s.unread.Delete(c) }
+	}}
+}
+
+func (e *Engine) checkUnreadOutput(s *State) {
+	now := time.Now()
+	for c, wake := range s.unread.All() {
+		if c.Out.Pending() == 0 {
+			wake()
+		} else if c.idleFor(now) > unreadTimeout {
+			s.Kill(c, ClosedUnauthenticated)
+		}
+		e.YieldIfSpent()
+	}
+}

@@ -1,0 +1,92 @@
+package engine
+
+import (
+	"cmp"
+	"math"
+
+	"github.com/tidwall/btree"
+)
+
+// publishedSpan is a client's first and latest records in the replay log, or zeros.
+type publishedSpan struct{ first, last uint64 }
+
+func (s *publishedSpan) add(record uint64) {
+	if s.last = record; s.first == 0 {
+		s.first = record
+	}
+}
+
+// Receipts counts the peers that have delivered, or did not want, all that a client has published.
+func (s *State) Receipts(c *Client) int {
+	if c.unreleased > 0 {
+		return 0
+	}
+	return s.mesh.DeliveredLocked(c.published.first, c.published.last)
+}
+
+// MoreReceipts is a change after which Receipts may have reached the number wanted.
+func (s *State) MoreReceipts(c *Client, wanted int) Event {
+	if c.unreleased > 0 {
+		return On(c.watchRelease)
+	}
+	return On(func(wake func()) func() {
+		s.mesh.RequestAcksLocked()
+		// A peer that is past the client's records without having got them will never count.
+		missed := s.peersPast(c.published.last) - s.Receipts(c)
+		w := receiptWaiter{peers: min(wanted, math.MaxInt32) + missed, record: c.published.last, client: c.ID, wake: wake}
+		if s.receipts.waiters == nil {
+			s.receipts.waiters = btree.NewBTreeGOptions(receiptWaiter.before, btree.Options{NoLocks: true})
+		}
+		s.receipts.waiters.Set(w)
+		return func() { s.receipts.waiters.Delete(w) }
+	})
+}
+
+// receiptWaiters is sorted so that only the first waiter for each number of peers has to be looked at.
+type receiptWaiters struct {
+	waiters *btree.BTreeG[receiptWaiter] // nil until there has been one
+	acks    uint64                       // the mesh's number when they were last looked at
+}
+
+// receiptWaiter waits until so many peers are past a record.
+type receiptWaiter struct {
+	peers  int
+	record uint64
+	client int64
+	wake   func()
+}
+
+func (a receiptWaiter) before(b receiptWaiter) bool {
+	return cmp.Or(cmp.Compare(a.peers, b.peers), cmp.Compare(a.record, b.record), cmp.Compare(a.client, b.client)) < 0
+}
+
+// peersPast counts the peers that have acknowledged a record, whatever they lost.
+func (s *State) peersPast(record uint64) int { return s.mesh.DeliveredLocked(math.MaxUint64, record) }
+
+func (s *State) wakeReceiptWaiters() {
+	waiters := s.receipts.waiters
+	if waiters == nil || waiters.Len() == 0 || s.receipts.acks == s.mesh.AcksLocked() {
+		return
+	}
+	s.receipts.acks = s.mesh.AcksLocked()
+	for peers, members := 1, s.peersPast(0); peers <= members; {
+		var first receiptWaiter
+		waiters.Ascend(receiptWaiter{peers: peers}, func(w receiptWaiter) bool { first = w; return false })
+		switch {
+		case first.wake == nil:
+			return
+		case s.peersPast(first.record) >= first.peers:
+			waiters.Delete(first)
+			first.wake()
+		default:
+			peers = first.peers + 1
+		}
+	}
+}
+
+// wakeAll is for a change of members, after which the waiters' allowances for lost records may be wrong.
+func (r *receiptWaiters) wakeAll() {
+	if r.waiters != nil {
+		r.waiters.Scan(func(w receiptWaiter) bool { w.wake(); return true })
+	}
+}

@@ -1,0 +1,76 @@
+package engine
+
+import (
+	"crypto/sha256"
+	"crypto/subtle"
+	"fmt"
+	"time"
+
+	"github.com/grapevine-pubsub/grapevine/gossip"
+	"github.com/grapevine-pubsub/grapevine/node/internal/keyspace"
+	"github.com/grapevine-pubsub/grapevine/node/internal/outbox"
+	"github.com/grapevine-pubsub/grapevine/node/internal/persist"
+	"github.com/grapevine-pubsub/grapevine/resp"
+)
+
+// Settings is the part of a node's configuration that matters under the lock.
+// docs/settings.md describes each, and 0 is no limit wherever it is there.
+type Settings struct {
+	Name, ClusterName string
+	Port              int
+	Password          string
+	IdleTimeout       time.Duration
+	DisconnectOnGap   bool
+
+	Parser                 resp.Limits
+	Replies, Messages      outbox.Limit
+	MaxClients             int
+	MaxInput               int64
+	MaxClientMemory        int64
+	MaxChannel, MaxPattern int
+	MaxSubscriptions       int
+	MaxMemory              int64
+	MaxMemoryPolicy        string
+	MaxTrackedKeys         int
+	KeyspaceEvents         keyspace.Class
+	Persistence            persist.Settings
+}
+
+// Settings returns the settings, for reading only.
+func (s *State) Settings() *Settings { return &s.settings }
+
+// Configure changes the settings.
+func (s *State) Configure(settings Settings) {
+	s.applySettings(settings)
+	s.disk.ConfigureLocked(settings.Persistence)
+}
+
+func (s *State) applySettings(settings Settings) {
+	s.settings = settings
+	largest := int64(settings.Parser.MaxBulk)
+	s.Keys.Limits = keyspace.Limits{StringBytes: largest, PatternBytes: int64(settings.MaxPattern)}
+	limits := outbox.Limits{Replies: settings.Replies, Messages: settings.Messages, LargestMessage: largest}
+	if settings.MaxClientMemory > 0 {
+		// The largest clients are closed as the lock is released. This stops one hold from going far past the limit first.
+		limits.Together = settings.MaxClientMemory + settings.MaxClientMemory/4 + largest
+	}
+	s.outboxes.SetLimits(limits)
+}
+
+// PasswordMatches compares digests, so that its time tells nothing of the password,
+// not even its length. Without a password, anything matches.
+func PasswordMatches(required string, given []byte) bool {
+	want, got := sha256.Sum256([]byte(required)), sha256.Sum256(given)
+	return subtle.ConstantTimeCompare(want[:], got[:]) == 1 || required == ""
+}
+
+// CheckName returns an error for a channel name or pattern of this length, if it is too long.
+func (s *Settings) CheckName(kind gossip.Kind, length int) error {
+	switch {
+	case kind == gossip.Pattern && length > s.MaxPattern:
+		return fmt.Errorf("pattern of %d bytes exceeds max-pattern-len (%d)", length, s.MaxPattern)
+	case kind != gossip.Pattern && length > s.MaxChannel:
+		return fmt.Errorf("channel name of %d bytes exceeds max-channel-len (%d)", length, s.MaxChannel)
+	}
+	return nil
+}

@@ -1,0 +1,108 @@
+package engine
+
+import (
+	"iter"
+	"time"
+
+	"go.uber.org/zap"
+
+	"github.com/grapevine-pubsub/grapevine/gossip"
+	"github.com/grapevine-pubsub/grapevine/internal/budget"
+	"github.com/grapevine-pubsub/grapevine/internal/history"
+	"github.com/grapevine-pubsub/grapevine/internal/shrinking"
+	"github.com/grapevine-pubsub/grapevine/node/internal/broker"
+	"github.com/grapevine-pubsub/grapevine/node/internal/figures"
+	"github.com/grapevine-pubsub/grapevine/node/internal/keyspace"
+	"github.com/grapevine-pubsub/grapevine/node/internal/outbox"
+	"github.com/grapevine-pubsub/grapevine/node/internal/persist"
+	"github.com/grapevine-pubsub/grapevine/node/internal/tracking"
+	"github.com/grapevine-pubsub/grapevine/node/internal/watch"
+)
+
+// Options are what an engine is given once.
+type Options struct {
+	// Logger and SampledLogger must never block. The second is for what clients can cause without end.
+	Logger, SampledLogger *zap.Logger
+	// DroppedLogLines may be called from any goroutine.
+	DroppedLogLines func() uint64
+}
+
+// State is all that the lock guards. The exported fields are passive tables, which
+// commands use directly.
+type State struct {
+	Keys     *keyspace.Store
+	Broker   *broker.Broker
+	Watches  *watch.Table
+	History  *history.Store // nil if no channels are kept
+	Counters figures.Counters
+
+	engine   *Engine
+	options  Options
+	settings Settings
+	identity identity
+	budget   budget.Budget
+	mesh     *gossip.Mesh
+	disk     *persist.Manager // nil until the keys are loaded
+	outboxes *outbox.Set
+	tracking *tracking.Table[*Client]
+
+	clientTable
+	parkedClients
+	durability
+	current        *Client // whose command is running, if anybody's
+	batch          atomicBatch
+	smallPublishes smallPublishDetector
+	recentEvents   []MeshEvent
+	scratch        []byte
+	stopping       bool
+}
+
+// clientTable is the open connections.
+type clientTable struct {
+	clients        shrinking.Map[int64, *Client]
+	closing        shrinking.Map[*Client, struct{}] // those of them that run no more commands
+	lastID         int64
+	historyStreams int // HTTP requests that read history, which count as clients
+	closed         [closeReasons]uint64
+	memory         clientMemory
+}
+
+func (s *State) init(e *Engine, options Options) {
+	s.engine, s.options, s.identity = e, options, newIdentity()
+	s.outboxes = outbox.NewSet()
+	s.Broker = broker.New(broker.Options{OnChange: s.interestChanged, Budget: &s.budget, Account: s.outboxes.Account()})
+	s.Keys = keyspace.New(s.keyChanged)
+	s.Watches = watch.New(s.Keys)
+	s.tracking = tracking.New(s.invalidate)
+}
+
+// Budget is the time left in this hold of the lock.
+func (s *State) Budget() *budget.Budget { return &s.budget }
+
+// Stopping reports whether the node has stopped taking commands.
+func (s *State) Stopping() bool { return s.stopping }
+
+// Peers is what commands may ask of the mesh. gossip.Mesh describes the methods.
+type Peers interface {
+	SubscribersLocked(kind gossip.Kind, name []byte) int
+	TopicCountsLocked(kind gossip.Kind) iter.Seq2[string, int]
+	TopicsLocked(kind gossip.Kind) iter.Seq[string]
+	PatternsLocked() int
+}
+
+// Peers returns the subscriptions on other nodes.
+func (s *State) Peers() Peers { return s.mesh }
+
+// Disk is what commands may ask of persistence. persist.Manager describes the methods.
+type Disk interface {
+	SaveLocked() <-chan error
+	BackgroundSaveLocked(persist.Timing) (string, error)
+	RewriteLocked(persist.Timing) (string, error)
+	StatusLocked() persist.Status
+}
+
+// Disk returns the node's persistence.
+func (s *State) Disk() Disk { return s.disk }
+
+// setTime fixes the clock by which keys expire, until it is set again.
+func (s *State) setTime(now time.Time) { s.Keys.SetTime(now.UnixMilli()) }

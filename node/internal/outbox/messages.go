@@ -1,0 +1,55 @@
+package outbox
+
+import "github.com/grapevine-pubsub/grapevine/internal/socket"
+
+// Source gathers messages for several outboxes and adds them later.
+type Source interface{ FlushPending() }
+
+// SetSource names what may hold messages for this client, or nil. The outbox has
+// it flushed before anything that must follow them.
+func (o *Outbox) SetSource(source Source) { o.source = source }
+
+func (o *Outbox) flushSource() {
+	if o.source != nil {
+		o.source.FlushPending()
+	}
+}
+
+// Delivery describes consecutive messages for one subscription.
+type Delivery struct {
+	// Size is their bytes, and Largest those of the largest.
+	Size, Largest int
+	// Serial tells the last of them from every other message. It is the same for
+	// each subscription that the message matches. Other pushes leave it 0.
+	Serial uint64
+}
+
+// Messages returns the buffer to which the caller adds a delivery, or nil if the
+// client takes no more.
+func (o *Outbox) Messages(d Delivery) *socket.Buffer {
+	s := o.set
+	if o.touch(); o.finishing || !o.Reply.HasRoom() {
+		return nil
+	}
+	if d.Serial != o.lastSerial {
+		o.lastSerial, o.lastCopies = d.Serial, 0
+	}
+	o.lastCopies += int64(d.Largest)
+	o.stagedMessages += int64(d.Size)
+	o.stagedLargest = max(o.stagedLargest, o.lastCopies)
+	if o != s.replying {
+		return &o.Reply.Buffer
+	}
+	if s.afterReply.Len() > s.bound.Each {
+		return nil // EndReply overflows the stage with what there is
+	}
+	return &s.afterReply
+}
+
+// Push adds a whole frame that is no message. It counts in full against the limit for messages.
+func (o *Outbox) Push(frame []byte) {
+	o.flushSource()
+	if out := o.Messages(Delivery{Size: len(frame)}); out != nil {
+		out.Append(frame)
+	}
+}

@@ -1,0 +1,102 @@
+package outbox
+
+import (
+	"time"
+
+	"github.com/grapevine-pubsub/grapevine/internal/shrinking"
+	"github.com/grapevine-pubsub/grapevine/internal/socket"
+	"github.com/grapevine-pubsub/grapevine/node/internal/reply"
+)
+
+// Set is all the outboxes of a node.
+type Set struct {
+	limits Limits
+	bound  reply.Bound // what no stage within the limits can reach
+
+	touched                        []*Outbox
+	awaitingInterest, awaitingDisk gateQueue
+	lagging                        shrinking.Map[*Outbox, struct{}] // those with enough queued to be worth watching
+
+	replying   *Outbox       // whose command is running
+	afterReply socket.Buffer // its messages to itself
+}
+
+// NewSet returns a set without limits.
+func NewSet() *Set {
+	s := new(Set)
+	s.afterReply.Account = s.Account()
+	s.SetLimits(Limits{})
+	return s
+}
+
+// Account counts the memory of all output, wherever it waits.
+func (s *Set) Account() *socket.Account { return &s.bound.Account }
+
+// Open prepares an outbox for a connection. If it passes a limit, Commit or Sweep
+// calls onLimit, which must abort it.
+func (s *Set) Open(o *Outbox, conn Conn, onLimit func(Breach)) {
+	*o = Outbox{Reply: reply.NewWriter(&s.bound), set: s, conn: conn, onLimit: onLimit}
+}
+
+// Commit queues the output of this hold of the lock, and what was held back behind
+// gates that are open. It returns the connections to flush, or nil.
+func (s *Set) Commit(open Gate) *socket.Batch {
+	s.awaitingInterest.touchUpTo(open.Interest)
+	s.awaitingDisk.touchUpTo(uint64(open.Saved))
+	if len(s.touched) == 0 {
+		return nil
+	}
+	batch := socket.NewBatch()
+	// An onLimit may touch others, which lengthens the list.
+	for i := 0; i < len(s.touched); i++ {
+		switch o := s.touched[i]; {
+		case o.aborted:
+			o.Reply.Buffer.Reset()
+		case o.Staged() > s.bound.Each:
+			o.onLimit(BreachReplies)
+		case o.Reply.Stopped():
+			o.onLimit(BreachMemory)
+		default:
+			o.commit(open)
+			o.enforceLimits()
+		}
+		s.touched[i].touched = false
+		batch.Add(s.touched[i].conn)
+	}
+	clear(s.touched)
+	s.touched = s.touched[:0]
+	return batch
+}
+
+// Sweep applies the soft limits to clients that get no new output.
+func (s *Set) Sweep() {
+	for o := range s.lagging.All() {
+		o.noteDrained()
+		o.enforceLimits()
+	}
+}
+
+// A client is draining if it has taken drainStep bytes within drainWindow. The
+// window is long because a full socket takes more only in large steps.
+const (
+	drainStep   = 256 << 10
+	drainWindow = time.Second
+)
+
+// Congested reports whether some subscriber is behind and draining. One that is
+// stuck stops counting after drainWindow.
+func (s *Set) Congested() bool {
+	now := time.Now()
+	for o := range s.lagging.All() {
+		if o.noteDrained(); o.queuedMessages() <= s.lagThreshold() {
+			continue
+		}
+		if written := o.conn.Written(); written-o.drainedTo >= drainStep || o.drainedAt.IsZero() {
+			o.drainedTo, o.drainedAt = written, now
+		}
+		if now.Sub(o.drainedAt) < drainWindow {
+			return true
+		}
+	}
+	return false
+}

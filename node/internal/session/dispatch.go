@@ -1,0 +1,123 @@
+package session
+
+import (
+	"strings"
+
+	"github.com/grapevine-pubsub/grapevine/internal/budget"
+	"github.com/grapevine-pubsub/grapevine/node/internal/command"
+	"github.com/grapevine-pubsub/grapevine/node/internal/engine"
+)
+
+// dispatch checks the command in c.Args, and runs, queues or refuses it.
+func (s *Session) dispatch(c *command.Context) {
+	state, client := c.State, s.client
+	spec, refusal := s.last, ""
+	if spec == nil || !spec.Plain || !command.Is(c.Args[0], spec.Name) {
+		if spec, refusal = s.resolve(c); client.Closing() {
+			return
+		}
+	}
+	var flags command.Flags
+	if spec != nil {
+		flags = c.FlagsOf(spec)
+		refusal = c.Refusal(spec, flags)
+	}
+	queues := client.Multi != nil && refusal == "" && !spec.Flags.Has(command.Unqueued)
+	if s.mustWait(c, flags, refusal == "" && !queues) {
+		return
+	}
+
+	client.Out.BeginReply(client.Replies != engine.RepliesOn)
+	if client.Replies == engine.SkipNextReply {
+		client.Replies = engine.RepliesOn
+	}
+	switch {
+	case refusal != "":
+		refuse(c, spec, refusal)
+	case queues:
+		client.Multi.Flags |= uint32(spec.Flags)
+		client.Multi.Add(spec.ID, c.Args)
+		c.Reply.Status("QUEUED")
+	default:
+		state.Counters.Commands++
+		s.execute(c, spec, flags, spec.Run)
+	}
+	client.Out.EndReply()
+	// CLIENT CACHING lasts through CLIENT commands and a transaction.
+	if client.Tracking.Opted && client.Multi == nil && (spec == nil || !strings.HasPrefix(spec.Name, "client|")) {
+		client.Tracking.Opted = false
+	}
+}
+
+func (s *Session) resolve(c *command.Context) (spec *command.Spec, refusal string) {
+	spec, refusal = c.Table.Resolve(c.Args)
+	if s.last, s.client.LastCommand = spec, ""; spec != nil {
+		s.client.LastCommand = spec.Name
+	} else if command.Is(c.Args[0], "post") || command.Is(c.Args[0], "host:") {
+		// A web page can make a browser send this, with commands in the body.
+		c.State.Kill(s.client, engine.ClosedForHTTP)
+	}
+	return spec, refusal
+}
+
+// mustWait parks a client whose command may not be dispatched yet, and reports whether it did.
+func (s *Session) mustWait(c *command.Context, flags command.Flags, runs bool) bool {
+	state, client := c.State, s.client
+	switch {
+	case runs && state.PublishersHeld() && (flags.Has(command.Publishes) || flags.Has(command.UsesKeys) && state.KeysPublish()):
+		state.Park(client, state.RoomToPublish(), 0)
+	case client.HasDeferredMessages() && (client.Subscribed() || runs && flags.Has(command.Subscribes)):
+		// Messages find their subscribers when they are released, so a client that
+		// could tell must not get ahead of its own.
+		state.Park(client, engine.Released(client), 0)
+	default:
+		return false
+	}
+	s.parked = &parkedCommand{args: c.Args}
+	return true
+}
+
+// execute runs a command's handler or continuation, in an atomic batch if it needs one.
+func (s *Session) execute(c *command.Context, spec *command.Spec, flags command.Flags, handler command.Handler) {
+	state := c.State
+	if flags.Has(command.UsesKeys|command.RunsQueue) || flags.Has(command.Publishes) && state.MustDefer() {
+		state.BeginAtomic(accessOf(flags))
+		c.Run(spec, handler)
+		if spec.Flags.Has(command.ReadOnly) {
+			for key := range spec.Keys.In(c.Args) {
+				state.OnlyRead(key)
+			}
+		}
+		state.EndAtomic()
+	} else {
+		c.Run(spec, handler)
+	}
+	if !spec.Flags.Has(command.Fast) {
+		state.Budget().Charge(budget.Unknown)
+	}
+	if s.client.ParkedAgain() {
+		s.keep(c, spec)
+	}
+}
+
+func accessOf(flags command.Flags) engine.Access {
+	switch {
+	case flags.Has(command.Write):
+		return engine.WritesKeys
+	case flags.Has(command.ReadOnly):
+		return engine.ReadsKeys
+	}
+	return engine.NoKeys
+}
+
+// refuse answers with an error, which also keeps an open transaction from running.
+func refuse(c *command.Context, spec *command.Spec, refusal string) {
+	switch {
+	case spec != nil && spec.Flags.Has(command.RunsQueue):
+		c.State.DiscardTransaction(c.Client)
+		refusal = "EXECABORT Transaction discarded because of: " + strings.TrimPrefix(refusal, "ERR ")
+	case c.Client.Multi != nil:
+		c.Client.Multi.Refused = true
+	}
+	c.Reply.Error(refusal)
+}

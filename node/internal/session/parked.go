@@ -1,0 +1,74 @@
+package session
+
+import (
+	"bytes"
+
+	"github.com/grapevine-pubsub/grapevine/node/internal/command"
+	"github.com/grapevine-pubsub/grapevine/node/internal/engine"
+)
+
+// parkedCommand is what a session needs to run a parked command again.
+type parkedCommand struct {
+	args [][]byte
+	// spec is nil if the command has yet to be dispatched.
+	spec   *command.Spec
+	then   command.Handler
+	holds  int
+	muted  bool
+	copied int // bytes of args that were copied out of the input; 0 while they are in it
+}
+
+// argumentOverhead is the memory of an argument beyond its bytes.
+const argumentOverhead = 24
+
+// keep records a command whose handler has parked the client.
+func (s *Session) keep(c *command.Context, spec *command.Spec) {
+	wait := c.TakeWait()
+	p := &parkedCommand{args: c.Args, spec: spec, then: wait.Then, holds: wait.Holds, muted: c.Reply.Muted()}
+	if s.parked != nil {
+		p.copied = s.parked.copied
+	}
+	if p.then == nil {
+		p.then = spec.Run
+	}
+	if p.copied == 0 && !s.client.PausesInput() { // the next read will overwrite them
+		for i, arg := range p.args {
+			p.args[i] = bytes.Clone(arg)
+			p.copied += len(arg) + argumentOverhead
+		}
+	}
+	s.parked = p
+}
+
+// bytes returns the memory of the command, while the client is parked.
+func (p *parkedCommand) bytes(client *engine.Client) int {
+	if p == nil || !client.Parked() {
+		return 0
+	}
+	return p.holds + max(p.copied, len(p.args)*argumentOverhead)
+}
+
+// Resume runs the parked command again. It is for the engine, which calls it under
+// the lock when a key changes.
+func (s *Session) Resume(state *engine.State) {
+	c, p := s.bindContext(), s.parked
+	state.Resume(s.client, func() {
+		if p == nil {
+			return // it was parked between two commands
+		}
+		if c.Args = p.args; p.spec == nil {
+			s.dispatch(c)
+			return
+		}
+		s.client.Out.BeginReply(p.muted)
+		if err := state.WriteRefusal(); err != nil && p.spec.Flags.Has(command.Write) {
+			c.Reply.Error(err.Error())
+		} else {
+			s.execute(c, p.spec, p.spec.Flags, p.then)
+		}
+		s.client.Out.EndReply()
+	})
+	if !s.client.Parked() {
+		s.parked = nil
+	}
+}

@@ -1,0 +1,298 @@
+// Package session turns one client's input into commands and runs them. It has no
+// socket and no goroutine: a transport passes bytes in, and is told what to do next.
+package session
+
+import (
+	"time"
+
+	"github.com/grapevine-pubsub/grapevine/internal/budget"
+	"github.com/grapevine-pubsub/grapevine/node/internal/command"
+	"github.com/grapevine-pubsub/grapevine/node/internal/engine"
+	"github.com/grapevine-pubsub/grapevine/resp"
+)
+
+const (
+	// maxTurnOutput ends a turn early, so that a pipeline of large replies is
+	// written, and checked against the limits, as it goes.
+	maxTurnOutput = 1 << 20
+	// keptArgs is the longest argument list that is kept for reuse.
+	keptArgs = 1024
+	// largeCommand is the size from which a command is split into arguments before the lock is taken.
+	largeCommand = 64 << 10
+)
+
+// Limits for a client that has yet to give the password.
+const (
+	// maxAnonymousInput has room for the longest argument that Redis takes from one.
+	maxAnonymousInput  = 20 << 10
+	maxAnonymousOutput = 4 << 10
+)
+
+// Dispatcher is what the sessions of a node share.
+type Dispatcher struct {
+	engine *engine.Engine
+
+	// Guarded by the engine's lock.
+	context command.Context
+	args    [][]byte // scratch for the parser
+}
+
+// NewDispatcher returns a dispatcher of the commands in a table.
+func NewDispatcher(e *engine.Engine, table *command.Table, config command.Configuration) *Dispatcher {
+	d := &Dispatcher{engine: e}
+	e.Do(func(state *engine.State) {
+		d.context = command.Context{State: state, Store: state.Keys, Table: table, Config: config}
+	})
+	return d
+}
+
+// Session is one client's protocol state. One goroutine at a time calls its methods.
+type Session struct {
+	dispatcher *Dispatcher
+	client     *engine.Client
+
+	// Owned by that goroutine.
+	parser     resp.Parser
+	limits     resp.Limits // as of the last turn
+	splitFirst bool        // the input starts with a large command that has not been parsed
+	heavy      bool        // its turns are long, so it takes the lock after those whose turns are short
+	yielded    bool        // since it last asked for input
+
+	// Guarded by the engine's lock.
+	last   *command.Spec
+	parked *parkedCommand
+}
+
+// Open starts a session, and calls prepare under the lock unless that is nil. It returns
+// engine.ErrFull or engine.ErrStopping if it cannot. Finish and then Remove must follow.
+func (d *Dispatcher) Open(conn engine.Conn, prepare func(*engine.State, *engine.Client)) (s *Session, err error) {
+	state := d.engine.Acquire()
+	defer d.engine.Release()
+	s = &Session{dispatcher: d}
+	if s.client, err = state.Open(conn, s); err != nil {
+		return nil, err
+	}
+	if prepare != nil {
+		prepare(state, s.client)
+	}
+	s.limits.Unauthenticated = state.NeedsAuth(s.client)
+	return s, nil
+}
+
+// CountRefusal counts a connection that the transport had no room for.
+func (d *Dispatcher) CountRefusal() {
+	d.engine.Do(func(state *engine.State) { state.Counters.RejectedConnections++ })
+}
+
+// Anonymous reports whether the client had yet to give the password after its last
+// turn, in which case its transport reads little at a time.
+func (s *Session) Anonymous() bool { return s.limits.Unauthenticated }
+
+// Finish ends the connection after its output so far, and releases the client's state.
+func (s *Session) Finish() { s.dispatcher.engine.Finish(s.client) }
+
+// Remove is the last call, once the connection has closed.
+func (s *Session) Remove() { s.dispatcher.engine.Remove(s.client) }
+
+// Next is what a transport does after Run.
+type Next uint8
+
+const (
+	// MoreInput asks for Run when more input has come, or the connection is woken.
+	MoreInput Next = iota
+	// Yield asks for Run again at once. The bytes that were passed must stay in place.
+	Yield
+	// Parked asks for Run when the connection is woken. The bytes must stay in place until then.
+	Parked
+	// Close asks for Finish.
+	Close
+)
+
+// Result is the outcome of Run.
+type Result struct {
+	// Consumed is how much of the input is dealt with. The next Run gets the rest.
+	Consumed int
+	Next     Next
+	// OneOfMany is that of engine.TurnResult.
+	OneOfMany bool
+}
+
+// Run takes one turn: it runs the whole commands in input, parsed in place, until one
+// has to wait or the time budget is spent. It takes the engine's lock itself.
+func (s *Session) Run(input []byte) Result {
+	var first parsed
+	if s.splitFirst {
+		first.args, first.size, first.err = s.parser.Next(input, nil, &s.limits)
+	}
+	return s.turn(input, first)
+}
+
+// Do is Run for one command that is already split, while no other is parked.
+func (s *Session) Do(args [][]byte) Result { return s.turn(nil, parsed{args: args}) }
+
+// Expect counts input that a transport holds on the client's behalf, as Run does for
+// its own, and reports whether the client is still open.
+func (s *Session) Expect(bytes int) (open bool) {
+	s.dispatcher.engine.Do(func(state *engine.State) {
+		state.SetInput(s.client, bytes, 0)
+		open = !s.client.Closing()
+	})
+	return open
+}
+
+// parsed is a result of resp.Parser.Next.
+type parsed struct {
+	args [][]byte
+	size int
+	err  error
+}
+
+func (s *Session) turn(input []byte, first parsed) (result Result) {
+	e, now := s.dispatcher.engine, time.Now()
+	var state *engine.State
+	if s.heavy {
+		state = e.AcquireAfterOthers()
+	} else {
+		state = e.Acquire()
+		state.Budget().Shorten()
+	}
+	turn := state.BeginTurn(s.client, now)
+	result.Consumed, result.Next = s.runCommands(state, input, first)
+	after := state.EndTurn(turn, result.Consumed)
+	s.checkInput(state, len(input)-result.Consumed, result.Next)
+	if s.client.Closing() {
+		result.Next = Close
+	}
+	s.splitFirst = result.Next == MoreInput && !s.client.Parked() && len(input)-result.Consumed >= largeCommand
+	s.noteLoad(state.Budget(), result.Next)
+	e.Release()
+
+	if after.FlushLog {
+		e.FlushLog()
+	}
+	result.OneOfMany = after.OneOfMany
+	return result
+}
+
+// noteLoad keeps a session heavy until a whole read has fitted a short turn.
+func (s *Session) noteLoad(b *budget.Budget, next Next) {
+	if next == Yield {
+		s.heavy, s.yielded = true, true
+	} else if s.heavy {
+		s.heavy, s.yielded = s.yielded || b.Used() > budget.ShortSlice, false
+	}
+}
+
+func (s *Session) runCommands(state *engine.State, input []byte, first parsed) (consumed int, next Next) {
+	d, client, b := s.dispatcher, s.client, state.Budget()
+	c := s.bindContext()
+	s.limits = state.Settings().Parser
+	s.limits.Unauthenticated = state.NeedsAuth(client)
+	switch {
+	case client.Closing() || state.Stopping():
+	case client.Parked() && client.Woken():
+		s.Resume(state)
+		s.afterCommand(state)
+	case first.err != nil:
+		s.refuseInput(c, first.err)
+	case first.size > 0 || first.args != nil:
+		consumed = first.size
+		s.runCommand(c, first.args, len(input))
+	}
+
+	for consumed < len(input) && !client.Parked() && !client.Closing() && !state.Stopping() {
+		if consumed > 0 && (b.Spent() || client.Out.Staged() > maxTurnOutput) {
+			return consumed, Yield
+		}
+		if s.limits.Unauthenticated && s.pauseAnonymous(state) {
+			return consumed, s.nextWhileParked(Yield)
+		}
+		args, size, err := s.parser.Next(input[consumed:], d.args, &s.limits)
+		if err != nil {
+			s.refuseInput(c, err)
+		}
+		if size == 0 {
+			break
+		}
+		consumed += size
+		// A command that parks keeps the list.
+		if s.runCommand(c, args, size); client.Parked() || cap(args) > keptArgs {
+			d.args = nil
+		} else {
+			clear(args) // or they would pin the read buffer
+			d.args = args
+		}
+	}
+	if client.Parked() && state.Stopping() {
+		return consumed, Parked // its command will not go on, and closing wakes it
+	}
+	return consumed, s.nextWhileParked(MoreInput)
+}
+
+// bindContext points the node's context at this client.
+func (s *Session) bindContext() *command.Context {
+	c := &s.dispatcher.context
+	c.Client, c.Reply = s.client, &s.client.Out.Reply
+	return c
+}
+
+func (s *Session) runCommand(c *command.Context, args [][]byte, size int) {
+	if len(args) > 0 {
+		c.Args = args
+		c.State.Budget().Charge(size)
+		s.dispatch(c)
+		s.afterCommand(c.State)
+	} else if s.client.Replies == engine.SkipNextReply {
+		s.client.Replies = engine.RepliesOn // as in Redis, an empty command is the one skipped
+	}
+}
+
+func (s *Session) afterCommand(state *engine.State) {
+	if state.ServeKeyWaiters() {
+		s.bindContext()
+	}
+	s.dispatcher.context.Args = nil
+	s.limits.Unauthenticated = state.NeedsAuth(s.client)
+}
+
+func (s *Session) nextWhileParked(otherwise Next) Next {
+	switch client := s.client; {
+	case !client.Parked():
+		return otherwise
+	case !client.Blocked():
+		return Yield
+	case client.PausesInput():
+		return Parked
+	}
+	return MoreInput
+}
+
+// pauseAnonymous reports whether a client without the password has had its share of
+// this turn, and parks one that has left earlier output unread.
+func (s *Session) pauseAnonymous(state *engine.State) bool {
+	out := &s.client.Out
+	if out.Pending()-int64(out.Staged()) > maxAnonymousOutput {
+		state.Park(s.client, state.OutputRead(s.client), 0)
+		return true
+	}
+	return out.Staged() > maxAnonymousOutput
+}
+
+func (s *Session) refuseInput(c *command.Context, err error) {
+	s.client.Out.BeginReply(s.client.Replies != engine.RepliesOn)
+	c.Reply.Error("ERR " + err.Error())
+	s.client.Out.EndReply()
+	c.State.Dismiss(s.client, engine.ClosedForProtocol)
+}
+
+// checkInput applies the limits on input when the transport is about to read more.
+func (s *Session) checkInput(state *engine.State, unparsed int, next Next) {
+	state.SetInput(s.client, unparsed, s.parked.bytes(s.client))
+	switch {
+	case next != MoreInput || s.client.Closing():
+	case s.limits.Unauthenticated && unparsed > maxAnonymousInput:
+		state.Dismiss(s.client, engine.ClosedUnauthenticated)
+	default:
+		state.CheckInputLimit(s.client)
+	}
+}

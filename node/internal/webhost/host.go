@@ -1,0 +1,88 @@
+// Package webhost is the engine as the HTTP port sees it. Its methods take the
+// engine's lock themselves, and never hold it while a request is read or written.
+package webhost
+
+import (
+	"errors"
+	"net/netip"
+	"time"
+
+	"github.com/grapevine-pubsub/grapevine/node/internal/engine"
+	"github.com/grapevine-pubsub/grapevine/node/internal/figures"
+	"github.com/grapevine-pubsub/grapevine/node/internal/session"
+	"github.com/grapevine-pubsub/grapevine/node/internal/web"
+)
+
+// Options are what a Host needs.
+type Options struct {
+	Engine   *engine.Engine
+	Sessions *session.Dispatcher
+	// Ready reports whether the node is serving clients. It must not take the lock.
+	Ready func() bool
+	// Stopping is closed when the node begins to stop.
+	Stopping <-chan struct{}
+	// Addr is that of the HTTP port.
+	Addr netip.AddrPort
+	// CertificateExpiry is called without the lock. Without TLS it is nil, or returns the zero time.
+	CertificateExpiry func() time.Time
+}
+
+// Host implements web.Node, which describes the methods.
+type Host struct {
+	options  Options
+	engine   *engine.Engine
+	rankings rankings
+}
+
+var _ web.Node = (*Host)(nil)
+
+// New returns a host. It has no goroutines, so it needs no closing.
+func New(options Options) *Host { return &Host{options: options, engine: options.Engine} }
+
+// Ready implements web.Node.
+func (h *Host) Ready() bool { return h.options.Ready() }
+
+// Stuck implements web.Node.
+func (h *Host) Stuck() bool { return h.engine.Stuck() }
+
+// Admits implements web.Node.
+func (h *Host) Admits(password string) (admitted, required bool) {
+	var want string
+	h.engine.Do(func(s *engine.State) { want = s.Settings().Password })
+	return engine.PasswordMatches(want, []byte(password)), want != ""
+}
+
+// MaxMessageBytes implements web.Node.
+func (h *Host) MaxMessageBytes() int64 {
+	s := h.engine.Acquire()
+	defer h.engine.Release()
+	return int64(s.Settings().Parser.MaxBulk)
+}
+
+// Figures implements web.Node.
+func (h *Host) Figures() (f *figures.Figures) {
+	h.engine.Do(func(s *engine.State) { f = s.Figures() })
+	if expiry := h.options.CertificateExpiry; expiry != nil {
+		f.Server.CertificateExpiry = expiry()
+	}
+	return f
+}
+
+// Details implements web.Node.
+func (h *Host) Details() (d web.Details) {
+	d.Channels, d.Slowest = h.rankings.get(h.engine)
+	var events []engine.MeshEvent
+	h.engine.Do(func(s *engine.State) { events = s.RecentEvents() })
+	for _, e := range events {
+		d.Events = append(d.Events, web.Event{Time: e.Time, Event: string(e.Type), Node: e.Node, Reason: string(e.Reason)})
+	}
+	return d
+}
+
+// admissionError words the engine's refusal of a client for HTTP.
+func admissionError(err error) error {
+	if errors.Is(err, engine.ErrStopping) {
+		return web.ErrUnavailable
+	}
+	return err
+}
