@@ -4,6 +4,7 @@ package keytest
 
 import (
 	"math/rand/v2"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -18,11 +19,22 @@ type Generator struct {
 
 	random    *rand.Rand
 	lifetimes int
+	templates []string
+	rare      []string
 }
 
-// NewGenerator returns the generator for a seed.
-func NewGenerator(seed uint64) *Generator {
-	return &Generator{random: rand.New(rand.NewPCG(seed, 0))}
+// NewGenerator returns the generator for a seed and the named families. With no
+// names it uses those of commands/keys.
+func NewGenerator(seed uint64, names ...string) *Generator {
+	if len(names) == 0 {
+		names = slices.DeleteFunc(Families(), func(name string) bool { return families[name].outsideKeys })
+	}
+	g := &Generator{random: rand.New(rand.NewPCG(seed, 0))}
+	for _, name := range names {
+		g.templates = append(g.templates, families[name].templates...)
+		g.rare = append(g.rare, families[name].rare...)
+	}
+	return g
 }
 
 // Key returns one of the few keys that the commands use, as for WATCH.
@@ -30,9 +42,17 @@ func (g *Generator) Key() string { return g.pick(words["key"]) }
 
 // Next returns a command.
 func (g *Generator) Next() []string {
-	template := g.pick(templates)
-	if g.random.IntN(100) == 0 {
-		template = g.pick(rareTemplates)
+	for {
+		if args := g.candidate(); !departs(args) {
+			return args
+		}
+	}
+}
+
+func (g *Generator) candidate() []string {
+	template := g.pick(g.templates)
+	if g.random.IntN(100) == 0 && len(g.rare) > 0 {
+		template = g.pick(g.rare)
 	} else if g.Stale && g.random.IntN(20) == 0 {
 		template = "SET key value PXAT 1"
 	}
@@ -89,6 +109,9 @@ func (g *Generator) word(name string) string {
 	}
 	if choices, found := words[name]; found {
 		return g.pick(choices)
+	}
+	if compute, found := computed[name]; found {
+		return compute(g)
 	}
 	return name
 }

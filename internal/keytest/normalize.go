@@ -12,6 +12,9 @@ import (
 // between two correct servers: the order of unordered names, random picks and
 // the exact time left. For EXEC, call it on each element with its own command.
 func Normalize(args []string, reply redistest.Frame) string {
+	if normalize, found := normalizers[strings.ToUpper(args[0])]; found {
+		return normalize(args, reply)
+	}
 	if reply.Type == '-' || reply.Type == '+' || reply.Null {
 		return reply.String()
 	}

@@ -20,7 +20,7 @@ const farFuture = 4_000_000_000
 // fill runs random commands, and then writes every type to three databases, with and without a deadline.
 func (s *server) fill(seed uint64) {
 	s.run("SELECT 0")
-	commands := keytest.NewGenerator(seed)
+	commands := keytest.NewGenerator(seed, keytest.Released)
 	for range 500 {
 		// These would hide what came before them.
 		if args := commands.Next(); !slices.Contains([]string{"FLUSHALL", "FLUSHDB", "SWAPDB"}, strings.ToUpper(args[0])) {

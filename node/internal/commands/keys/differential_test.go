@@ -101,11 +101,13 @@ func TestRepliesNotificationsAndWatchesMatchRedis(t *testing.T) {
 
 func TestGeneratorReachesEveryCommand(t *testing.T) {
 	seen, generator := map[string]bool{}, keytest.NewGenerator(0)
-	for range 4000 {
+	for range 40000 {
 		seen[named(generator.Next()[0]).Name] = true
 	}
-	if len(seen) != len(specs) {
-		t.Errorf("reached %d of %d commands", len(seen), len(specs))
+	for _, spec := range specs {
+		if !seen[spec.Name] {
+			t.Errorf("%s has no template in internal/keytest", spec.Name)
+		}
 	}
 }
 

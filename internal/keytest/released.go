@@ -1,11 +1,9 @@
 package keytest
 
-// A template is tokens with spaces between them. In a token, "|" parts choices,
-// "," parts the words of a choice, a final "?" makes it optional and a final
-// "+" repeats it. A word stands for itself unless Generator.word knows it. A
-// template that starts with "!" is never damaged, because that could make its
-// outcome a matter of chance.
-var templates = []string{
+// The released program runs these too, so new commands and options belong in another family.
+var _ = register(Released, family{templates: releasedTemplates, rare: releasedRareTemplates, words: commonWords})
+
+var releasedTemplates = []string{
 	"GET string",
 	"SET string value",
 	"SET string value NX|XX|GET? nx|xx|get|KEEPTTL? " + lifetime + "? KEEPTTL|EX,seconds|PERSIST|GET?",
@@ -81,7 +79,7 @@ var templates = []string{
 	"ZRANGE names edge edge BYLEX REV? LIMIT,index,index? WITHSCORES|BYSCORE?",
 }
 
-var rareTemplates = []string{
+var releasedRareTemplates = []string{
 	"SELECT database",
 	"SELECT database",
 	"SWAPDB database database",
@@ -91,7 +89,7 @@ var rareTemplates = []string{
 
 const lifetime = "EX,seconds|px,milliseconds|EXAT,unix|PXAT,unixms"
 
-var words = map[string][]string{
+var commonWords = map[string][]string{
 	"key":      {"string1", "string2", "hash1", "hash2", "list1", "list2", "set1", "set2", "zset1", "zset2", ""},
 	"value":    {"", "a", "hello", "0", "1", "-5", "17", "007", "1.5", "0.1", " 1", "1e3", "\x00\r\n\xff", "9223372036854775807", "-9223372036854775808"},
 	"member":   {"a", "b", "c", "d", "ab", "", "1", "2", "10", "-3", "\xff"},
