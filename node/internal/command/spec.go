@@ -3,7 +3,6 @@
 package command
 
 import (
-	"iter"
 	"strings"
 
 	"github.com/grapevine-pubsub/grapevine/node/internal/multi"
@@ -58,37 +57,17 @@ func (s *Spec) Usage() string {
 	return strings.TrimSpace(strings.ToUpper(strings.ReplaceAll(s.Name, "|", " ")) + " " + s.Syntax)
 }
 
+// FlagNames lists the flags that COMMAND shows.
+func (s *Spec) FlagNames() []string {
+	if s.Keys.Find != nil {
+		return append(s.Flags.Names(), "movablekeys")
+	}
+	return s.Flags.Names()
+}
+
 // Accepts reports whether a call of n arguments, the name included, fits the arity.
 func (s *Spec) Accepts(n int) bool {
 	return n == s.Arity || s.Arity < 0 && n >= -s.Arity
-}
-
-// Keys locates the keys among a command's arguments. First is 0 where there
-// are none, and a negative Last counts from the end.
-type Keys struct{ First, Last, Step int }
-
-// The usual places of keys.
-var (
-	NoKeys    = Keys{}
-	OneKey    = Keys{First: 1, Last: 1, Step: 1}
-	TwoKeys   = Keys{First: 1, Last: 2, Step: 1}
-	AllKeys   = Keys{First: 1, Last: -1, Step: 1}
-	KeyValues = Keys{First: 1, Last: -1, Step: 2}
-)
-
-// In yields the keys of a call that fits the command's arity.
-func (k Keys) In(args [][]byte) iter.Seq[[]byte] {
-	return func(yield func([]byte) bool) {
-		last := k.Last
-		if last < 0 {
-			last += len(args)
-		}
-		for i := k.First; i > 0 && i <= last; i += k.Step {
-			if !yield(args[i]) {
-				return
-			}
-		}
-	}
 }
 
 // Group is the section of the reference in which a command stands.

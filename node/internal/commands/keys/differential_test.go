@@ -86,7 +86,7 @@ func TestRepliesNotificationsAndWatchesMatchRedis(t *testing.T) {
 					t.Fatalf("step %d: %q\nnotified %q\nwant     %q", step, args, events, wantEvents)
 				}
 				// The rules for stale keys, flushes and swaps are the engine's.
-				if !stale && named(args[0]).Keys.First > 0 && s.modified(watched) != dirty {
+				if !stale && named(args[0]).Keys.Any() && s.modified(watched) != dirty {
 					t.Fatalf("step %d: %q dirties %q in Redis: %v", step, args, watched, dirty)
 				}
 			}
@@ -119,7 +119,7 @@ func TestSpecsMatchRedis(t *testing.T) {
 		flags := slices.DeleteFunc(texts(info[2]), func(flag string) bool { return flag == "loading" || flag == "stale" })
 		group := redis.Do("COMMAND", "DOCS", command.Name).Items[1].Field("group").Text
 		want := fmt.Sprintf("%s %v {%s %s %s} %s", info[1].Text, flags, info[3].Text, info[4].Text, info[5].Text, group)
-		if got := fmt.Sprintf("%d %v %v %s", command.Arity, command.Flags.Names(), command.Keys, command.Group); got != want {
+		if got := fmt.Sprintf("%d %v {%d %d %d} %s", command.Arity, command.FlagNames(), command.Keys.First, command.Keys.Last, command.Keys.Step, command.Group); got != want {
 			t.Errorf("%s: got %s, want %s", command.Name, got, want)
 		}
 	}

@@ -1,6 +1,7 @@
 package server
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/grapevine-pubsub/grapevine/node/internal/command"
@@ -11,6 +12,7 @@ var introspectionCommands = []command.Spec{
 	command.Define("command|count", commandCount, 2, 0, command.NoKeys, "", "Counts the commands."),
 	command.Define("command|info", commandInfo, -2, 0, command.NoKeys, "[name ...]", "Gives the arity, flags and key positions of commands."),
 	command.Define("command|docs", commandDocs, -2, 0, command.NoKeys, "[name ...]", "Gives the summary and arguments of commands."),
+	command.Define("command|getkeys", commandGetKeys, -3, 0, command.NoKeys, "command [argument ...]", "Lists the keys in a call of a command."),
 }
 
 // named returns the commands that follow a subcommand, nil for unknown ones, or all if none follows.
@@ -39,7 +41,7 @@ func writeInfo(c *command.Context, entries []*command.Spec) {
 		c.Reply.Array(10)
 		c.Reply.BulkString(e.Name)
 		c.Reply.Int(int64(e.Arity))
-		statusSet(c, e.Flags.Names())
+		statusSet(c, e.FlagNames())
 		c.Reply.Int(int64(e.Keys.First))
 		c.Reply.Int(int64(e.Keys.Last))
 		c.Reply.Int(int64(e.Keys.Step))
@@ -51,6 +53,27 @@ func writeInfo(c *command.Context, entries []*command.Spec) {
 			c.Reply.Set(0)
 		} else {
 			writeInfo(c, e.Subcommands)
+		}
+	}
+}
+
+func commandGetKeys(c *command.Context) {
+	call := c.Args[2:]
+	spec, _ := c.Table.Resolve(call)
+	switch {
+	case spec == nil:
+		c.Fail("ERR Invalid command specified")
+	case !spec.Keys.Any():
+		c.Fail("ERR The command has no key arguments")
+	case !spec.Accepts(len(call)):
+		c.Fail("ERR Invalid number of arguments specified for command")
+	case !spec.Keys.Valid(call):
+		c.Fail("ERR Invalid arguments specified for command")
+	default:
+		keys := slices.Collect(spec.Keys.In(call))
+		c.Reply.Array(len(keys))
+		for _, key := range keys {
+			c.Reply.Bulk(key)
 		}
 	}
 }
