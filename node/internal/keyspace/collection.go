@@ -18,6 +18,8 @@ type Collection interface {
 	// fork returns a successor to write to. The receiver's Len and Elements
 	// stay as they are, and nothing else of it may be used again.
 	fork() Collection
+	// clone returns a copy that shares nothing that is written, and is not yet counted.
+	clone() Collection
 }
 
 // Element is one element of a collection of any type.
@@ -55,16 +57,19 @@ func (a *memoryUse) takeGrowth() int64 {
 // and nil if it holds another type. Only a collection that was opened
 // ForWriting may be changed, and Commit must follow if it was.
 func Open[C any, P Pointer[C]](db *DB, key []byte, access Access) P {
-	i, found := db.find(key, access)
+	position, found := db.find(key, access)
 	if !found {
 		return new(C)
 	}
-	value := &db.keys.At(i).Value
-	collection, fits := value.collection.(P)
-	if fits && access == ForWriting && value.epoch != db.store.epoch {
+	p, i := db.keys.at(position)
+	b := p.box(i)
+	if b == nil {
+		return nil
+	}
+	collection, fits := b.collection.(P)
+	if fits && access == ForWriting && b.epoch != db.keys.epoch {
 		collection = collection.fork().(P)
-		value = db.keys.Edit(i)
-		value.collection, value.epoch = collection, db.store.epoch
+		db.keys.put(position, key, nil, &box{b.name, nil, collection, b.hash, db.keys.epoch})
 	}
 	return collection
 }
@@ -73,8 +78,7 @@ func Open[C any, P Pointer[C]](db *DB, key []byte, access Access) P {
 // the key for a new collection, and deletes the key of an empty one.
 func (db *DB) Commit(key []byte, collection Collection, event Event, effect [][]byte) {
 	if use := collection.usage(); use.counted == 0 {
-		use.takeGrowth()
-		db.add(key, Value{collection: collection, epoch: db.store.epoch})
+		db.addCollection(key, collection, NoDeadline)
 	} else {
 		db.memory += use.takeGrowth()
 	}
@@ -83,6 +87,11 @@ func (db *DB) Commit(key []byte, collection Collection, event Event, effect [][]
 		db.Delete(key)
 		db.Announce(key, Deleted, nil)
 	}
+}
+
+func (db *DB) addCollection(key []byte, collection Collection, deadline int64) {
+	collection.usage().takeGrowth()
+	db.add(key, nil, db.keys.newBox(key, nil, collection), deadline)
 }
 
 func each[V, R any](table *dense.Table[V], convert func(*dense.Entry[V]) R) iter.Seq[R] {

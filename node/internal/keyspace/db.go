@@ -1,7 +1,9 @@
 package keyspace
 
 import (
+	"bytes"
 	"iter"
+	"math/rand/v2"
 
 	"github.com/tidwall/btree"
 
@@ -13,55 +15,104 @@ import (
 type DB struct {
 	store     *Store
 	index     int
-	keys      dense.Table[Value]
+	keys      keyTable
 	deadlines *btree.BTreeG[deadline] // nil until a key gets one
 	memory    int64
 }
 
 // Access says why a key is looked up.
-type Access bool
+type Access uint8
 
 const (
-	// ForReading counts a hit or a miss, and announces a miss.
-	ForReading Access = false
-	// ForWriting does neither.
-	ForWriting Access = true
+	// ForReading counts a hit or a miss, announces a miss, and counts as a use of the key.
+	ForReading Access = iota
+	// ForWriting only counts as a use.
+	ForWriting
+	// ForInspecting is ForReading that is no use of the key, as in TYPE, TTL, EXISTS and OBJECT.
+	ForInspecting
+	// Quietly does none of these.
+	Quietly
 )
 
 // Len counts the keys, with those that have expired but are not yet removed.
-func (db *DB) Len() int { return db.keys.Len() }
+func (db *DB) Len() int { return db.keys.length }
 
 // Lookup returns a key's value, or nil.
 func (db *DB) Lookup(key []byte, access Access) *Value {
-	if i, found := db.find(key, access); found {
-		return &db.keys.At(i).Value
+	return db.lookup(key, access, new(Value)) // inlined, so that the Value is on the caller's stack
+}
+
+func (db *DB) lookup(key []byte, access Access, value *Value) *Value {
+	position, found := db.find(key, access)
+	if !found {
+		return nil
 	}
-	return nil
+	p, i := db.keys.at(position)
+	value.bytes, value.collection = p.content(i)
+	value.deadline = p.slots[i].deadline
+	return value
+}
+
+// MemoryOf estimates the bytes that a key that exists takes, with its value.
+func (db *DB) MemoryOf(key []byte) int64 {
+	position, _ := db.keys.find(key)
+	return db.memoryAt(position)
 }
 
 // Delete removes a key and reports whether it was there.
 func (db *DB) Delete(key []byte) bool {
-	i, found := db.find(key, ForWriting)
+	position, found := db.find(key, Quietly)
 	if found {
-		db.remove(i)
+		db.remove(position)
 	}
 	return found
 }
 
 // Rename moves a key that exists, with its deadline, to another name.
-func (db *DB) Rename(from, to []byte) {
-	db.Delete(to)
-	i, _ := db.keys.Find(from)
-	value := db.keys.At(i).Value
-	db.remove(i)
-	db.add(to, value)
+func (db *DB) Rename(from, to []byte) { db.Move(from, db, to) }
+
+// Move is Rename into any database. It replaces what was there, which must be another key.
+func (db *DB) Move(from []byte, target *DB, to []byte) {
+	target.Delete(to)
+	position, _ := db.keys.find(from)
+	p, i := db.keys.at(position)
+	text, _ := p.content(i)
+	b, before := p.box(i), p.slots[i]
+	db.remove(position)
+	if b == nil {
+		position = target.addString(to, text, before.deadline)
+	} else {
+		position = target.add(to, nil, &box{bytes.Clone(to), b.bytes, b.collection, hashName(to), b.epoch}, before.deadline)
+	}
+	target.keys.slot(position).access = before.access
+}
+
+// Copy is Move that leaves the original. It takes time in proportion to the value.
+func (db *DB) Copy(from []byte, target *DB, to []byte) {
+	target.Delete(to)
+	if value := db.Lookup(from, Quietly); value.collection == nil {
+		target.addString(to, value.bytes, value.deadline)
+	} else {
+		target.addCollection(to, value.collection.clone(), value.deadline)
+	}
+}
+
+// RandomKey returns the name of a live key, for reading. It removes the expired keys that it meets.
+func (db *DB) RandomKey() (key []byte, found bool) {
+	for db.Len() > 0 {
+		key = db.keys.name(rand.IntN(db.Len()))
+		if _, found = db.find(key, Quietly); found {
+			return key, true
+		}
+	}
+	return nil, false
 }
 
 // Keys yields the names of the live keys. The DB must not change meanwhile.
 func (db *DB) Keys() iter.Seq[string] {
 	return func(yield func(string) bool) {
-		for entry := range db.keys.All() {
-			if !db.store.hasPassed(entry.Value.deadline) && !yield(entry.Name) {
+		for position := range db.Len() {
+			if p, i := db.keys.at(position); !db.store.hasPassed(p.slots[i].deadline) && !yield(string(p.name(i))) {
 				return
 			}
 		}
@@ -70,43 +121,80 @@ func (db *DB) Keys() iter.Seq[string] {
 
 // Scan returns up to count names, which may be of expired keys, and the next cursor.
 func (db *DB) Scan(cursor uint64, count int64) ([]string, uint64) {
-	return scan(&db.keys, cursor, count, nameOf)
+	start, end := dense.Page(db.Len(), cursor, count)
+	names := make([]string, end-start)
+	for i := range names {
+		names[i] = string(db.keys.name(start + i))
+	}
+	return names, uint64(start)
 }
 
 // find returns a live key's position, and removes an expired key.
 func (db *DB) find(key []byte, access Access) (int, bool) {
-	i, found := db.keys.Find(key)
-	if found && db.store.hasPassed(db.keys.At(i).Value.deadline) {
-		db.expire(i, key)
-		found = false
+	position, found := db.keys.find(key)
+	if found {
+		if s := db.keys.slot(position); db.store.hasPassed(s.deadline) {
+			db.expire(position)
+			found = false
+		} else if access == ForReading || access == ForWriting {
+			db.store.touch(&s.access)
+		}
 	}
 	switch {
-	case access == ForWriting:
+	case access == ForWriting || access == Quietly:
 	case found:
 		db.store.Stats.Hits++
 	default:
 		db.store.Stats.Misses++
 		db.announceUnmodified(key, Misses, "keymiss")
 	}
-	return i, found
+	return position, found
 }
 
-func (db *DB) add(key []byte, value Value) {
-	name := string(key)
-	db.keys.Add(name, value)
-	db.memory += keyOverhead + int64(len(name)) + value.memory()
-	db.reschedule(name, NoDeadline, value.deadline)
+// add stores a key that is missing: the box if there is one, and otherwise the string.
+func (db *DB) add(key, text []byte, b *box, deadline int64) (position int) {
+	position = db.keys.add(key, text, b)
+	s := db.keys.slot(position)
+	s.deadline, s.access = deadline, db.store.recordAccess(0, newFrequency)
+	db.memory += db.memoryAt(position)
+	db.reschedule(position, NoDeadline, deadline)
 	db.announceUnmodified(key, NewKeys, "new")
+	return position
 }
 
-func (db *DB) remove(i int) {
-	entry := db.keys.At(i)
-	db.memory -= keyOverhead + int64(len(entry.Name)) + entry.Value.memory()
-	db.reschedule(entry.Name, entry.Value.deadline, NoDeadline)
-	db.keys.Remove(i)
+// put replaces the content of a key, as add would store it.
+func (db *DB) put(position int, key, text []byte, b *box) {
+	db.memory -= db.memoryAt(position)
+	db.keys.put(position, key, text, b)
+	db.memory += db.memoryAt(position)
 }
 
-func (db *DB) clear() { *db = DB{store: db.store, index: db.index} }
+func (db *DB) remove(position int) {
+	db.memory -= db.memoryAt(position)
+	db.reschedule(position, db.keys.slot(position).deadline, NoDeadline)
+	if last := db.Len() - 1; last != position {
+		at := db.keys.slot(last).deadline
+		db.reschedule(last, at, NoDeadline)
+		db.reschedule(position, NoDeadline, at)
+	}
+	db.keys.remove(position)
+}
+
+// drop removes a key that no command has asked to remove, and announces it.
+func (db *DB) drop(position int, event Event) {
+	key := db.keys.name(position)
+	db.remove(position)
+	db.Announce(key, event, append(effectOf("DEL"), key))
+}
+
+func (db *DB) memoryAt(position int) int64 {
+	p, i := db.keys.at(position)
+	return p.memory(i)
+}
+
+func (db *DB) clear() {
+	*db = DB{store: db.store, index: db.index, keys: keyTable{epoch: db.keys.epoch}}
+}
 
 func scan[V, R any](table *dense.Table[V], cursor uint64, count int64, convert func(*dense.Entry[V]) R) ([]R, uint64) {
 	start, end := dense.Page(table.Len(), cursor, count)
@@ -116,5 +204,3 @@ func scan[V, R any](table *dense.Table[V], cursor uint64, count int64, convert f
 	}
 	return page, uint64(start)
 }
-
-func nameOf[V any](entry *dense.Entry[V]) string { return entry.Name }

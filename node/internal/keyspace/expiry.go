@@ -23,19 +23,21 @@ const (
 )
 
 type deadline struct {
-	at  int64
-	key string
+	at       int64
+	position int
 }
 
-func (a deadline) before(b deadline) bool { return a.at < b.at || a.at == b.at && a.key < b.key }
+func (a deadline) before(b deadline) bool {
+	return a.at < b.at || a.at == b.at && a.position < b.position
+}
 
 // Presence looks at a key with no side effect, so the hook may call it.
 func (db *DB) Presence(key []byte) Presence {
-	i, found := db.keys.Find(key)
+	position, found := db.keys.find(key)
 	switch {
 	case !found:
 		return Absent
-	case db.store.hasPassed(db.keys.At(i).Value.deadline):
+	case db.store.hasPassed(db.keys.slot(position).deadline):
 		return Expired
 	}
 	return Live
@@ -51,8 +53,8 @@ func (db *DB) Expiring() int {
 
 // SetDeadline changes the deadline of a key that exists.
 func (db *DB) SetDeadline(key []byte, at int64) {
-	i, _ := db.keys.Find(key)
-	db.setDeadline(i, at)
+	position, _ := db.keys.find(key)
+	db.setDeadline(position, at)
 }
 
 // expiryNameBytes is the length of name that costs as much to expire as one more key.
@@ -73,8 +75,8 @@ func (s *Store) ExpireDue(limit int) (more bool) {
 			if limit <= 0 {
 				return true
 			}
-			limit -= 1 + len(first.key)/expiryNameBytes
-			db.find([]byte(first.key), ForWriting)
+			limit -= 1 + len(db.keys.name(first.position))/expiryNameBytes
+			db.expire(first.position)
 		}
 	}
 	return false
@@ -82,28 +84,29 @@ func (s *Store) ExpireDue(limit int) (more bool) {
 
 func (s *Store) hasPassed(at int64) bool { return at != NoDeadline && s.now > at && !s.loading }
 
-func (db *DB) expire(i int, key []byte) {
-	db.remove(i)
+func (db *DB) expire(position int) {
 	db.store.Stats.Expired++
-	db.Announce(key, Event{Expiries, "expired"}, append(effectOf("DEL"), key))
+	db.drop(position, Event{Expiries, "expired"})
 }
 
-func (db *DB) setDeadline(i int, at int64) {
-	entry := db.keys.At(i)
-	db.reschedule(entry.Name, entry.Value.deadline, at)
-	db.keys.Edit(i).deadline = at
+func (db *DB) setDeadline(position int, at int64) {
+	if before := db.keys.slot(position).deadline; at != before {
+		db.reschedule(position, before, at)
+		p, i := db.keys.edit(position)
+		p.slots[i].deadline = at
+	}
 }
 
-func (db *DB) reschedule(key string, from, to int64) {
+func (db *DB) reschedule(position int, from, to int64) {
 	if from != NoDeadline {
-		db.deadlines.Delete(deadline{from, key})
+		db.deadlines.Delete(deadline{from, position})
 		db.memory -= deadlineOverhead
 	}
 	if to != NoDeadline {
 		if db.deadlines == nil {
 			db.deadlines = btree.NewBTreeGOptions(deadline.before, btree.Options{NoLocks: true})
 		}
-		db.deadlines.Set(deadline{to, key})
+		db.deadlines.Set(deadline{to, position})
 		db.memory += deadlineOverhead
 	}
 }

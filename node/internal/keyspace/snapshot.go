@@ -1,11 +1,8 @@
 package keyspace
 
 import (
-	"bytes"
 	"errors"
 	"iter"
-
-	"github.com/grapevine-pubsub/grapevine/node/internal/keyspace/dense"
 )
 
 // Snapshot is the content of a store at one instant. Any goroutine may read it
@@ -14,7 +11,7 @@ import (
 // It includes keys that have expired but are not yet removed, because the
 // effects that follow it delete them.
 type Snapshot struct {
-	keys     [Databases]dense.Table[Value]
+	keys     [Databases]keyTable
 	expiring [Databases]int
 }
 
@@ -39,29 +36,34 @@ func (s *Store) Snapshot() *Snapshot {
 	snapshot := new(Snapshot)
 	for i, db := range s.databases {
 		snapshot.keys[i], snapshot.expiring[i] = db.keys, db.Expiring()
-		db.keys = db.keys.Fork()
+		db.keys = snapshot.keys[i].fork(s.epoch)
 	}
 	return snapshot
 }
 
 // Len counts a database's keys.
-func (s *Snapshot) Len(db int) int { return s.keys[db].Len() }
+func (s *Snapshot) Len(db int) int { return s.keys[db].length }
 
 // Expiring counts a database's keys that have a deadline.
 func (s *Snapshot) Expiring(db int) int { return s.expiring[db] }
 
 // Records yields a database's keys.
 func (s *Snapshot) Records(db int) iter.Seq[Record] {
-	return each(&s.keys[db], func(entry *dense.Entry[Value]) Record {
-		value := &entry.Value
-		return Record{entry.Name, value.deadline, value.collection, value.bytes}
-	})
+	return func(yield func(Record) bool) {
+		for position := range s.Len(db) {
+			p, i := s.keys[db].at(position)
+			text, collection := p.content(i)
+			if !yield(Record{string(p.name(i)), p.slots[i].deadline, collection, text}) {
+				return
+			}
+		}
+	}
 }
 
 // ErrDuplicateKey is Restore's error for a key that is there already.
 var ErrDuplicateKey = errors.New("the key appears twice in one database")
 
-// Restore adds a whole key to a store that is loading. It takes over the
+// Restore adds a whole key. It takes over the
 // record's collection, which the caller has filled starting from a zero List,
 // Set, SortedSet or Hash. Like Redis, it skips an empty one.
 func (db *DB) Restore(record Record) error {
@@ -69,13 +71,10 @@ func (db *DB) Restore(record Record) error {
 	if db.Presence(key) != Absent {
 		return ErrDuplicateKey
 	}
-	value := Value{bytes.Clone(record.Bytes), record.Collection, record.Deadline, db.store.epoch}
-	if value.collection != nil {
-		if value.collection.Len() == 0 {
-			return nil
-		}
-		value.collection.usage().takeGrowth()
+	if record.Collection == nil {
+		db.addString(key, record.Bytes, record.Deadline)
+	} else if record.Collection.Len() > 0 {
+		db.addCollection(key, record.Collection, record.Deadline)
 	}
-	db.add(key, value)
 	return nil
 }

@@ -13,6 +13,8 @@ const Databases = 16
 type Store struct {
 	// Limits may be changed between commands.
 	Limits Limits
+	// Eviction may be changed between commands.
+	Eviction Eviction
 	// Stats may be read and reset between commands.
 	Stats Stats
 
@@ -20,7 +22,7 @@ type Store struct {
 	hook         func(Change)
 	now          int64
 	loading      bool
-	epoch        uint64 // the number of snapshots taken
+	epoch        uint32 // the number of snapshots taken
 	nextToExpire int    // the database in which ExpireDue goes on
 }
 

@@ -18,8 +18,9 @@ func (t Type) String() string { return [...]string{"string", "list", "set", "zse
 // The bytes that each thing takes beyond its text, on a 64-bit heap.
 // BenchmarkSnapshotPause shows how close they come.
 const (
-	keyOverhead        = 152
-	deadlineOverhead   = 56
+	keyOverhead        = 32
+	boxOverhead        = 80
+	deadlineOverhead   = 32
 	collectionOverhead = 160
 	listOverhead       = 60
 	setOverhead        = 84
@@ -27,14 +28,11 @@ const (
 	sortedSetOverhead  = 140
 )
 
-// Value is what a key holds. One that a DB returns is valid until the next call on that DB.
+// Value is what a key holds. It is valid until that key is written.
 type Value struct {
 	bytes      []byte
 	collection Collection // nil for a string
 	deadline   int64
-	// epoch is the store's when the bytes or the collection were made. If the
-	// store's is later, a snapshot may be reading them.
-	epoch uint64
 }
 
 // Type returns the value's type.
@@ -52,10 +50,3 @@ func (v *Value) Bytes() []byte { return v.bytes }
 
 // Deadline returns the last Unix millisecond in which the key lives, or NoDeadline.
 func (v *Value) Deadline() int64 { return v.deadline }
-
-func (v *Value) memory() int64 {
-	if v.collection != nil {
-		return v.collection.usage().counted
-	}
-	return int64(cap(v.bytes))
-}
