@@ -95,9 +95,9 @@ func TestMaxMemoryRefusesWritesUntilKeysAreDeleted(t *testing.T) {
 	c.Check("+OK", "SET", "0", value)
 }
 
-func TestScriptsStreamsAndBlockingPopsAreUnknownCommands(t *testing.T) {
+func TestScriptsAndBlockingPopsAreUnknownCommands(t *testing.T) {
 	c := nodetest.Start(t).Dial()
-	for _, command := range []string{"EVAL return 0", "XADD s * a b", "BLPOP l 0"} {
+	for _, command := range []string{"EVAL return 0", "BLPOP l 0"} {
 		if reply := c.Do(strings.Fields(command)...); !reply.IsError("ERR unknown command") {
 			t.Errorf("%s: got %s", command, reply)
 		}

@@ -19,6 +19,7 @@ type Generator struct {
 
 	random    *rand.Rand
 	lifetimes int
+	entries   int // of streams
 	templates []string
 	rare      []string
 }

@@ -23,13 +23,15 @@ func checkRefusedStart(t *testing.T, dir, path, cause string, flags ...string) {
 	}
 }
 
-func TestAStreamFromRedisStopsTheStart(t *testing.T) {
+func TestAFunctionFromRedisStopsTheStart(t *testing.T) {
 	dir := t.TempDir()
-	run(t, redistest.Dial(t, redistest.StartRedis(t, append([]string{"--dir", dir}, always...)...)), "SET a 1; XADD s * f v; SET b 1; SAVE")
+	redis := redistest.Dial(t, redistest.StartRedis(t, append([]string{"--dir", dir}, always...)...))
+	redis.Check(`"lib"`, "FUNCTION", "LOAD", "#!lua name=lib\nredis.register_function('f', function() end)")
+	run(t, redis, "SET a 1; SAVE")
 	snapshot, _ := onlyFile(t, dir, "dump.rdb")
-	checkRefusedStart(t, dir, snapshot, `key "s": streams are not supported`)
+	checkRefusedStart(t, dir, snapshot, `functions are not supported`)
 	log, _ := onlyFile(t, dir, incrementFile)
-	checkRefusedStart(t, dir, log, `"XADD" is not supported`, always...)
+	checkRefusedStart(t, dir, log, `"FUNCTION" is not supported`, always...)
 }
 
 func TestTwoNodesCannotPersistToOneFolder(t *testing.T) {

@@ -27,9 +27,10 @@ type Context struct {
 	depth int  // of Call
 	wait  Wait // of the last Park
 
-	// Room for an effect that differs from Args, and for one number in it.
-	words  [5][]byte
+	// Room for an effect that differs from Args, and for one number and a short text in it.
+	words  [32][]byte
 	digits [20]byte
+	text   [128]byte
 }
 
 // Configuration is a node's settings as CONFIG sees them.
@@ -78,6 +79,9 @@ func (c *Context) Key() []byte { return c.Args[1] }
 
 // Effect makes the command that the append-only log gets in place of Args. It lasts until the next call.
 func (c *Context) Effect(words ...[]byte) [][]byte { return append(c.words[:0], words...) }
+
+// Scratch returns room for a short text in an effect. It lasts until the next call.
+func (c *Context) Scratch() []byte { return c.text[:0] }
 
 // Decimal spells a number. The result lasts until the next call.
 func (c *Context) Decimal(n int64) []byte { return strconv.AppendInt(c.digits[:0], n, 10) }

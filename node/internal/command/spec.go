@@ -85,6 +85,7 @@ const (
 	List         Group = "list"
 	Set          Group = "set"
 	SortedSet    Group = "sorted-set"
+	Stream       Group = "stream"
 )
 
 // Flags say how the node treats a command.

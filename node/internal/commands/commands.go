@@ -9,12 +9,13 @@ import (
 	"github.com/grapevine-pubsub/grapevine/node/internal/commands/keys"
 	"github.com/grapevine-pubsub/grapevine/node/internal/commands/pubsub"
 	"github.com/grapevine-pubsub/grapevine/node/internal/commands/server"
+	"github.com/grapevine-pubsub/grapevine/node/internal/commands/streams"
 	"github.com/grapevine-pubsub/grapevine/node/internal/commands/transactions"
 )
 
 // Table returns every command, in the order of the reference.
 func Table() *command.Table {
 	return command.NewTable(slices.Concat(
-		pubsub.Commands(), connection.Commands(), transactions.Commands(), server.Commands(), keys.Commands(),
+		pubsub.Commands(), connection.Commands(), transactions.Commands(), server.Commands(), keys.Commands(), streams.Commands(),
 	))
 }

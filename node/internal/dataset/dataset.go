@@ -40,6 +40,8 @@ func (d *dataset) Restore(entry rdb.Entry) error {
 	}
 	record := keyspace.Record{Key: entry.Key.Name, Deadline: entry.Key.Deadline, Bytes: entry.Value}
 	switch entry.Type {
+	case rdb.Stream:
+		record.Collection = keyspace.NewStream(entry.Stream)
 	case rdb.List:
 		record.Collection = fill(entry, func(l *keyspace.List, e rdb.Element) { l.Push(keyspace.Tail, []byte(e.Name)) })
 	case rdb.Set:
@@ -49,7 +51,7 @@ func (d *dataset) Restore(entry rdb.Entry) error {
 	case rdb.SortedSet:
 		record.Collection = fill(entry, func(z *keyspace.SortedSet, e rdb.Element) { z.Set([]byte(e.Name), e.Score) })
 	}
-	if record.Collection != nil && record.Collection.Len() != len(entry.Elements) {
+	if len(entry.Elements) > 0 && record.Collection.Len() != len(entry.Elements) {
 		return errors.New("an element appears twice in one key")
 	}
 	return d.store.DB(entry.Key.DB).Restore(record)
@@ -64,7 +66,7 @@ func fill[C any](entry rdb.Entry, add func(*C, rdb.Element)) *C {
 }
 
 func (d *dataset) Apply(db int, args [][]byte) error {
-	spec := d.table.Find(args[0])
+	spec, _ := d.table.Resolve(args)
 	switch {
 	case spec == nil || !spec.Flags.Has(command.Write):
 		return fmt.Errorf("the command %.40q is not supported", args[0])

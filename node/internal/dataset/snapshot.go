@@ -33,6 +33,9 @@ func encode(w *rdb.Writer, db int, record keyspace.Record) error {
 	if record.Collection == nil {
 		return w.String(key, record.Bytes)
 	}
+	if s, isStream := record.Collection.(*keyspace.Stream); isStream {
+		return w.Stream(key, s.Stream)
+	}
 	return w.Collection(key, fileTypes[record.Type()], record.Collection.Len(), func(yield func(rdb.Element) bool) {
 		for e := range record.Collection.Elements() {
 			if !yield(rdb.Element(e)) {

@@ -32,6 +32,8 @@ func (s *State) keyChanged(change keyspace.Change) {
 	if change.Modified {
 		s.Watches.Changed(&change)
 		s.invalidateCaches(&change)
+	}
+	if change.Modified || change.EndsWaits {
 		s.keyWaiters.note(&change)
 	}
 	if events := s.settings.KeyspaceEvents; events.Has(change.Class) {

@@ -13,6 +13,9 @@ import (
 // command or transaction that made the change and before any other.
 func KeyChange(keys ...[]byte) Event { return Event{keys: keys} }
 
+// KeyChangeOrRemoval is KeyChange for a command that has to answer when one of its keys is missing.
+func KeyChangeOrRemoval(keys ...[]byte) Event { return Event{keys: keys, removal: true} }
+
 // keyWaiters is the clients that are parked for a KeyChange.
 type keyWaiters struct {
 	queues  [keyspace.Databases]shrinking.Map[string, *keyQueue]
@@ -24,6 +27,7 @@ type keyQueue struct {
 	key     string
 	clients list.List // of *Client, the oldest first
 	changed bool
+	removal bool // one of them has waited for a KeyChangeOrRemoval
 }
 
 // keyPlace is a client's place in one queue. The element is nil where it named a key twice.
@@ -52,6 +56,7 @@ func (w *keyWaiters) move(c *Client, keys [][]byte) {
 			q = &keyQueue{db: c.DB, key: string(key)}
 			w.queues[c.DB].Put(q.key, q)
 		}
+		q.removal = q.removal || p.event.removal
 		place := keyPlace{queue: q}
 		if last := q.clients.Back(); last == nil || last.Value != c {
 			place.element = q.clients.PushBack(c)
@@ -114,7 +119,7 @@ func (s *State) serveQueue(q *keyQueue) {
 		if c.parked == nil || c.parked.woken {
 			c.Conn.Wake() // for the commands behind this one
 		}
-		if c.parked != nil && s.Keys.DB(q.db).Presence([]byte(q.key)) != keyspace.Live {
+		if c.parked != nil && !q.removal && s.Keys.DB(q.db).Presence([]byte(q.key)) != keyspace.Live {
 			return
 		}
 		if element = next; next != nil && next.Value.(*Client).parked == nil {

@@ -9,7 +9,8 @@ import (
 // Event is something for which a client can be parked. Each source has a function
 // that returns one, and On makes one of any other source.
 type Event struct {
-	keys [][]byte
+	keys    [][]byte
+	removal bool
 	// watch arranges a call of wake, under the lock, and returns how to cancel that.
 	watch func(wake func()) (cancel func())
 	// pausesInput means that the client is not read meanwhile, so that TCP holds its

@@ -25,6 +25,8 @@ type Change struct {
 	// Modified is set where Redis would make a WATCH fail and invalidate cached
 	// copies. It is clear for the events "new" and "keymiss".
 	Modified bool
+	// EndsWaits marks a change that is not Modified, and still concerns the clients that wait for the key.
+	EndsWaits bool
 	// Class and Event name the keyspace notification. Only OneKey has one.
 	Class   Class
 	Event   string
@@ -33,7 +35,8 @@ type Change struct {
 	Key     []byte
 	// Effect is a command that repeats the write when it is run in DB, at any
 	// later time, by Redis or by a store that is loading. Of the changes that
-	// one write makes, exactly one has it. An expiry is a write of its own, and
+	// one write makes, exactly one has it, except that a consumer of a stream may need several.
+	// An expiry is a write of its own, and
 	// may come in the middle of any command.
 	Effect [][]byte
 }

@@ -18,7 +18,7 @@ const (
 	SortedSets
 	Expiries
 	evictions
-	streams
+	Streams
 	modules
 	NewKeys
 	// KeyspaceChannel asks for messages on __keyspace@<db>__:<key>.

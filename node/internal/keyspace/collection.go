@@ -6,7 +6,7 @@ import (
 	"github.com/grapevine-pubsub/grapevine/node/internal/keyspace/dense"
 )
 
-// Collection is a *List, *Set, *SortedSet or *Hash.
+// Collection is a *List, *Set, *SortedSet, *Hash or *Stream.
 type Collection interface {
 	// Len counts the elements.
 	Len() int
@@ -83,7 +83,7 @@ func (db *DB) Commit(key []byte, collection Collection, event Event, effect [][]
 		db.memory += use.takeGrowth()
 	}
 	db.Announce(key, event, effect)
-	if collection.Len() == 0 {
+	if isVoid(collection) {
 		db.Delete(key)
 		db.Announce(key, Deleted, nil)
 	}

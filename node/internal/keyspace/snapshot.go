@@ -73,7 +73,7 @@ func (db *DB) Restore(record Record) error {
 	}
 	if record.Collection == nil {
 		db.addString(key, record.Bytes, record.Deadline)
-	} else if record.Collection.Len() > 0 {
+	} else if !isVoid(record.Collection) {
 		db.addCollection(key, record.Collection, record.Deadline)
 	}
 	return nil

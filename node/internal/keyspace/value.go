@@ -10,10 +10,13 @@ const (
 	TypeSet
 	TypeSortedSet
 	TypeHash
+	TypeStream
 )
 
 // String returns the name that TYPE gives.
-func (t Type) String() string { return [...]string{"string", "list", "set", "zset", "hash"}[t] }
+func (t Type) String() string {
+	return [...]string{"string", "list", "set", "zset", "hash", "stream"}[t]
+}
 
 // The bytes that each thing takes beyond its text, on a 64-bit heap.
 // BenchmarkSnapshotPause shows how close they come.

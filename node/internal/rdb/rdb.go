@@ -1,10 +1,12 @@
 // Package rdb reads and writes Redis's snapshot format, for strings, lists,
-// sets, hashes and sorted sets.
+// sets, hashes, sorted sets and streams.
 package rdb
 
 import (
 	"fmt"
 	"hash/crc64"
+
+	"github.com/grapevine-pubsub/grapevine/node/internal/stream"
 )
 
 // Magic starts every file. Four decimal digits of the version follow.
@@ -25,6 +27,7 @@ const (
 	Set
 	Hash
 	SortedSet
+	Stream
 )
 
 // Key is what every entry has besides its value.
@@ -51,6 +54,8 @@ type Entry struct {
 	Type Type
 	// Value is the value of a String.
 	Value []byte
+	// Stream is the value of a Stream.
+	Stream *stream.Stream
 	// Elements holds any other value, and is then not empty.
 	Elements []Element
 }
@@ -87,6 +92,7 @@ const (
 	layoutSortedSetListpack = 17
 	layoutQuicklist         = 18
 	layoutStream            = 19
+	layoutActiveStream      = 21
 
 	opFunction      = 245
 	opEarlyFunction = 246

@@ -127,7 +127,7 @@ func TestErrorsNameCauseAndOffsetInLittleMemory(t *testing.T) {
 		"REDIS0010\xfe\x00\xf5":                                  "offset 11: functions are not supported",
 		"REDIS0010\xf7":                                          "offset 9: module data",
 		"REDIS0010\x07\x01k":                                     `offset 9: key "k": module types`,
-		"REDIS0010\x13\x01k":                                     `offset 9: key "k": streams`,
+		"REDIS0010\x13\x01k":                                     `offset 9: key "k": the file ends`,
 		"REDIS0010\x63\x01k":                                     "unknown type 99",
 		"REDIS0010\x03\x01k\x01\x01m\xfd":                        "not a number",
 		"REDIS0010\x00\x01k" + huge:                              "the file ends",

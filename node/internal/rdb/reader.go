@@ -90,7 +90,7 @@ func (r *reader) key(layout byte) {
 	r.entry.Key.Name = name
 	r.value(layout)
 	// Old servers could write empty collections, which Redis skips too.
-	if r.err == nil && (r.entry.Type == String || len(r.entry.Elements) > 0) {
+	if r.err == nil && (r.entry.Type == String || r.entry.Type == Stream || len(r.entry.Elements) > 0) {
 		r.err = r.restore(r.entry)
 	}
 	if r.err != nil && named {

@@ -38,8 +38,8 @@ func (r *reader) value(layout byte) {
 		r.repeat(List, func() { r.packed(List, unpackZiplist) })
 	case layoutQuicklist:
 		r.repeat(List, r.quicklistNode)
-	case layoutStream, layoutEarlyStream:
-		r.fail(errors.New("streams are not supported"))
+	case layoutStream, layoutEarlyStream, layoutActiveStream:
+		r.stream(layout)
 	case layoutModule, layoutEarlyModule:
 		r.fail(errors.New("module types are not supported"))
 	case layoutZipmap:

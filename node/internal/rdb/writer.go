@@ -85,8 +85,10 @@ func (w *Writer) key(key Key, layout byte) {
 	writeText(w, key.Name)
 }
 
-func (w *Writer) length(length int) {
-	switch n := uint64(length); {
+func (w *Writer) length(length int) { w.number(uint64(length)) }
+
+func (w *Writer) number(n uint64) {
+	switch {
 	case n < 1<<6:
 		w.buffer = append(w.buffer, byte(n))
 	case n < 1<<14:
