@@ -26,7 +26,7 @@ type Config struct {
 	Timeout      int      `setting:"timeout" group:"Network" default:"0" max:"2147483647" live:"yes" placeholder:"SECONDS" help:"Close a client that is idle for this long, unless it is subscribed or blocked; 0 never does."`
 	TCPKeepalive int      `setting:"tcp-keepalive" group:"Network" default:"300" max:"32767" live:"yes" placeholder:"SECONDS" help:"Probe a silent client after this long, and close it after twice that; 0 never does. Applies to new connections."`
 	Pprof        bool     `setting:"pprof" group:"Network" default:"no" placeholder:"yes|no" help:"Serve Go's profiles under /debug/pprof/ on the HTTP port."`
-	LogLevel     LogLevel `setting:"loglevel" group:"Network" default:"notice" live:"yes" placeholder:"LEVEL" help:"How much to log: debug, verbose, notice or warning."`
+	LogLevel     LogLevel `setting:"loglevel" group:"Network" default:"notice" live:"yes" placeholder:"LEVEL" help:"How much to log: debug, verbose, notice, warning or nothing."`
 
 	Name        string        `setting:"name" group:"Mesh" placeholder:"NAME" help:"This node's name, unique in the cluster. By default the host name and the client port."`
 	Join        []string      `setting:"join" repeats:"yes" group:"Mesh" placeholder:"ADDR,..." help:"Mesh addresses or DNS names to join, with port 7946 unless given. May include this node."`
@@ -54,9 +54,12 @@ type Config struct {
 	TLSCACertFile  string     `setting:"tls-ca-cert-file" group:"TLS" placeholder:"FILE" help:"The authorities that sign clients' certificates, in PEM."`
 	TLSAuthClients ClientAuth `setting:"tls-auth-clients" group:"TLS" default:"yes" placeholder:"WHEN" help:"Whether TLS clients must show a certificate: yes, optional or no."`
 
-	MaxMemory            Size           `setting:"maxmemory" group:"Keys" default:"0" live:"yes" placeholder:"SIZE" help:"Refuse writes while keys and values take more than this; 0 is no limit. Nothing is evicted."`
-	MaxMemoryPolicy      EvictionPolicy `setting:"maxmemory-policy" group:"Keys" default:"noeviction" live:"yes" placeholder:"POLICY" help:"Only noeviction is supported."`
-	Databases            int            `setting:"databases" group:"Keys" default:"16" min:"16" max:"16" placeholder:"N" help:"Number of databases. Only 16 is supported."`
+	MaxMemory            Size           `setting:"maxmemory" group:"Keys" default:"0" live:"yes" placeholder:"SIZE" help:"Memory for keys and values, past which keys are evicted or writes refused; 0 is no limit."`
+	MaxMemoryPolicy      EvictionPolicy `setting:"maxmemory-policy" group:"Keys" default:"noeviction" live:"yes" placeholder:"POLICY" help:"Which keys to evict: noeviction, allkeys-lru, allkeys-lfu, allkeys-random, volatile-lru, volatile-lfu, volatile-random or volatile-ttl."`
+	MaxMemorySamples     int            `setting:"maxmemory-samples" group:"Keys" default:"5" min:"1" max:"64" live:"yes" placeholder:"N" help:"Keys drawn for each eviction by LRU or LFU. More choose better and take longer."`
+	LFULogFactor         int            `setting:"lfu-log-factor" group:"Keys" default:"10" max:"2147483647" live:"yes" placeholder:"N" help:"The higher, the more uses it takes to raise a key's frequency."`
+	LFUDecayTime         int            `setting:"lfu-decay-time" group:"Keys" default:"1" max:"2147483647" live:"yes" placeholder:"MINUTES" help:"Time without use that lowers a key's frequency by one; 0 never does."`
+	Databases            int            `setting:"databases" group:"Keys" default:"16" min:"1" max:"16384" placeholder:"N" help:"Number of databases."`
 	NotifyKeyspaceEvents KeyspaceEvents `setting:"notify-keyspace-events" group:"Keys" live:"yes" placeholder:"LETTERS" help:"Key changes to publish to the whole cluster, in Redis's letters, such as KEA."`
 	TrackingTableMaxKeys int            `setting:"tracking-table-max-keys" group:"Keys" default:"1000000" live:"yes" placeholder:"N" help:"Keys remembered for CLIENT TRACKING; past it some are invalidated early. 0 is no limit."`
 

@@ -10,6 +10,7 @@ import (
 	"github.com/grapevine-pubsub/grapevine/internal/oslimit"
 	"github.com/grapevine-pubsub/grapevine/internal/setting"
 	"github.com/grapevine-pubsub/grapevine/node/internal/engine"
+	"github.com/grapevine-pubsub/grapevine/node/internal/keyspace"
 	"github.com/grapevine-pubsub/grapevine/node/internal/outbox"
 	"github.com/grapevine-pubsub/grapevine/node/internal/persist"
 	"github.com/grapevine-pubsub/grapevine/node/internal/slots"
@@ -80,7 +81,10 @@ func (l *liveSettings) forEngine() engine.Settings {
 		MaxClients: c.MaxClients, MaxInput: int64(c.ClientQueryBufferLimit), MaxClientMemory: c.MaxMemoryClients.bytes(c.MaxMemory),
 		MaxChannel: int(c.MaxChannelLen), MaxPattern: int(c.MaxPatternLen), MaxSubscriptions: c.MaxSubscriptions,
 
-		MaxMemory: int64(c.MaxMemory), MaxMemoryPolicy: string(c.MaxMemoryPolicy), MaxTrackedKeys: c.TrackingTableMaxKeys,
+		MaxMemory: int64(c.MaxMemory), Databases: c.Databases, MaxTrackedKeys: c.TrackingTableMaxKeys,
+		Eviction: keyspace.Eviction{
+			Policy: keyspace.PolicyNamed(string(c.MaxMemoryPolicy)), Samples: c.MaxMemorySamples, LogFactor: c.LFULogFactor, DecayMinutes: c.LFUDecayTime,
+		},
 		KeyspaceEvents: c.NotifyKeyspaceEvents.classes,
 		Persistence: persist.Settings{
 			Save: c.Save.rules, StopWritesOnBgsaveError: c.StopWritesOnBgsaveError,

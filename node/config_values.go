@@ -145,7 +145,7 @@ func (a *GapAction) UnmarshalText(text []byte) error {
 	return setting.OneOf(a, text, GapNotify, GapDisconnect)
 }
 
-// LogLevel is one of Redis's levels: debug, verbose, notice or warning.
+// LogLevel is one of Redis's levels: debug, verbose, notice, warning or nothing.
 type LogLevel string
 
 // UnmarshalText reads a level in any letter case. It takes "info" and "warn",
@@ -154,7 +154,7 @@ func (l *LogLevel) UnmarshalText(text []byte) error {
 	if level, isAlias := map[string]LogLevel{"info": "notice", "warn": "warning"}[strings.ToLower(string(text))]; isAlias {
 		text = []byte(level)
 	}
-	return setting.OneOf(l, text, "debug", "verbose", "notice", "warning")
+	return setting.OneOf(l, text, "debug", "verbose", "notice", "warning", "nothing")
 }
 
 func (l LogLevel) zap() zapcore.Level {
@@ -163,16 +163,18 @@ func (l LogLevel) zap() zapcore.Level {
 		return zapcore.InfoLevel
 	case "warning":
 		return zapcore.WarnLevel
+	case "nothing":
+		return zapcore.FatalLevel + 1
 	}
 	return zapcore.DebugLevel
 }
 
-// EvictionPolicy is the setting maxmemory-policy, which tools ask for.
+// EvictionPolicy is the setting maxmemory-policy.
 type EvictionPolicy string
 
-// UnmarshalText accepts only noeviction.
+// UnmarshalText reads a policy in any letter case.
 func (p *EvictionPolicy) UnmarshalText(text []byte) error {
-	return setting.OneOf(p, text, "noeviction")
+	return setting.OneOf((*string)(p), text, keyspace.PolicyNames...)
 }
 
 // KeyspaceEvents is the setting notify-keyspace-events. The zero value is none.

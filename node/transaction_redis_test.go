@@ -239,7 +239,9 @@ func TestPersistenceCommandsMatchRedis(t *testing.T) {
 		"appenddirname":               {"other"},
 		"databases":                   {"4"},
 		"maxmemory":                   {"1gb", "100MB", "lots", "0"},
-		"maxmemory-policy":            {"NoEviction"},
+		"maxmemory-policy":            {"AllKeys-LFU", "volatile-ttl", "lru", "NoEviction"},
+		"lfu-log-factor":              {"0", "-1", "10"},
+		"lfu-decay-time":              {"0", "x", "1"},
 		"notify-keyspace-events":      {"KEA", "Ex", "?", ""},
 		"tracking-table-max-keys":     {"10", "x"},
 	} {

@@ -107,7 +107,7 @@ groups:
   - name: grapevine-keys
     rules:
       - alert: GrapevineKeysNearLimit
-        expr: grapevine_keys_bytes > 0.9 * (grapevine_keys_limit_bytes > 0)
+        expr: grapevine_keys_bytes > 0.9 * (grapevine_keys_limit_bytes > 0) unless grapevine_keys_evictable == 1
         for: 5m
         labels: {severity: warning}
         annotations:

@@ -193,7 +193,7 @@ tests:
           - exp_labels: {severity: warning, instance: a}
             exp_annotations: {summary: "The certificate of a has under 14 days left."}
 
-  - name: keys near maxmemory, where there is one
+  - name: keys near maxmemory, where there is one and nothing to evict
     interval: 1m
     input_series:
       - {series: 'grapevine_keys_bytes{instance="a"}', values: 95x9}
@@ -202,6 +202,10 @@ tests:
       - {series: 'grapevine_keys_limit_bytes{instance="b"}', values: 0x9}
       - {series: 'grapevine_keys_bytes{instance="c"}', values: 50x9}
       - {series: 'grapevine_keys_limit_bytes{instance="c"}', values: 100x9}
+      - {series: 'grapevine_keys_evictable{instance="a"}', values: 0x9}
+      - {series: 'grapevine_keys_bytes{instance="d"}', values: 99x9}
+      - {series: 'grapevine_keys_limit_bytes{instance="d"}', values: 100x9}
+      - {series: 'grapevine_keys_evictable{instance="d"}', values: 1x9}
     alert_rule_test:
       - {alertname: GrapevineKeysNearLimit, eval_time: 4m}
       - alertname: GrapevineKeysNearLimit

@@ -1,4 +1,5 @@
-// Package oslimit tells how much memory and how many files this process may use.
+// Package oslimit tells how much memory and how many files this process may use, and how
+// much processor time it has used.
 package oslimit
 
 import (

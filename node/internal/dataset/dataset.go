@@ -27,15 +27,15 @@ func New(store *keyspace.Store, table *command.Table) persist.Dataset {
 	return &dataset{store: store, table: table, context: command.NewDetachedContext(store, &replies)}
 }
 
-func checkDB(db int) error {
-	if db < 0 || db >= keyspace.Databases {
-		return fmt.Errorf("database %d is out of range: there are %d", db, keyspace.Databases)
+func (d *dataset) checkDB(db int) error {
+	if db < 0 || db >= d.store.Databases() {
+		return fmt.Errorf("database %d is out of range: there are %d; raise --databases", db, d.store.Databases())
 	}
 	return nil
 }
 
 func (d *dataset) Restore(entry rdb.Entry) error {
-	if err := checkDB(entry.Key.DB); err != nil {
+	if err := d.checkDB(entry.Key.DB); err != nil {
 		return err
 	}
 	record := keyspace.Record{Key: entry.Key.Name, Deadline: entry.Key.Deadline, Bytes: entry.Value}
@@ -72,8 +72,8 @@ func (d *dataset) Apply(db int, args [][]byte) error {
 		return fmt.Errorf("the command %.40q is not supported", args[0])
 	case !spec.Accepts(len(args)):
 		return fmt.Errorf("wrong number of arguments for %s", spec.Name)
-	case checkDB(db) != nil:
-		return checkDB(db)
+	case d.checkDB(db) != nil:
+		return d.checkDB(db)
 	}
 	c := d.context
 	c.Client.DB, c.Args = db, args

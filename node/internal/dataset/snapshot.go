@@ -18,7 +18,7 @@ func (d *dataset) SnapshotLocked() persist.Snapshot { return snapshot{d.store.Sn
 func (snapshot) ReleaseLocked() {}
 
 func (s snapshot) Encode(w *rdb.Writer) error {
-	for db := range keyspace.Databases {
+	for db := range s.keys.Databases() {
 		for record := range s.keys.Records(db) {
 			if err := encode(w, db, record); err != nil {
 				return err

@@ -36,7 +36,7 @@ type Engine struct {
 // New returns an engine without a mesh. Attach must follow before the lock is first released.
 func New(options Options, settings Settings) *Engine {
 	e := new(Engine)
-	e.state.init(e, options)
+	e.state.init(e, options, settings.Databases)
 	e.state.applySettings(settings)
 	return e
 }

@@ -3,15 +3,14 @@ package engine
 import (
 	"crypto/rand"
 	"encoding/hex"
-	"fmt"
 	"net/netip"
 	"os"
 	"runtime"
-	"runtime/metrics"
 	"strconv"
 	"time"
 
 	"github.com/grapevine-pubsub/grapevine/gossip"
+	"github.com/grapevine-pubsub/grapevine/internal/oslimit"
 	"github.com/grapevine-pubsub/grapevine/internal/version"
 	"github.com/grapevine-pubsub/grapevine/node/internal/figures"
 	"github.com/grapevine-pubsub/grapevine/node/internal/keyspace"
@@ -35,15 +34,18 @@ func newIdentity() identity {
 
 // Figures gathers what the node reports about itself.
 func (s *State) Figures() *figures.Figures {
+	user, system := oslimit.CPUTime()
 	return &figures.Figures{
 		Server: s.serverFigures(), Clients: s.clientFigures(), Memory: s.memoryFigures(), Persistence: s.persistenceFigures(),
 		Stats: s.statFigures(), Replication: figures.Replication{Role: "master"}, Mesh: s.meshFigures(), Keyspace: s.keyspaceFigures(),
+		CPU: figures.CPU{System: system.Seconds(), User: user.Seconds()},
 	}
 }
 
 // ResetCounters is CONFIG RESETSTAT.
 func (s *State) ResetCounters() {
 	s.Counters, s.closed, s.Keys.Stats = figures.Counters{}, [closeReasons]uint64{}, keyspace.Stats{}
+	s.load = loadSamples{}
 }
 
 func (s *State) serverFigures() figures.Server {
@@ -70,16 +72,12 @@ func (s *State) clientFigures() figures.Clients {
 }
 
 func (s *State) memoryFigures() figures.Memory {
-	samples := []metrics.Sample{
-		{Name: "/memory/classes/heap/objects:bytes"},
-		{Name: "/memory/classes/total:bytes"},
-		{Name: "/memory/classes/heap/released:bytes"},
-	}
-	metrics.Read(samples)
-	used := samples[0].Value.Uint64()
+	used, resident := s.load.readMemory()
 	return figures.Memory{
-		Used: used, UsedHuman: fmt.Sprintf("%.2fM", float64(used)/(1<<20)), Resident: samples[1].Value.Uint64() - samples[2].Value.Uint64(),
-		Keys: s.Keys.Memory(), KeysLimit: s.settings.MaxMemory, Policy: s.settings.MaxMemoryPolicy,
+		Used: used, UsedHuman: figures.Size(used), Resident: resident, ResidentHuman: figures.Size(resident),
+		Peak: s.load.peakMemory, PeakHuman: figures.Size(s.load.peakMemory), Fragmentation: float64(resident) / float64(max(used, 1)),
+		Keys: s.Keys.Memory(), KeysLimit: s.settings.MaxMemory, KeysLimitHuman: figures.Size(s.settings.MaxMemory),
+		Policy: s.settings.Eviction.Policy.String(), Evictable: s.Keys.CanEvict(),
 		Clients: s.allClientMemory(), ClientsLimit: s.settings.MaxClientMemory,
 	}
 }
@@ -107,7 +105,8 @@ func (s *State) statFigures() figures.Stats {
 		closed[reason.String()] = s.closed[reason]
 	}
 	return figures.Stats{
-		Counters: s.Counters, ExpiredKeys: s.Keys.Stats.Expired, Hits: s.Keys.Stats.Hits, Misses: s.Keys.Stats.Misses,
+		Counters: s.Counters, CommandRate: s.load.commandRate,
+		ExpiredKeys: s.Keys.Stats.Expired, EvictedKeys: s.Keys.Stats.Evicted, Hits: s.Keys.Stats.Hits, Misses: s.Keys.Stats.Misses,
 		Channels: s.Broker.TopicCount(gossip.Channel), Patterns: s.Broker.TopicCount(gossip.Pattern),
 		ShardChannels: s.Broker.TopicCount(gossip.Shard), TrackedKeys: s.tracking.Keys(),
 		ClosedForInput: s.closed[ClosedForInput], ClosedForOutput: s.closed[ClosedForMessages] + s.closed[ClosedForReplies],
@@ -142,7 +141,7 @@ func (s *State) meshFigures() figures.Mesh {
 }
 
 func (s *State) keyspaceFigures() (f figures.Keyspace) {
-	for i := range keyspace.Databases {
+	for i := range s.Keys.Databases() {
 		if db := s.Keys.DB(i); db.Len() > 0 {
 			f.Keys += db.Len()
 			f.Databases = append(f.Databases, figures.Database{Index: i, Keys: db.Len(), Expiring: db.Expiring()})

@@ -36,12 +36,14 @@ func (e *Engine) RunHousekeeping(ctx context.Context) {
 		s.outboxes.Sweep()
 		e.checkUnreadOutput(s)
 		e.expireKeys(s)
+		e.evictKeys(s)
 		for s.tracksTooMany() {
 			s.tracking.DropAny()
 			e.YieldIfSpent()
 		}
 		if round%10 == 0 {
 			e.closeIdleClients(s)
+			s.load.sample(time.Now(), s.Counters.Commands)
 		}
 		collector.observe(s.footprint())
 		e.Release()
@@ -50,11 +52,14 @@ func (e *Engine) RunHousekeeping(ctx context.Context) {
 	}
 }
 
+// mayRemoveKeys reports whether keys may be expired or evicted now, without a command that asks for it.
+func (s *State) mayRemoveKeys() bool { return !s.KeysPublish() || !s.PublishersHeld() }
+
 // expireKeys takes a quarter of the time between rounds at most.
 func (e *Engine) expireKeys(s *State) {
 	began := time.Now()
 	for now, more := began, true; more && now.Sub(began) < housekeepingInterval/4; now = time.Now() {
-		if s.KeysPublish() && s.PublishersHeld() {
+		if !s.mayRemoveKeys() {
 			return
 		}
 		s.setTime(now)

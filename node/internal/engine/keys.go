@@ -10,11 +10,6 @@ import (
 // keptScratch is the largest scratch buffer that is kept for reuse.
 const keptScratch = 64 << 10
 
-// OutOfMemory reports whether keys take more than maxmemory.
-func (s *State) OutOfMemory() bool {
-	return s.settings.MaxMemory > 0 && s.Keys.Memory() > s.settings.MaxMemory
-}
-
 // KeysPublish reports whether a command on keys may publish a notification.
 func (s *State) KeysPublish() bool {
 	return s.settings.KeyspaceEvents.Has(keyspace.KeyspaceChannel | keyspace.KeyeventChannel)

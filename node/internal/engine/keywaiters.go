@@ -18,8 +18,8 @@ func KeyChangeOrRemoval(keys ...[]byte) Event { return Event{keys: keys, removal
 
 // keyWaiters is the clients that are parked for a KeyChange.
 type keyWaiters struct {
-	queues  [keyspace.Databases]shrinking.Map[string, *keyQueue]
-	changed []*keyQueue // those whose waiters are due to run
+	queues  []shrinking.Map[string, *keyQueue] // one for each database
+	changed []*keyQueue                        // those whose waiters are due to run
 }
 
 type keyQueue struct {

@@ -30,7 +30,8 @@ type Settings struct {
 	MaxChannel, MaxPattern int
 	MaxSubscriptions       int
 	MaxMemory              int64
-	MaxMemoryPolicy        string
+	Eviction               keyspace.Eviction
+	Databases              int // read only at the start
 	MaxTrackedKeys         int
 	KeyspaceEvents         keyspace.Class
 	Persistence            persist.Settings
@@ -49,6 +50,8 @@ func (s *State) applySettings(settings Settings) {
 	s.settings = settings
 	largest := int64(settings.Parser.MaxBulk)
 	s.Keys.Limits = keyspace.Limits{StringBytes: largest, PatternBytes: int64(settings.MaxPattern)}
+	s.Keys.Eviction = settings.Eviction
+	s.noteExcess()
 	limits := outbox.Limits{Replies: settings.Replies, Messages: settings.Messages, LargestMessage: largest}
 	if settings.MaxClientMemory > 0 {
 		// The largest clients are closed as the lock is released. This stops one hold from going far past the limit first.

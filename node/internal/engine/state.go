@@ -53,6 +53,8 @@ type State struct {
 	batch          atomicBatch
 	smallPublishes smallPublishDetector
 	recentEvents   []MeshEvent
+	excess         int64 // over maxmemory, which is left to housekeeping
+	load           loadSamples
 	scratch        []byte
 	stopping       bool
 }
@@ -67,11 +69,12 @@ type clientTable struct {
 	memory         clientMemory
 }
 
-func (s *State) init(e *Engine, options Options) {
+func (s *State) init(e *Engine, options Options, databases int) {
 	s.engine, s.options, s.identity = e, options, newIdentity()
 	s.outboxes = outbox.NewSet()
 	s.Broker = broker.New(broker.Options{OnChange: s.interestChanged, Budget: &s.budget, Account: s.outboxes.Account()})
-	s.Keys = keyspace.New(s.keyChanged)
+	s.Keys = keyspace.NewWithDatabases(databases, s.keyChanged)
+	s.keyWaiters.queues = make([]shrinking.Map[string, *keyQueue], databases)
 	s.Watches = watch.New(s.Keys)
 	s.tracking = tracking.New(s.invalidate)
 }

@@ -20,6 +20,7 @@ type Figures struct {
 	Persistence Persistence
 	Stats       Stats
 	Replication Replication
+	CPU         CPU
 	Cluster     Cluster
 	Mesh        Mesh
 	Keyspace    Keyspace
@@ -27,6 +28,9 @@ type Figures struct {
 
 // Health is spelled "ok" or "err" in INFO.
 type Health bool
+
+// Size is bytes, which INFO spells for people: "1.50M".
+type Size uint64
 
 // Server is the process.
 type Server struct {
@@ -59,14 +63,20 @@ type Clients struct {
 
 // Memory is in bytes.
 type Memory struct {
-	Used         uint64 `info:"used_memory"`
-	UsedHuman    string `info:"used_memory_human"`
-	Resident     uint64 `info:"used_memory_rss"`
-	Keys         int64  `info:"used_memory_dataset" status:"keys_bytes" metric:"keys_bytes" help:"Estimated memory of keys and values."`
-	KeysLimit    int64  `info:"maxmemory" status:"maxmemory" metric:"keys_limit_bytes" help:"The setting maxmemory; 0 is no limit."`
-	Policy       string `info:"maxmemory_policy"`
-	Clients      int64  `info:"mem_clients_normal" metric:"clients_bytes" help:"Estimated memory of all clients' buffers and subscriptions."`
-	ClientsLimit int64  `info:"maxmemory_clients" metric:"clients_limit_bytes" help:"The setting maxmemory-clients; 0 is no limit."`
+	Used           uint64  `info:"used_memory"`
+	UsedHuman      Size    `info:"used_memory_human"`
+	Resident       uint64  `info:"used_memory_rss"`
+	ResidentHuman  Size    `info:"used_memory_rss_human"`
+	Peak           uint64  `info:"used_memory_peak"`
+	PeakHuman      Size    `info:"used_memory_peak_human"`
+	Fragmentation  float64 `info:"mem_fragmentation_ratio"`
+	Keys           int64   `info:"used_memory_dataset" status:"keys_bytes" metric:"keys_bytes" help:"Estimated memory of keys and values."`
+	KeysLimit      int64   `info:"maxmemory" status:"maxmemory" metric:"keys_limit_bytes" help:"The setting maxmemory; 0 is no limit."`
+	KeysLimitHuman Size    `info:"maxmemory_human"`
+	Policy         string  `info:"maxmemory_policy"`
+	Evictable      bool    `metric:"keys_evictable" help:"1 if maxmemory-policy allows some key to be evicted."`
+	Clients        int64   `info:"mem_clients_normal" metric:"clients_bytes" help:"Estimated memory of all clients' buffers and subscriptions."`
+	ClientsLimit   int64   `info:"maxmemory_clients" metric:"clients_limit_bytes" help:"The setting maxmemory-clients; 0 is no limit."`
 }
 
 // Persistence is snapshots and the append-only log.
@@ -111,8 +121,9 @@ type Counters struct {
 // Stats is what the node has done.
 type Stats struct {
 	Counters
-	ExpiredKeys     int64             `info:"expired_keys"`
-	EvictedKeys     int64             `info:"evicted_keys"` // none, since there is no eviction
+	CommandRate     uint64            `info:"instantaneous_ops_per_sec"`
+	ExpiredKeys     int64             `info:"expired_keys" metric:"keys_expired_total" help:"Keys removed at their deadline."`
+	EvictedKeys     int64             `info:"evicted_keys" metric:"keys_evicted_total" help:"Keys evicted for maxmemory."`
 	Hits            int64             `info:"keyspace_hits"`
 	Misses          int64             `info:"keyspace_misses"`
 	Channels        int               `info:"pubsub_channels"`
@@ -130,6 +141,12 @@ type Stats struct {
 type Replication struct {
 	Role     string `info:"role"`
 	Replicas int    `info:"connected_slaves"`
+}
+
+// CPU is the seconds that the process has used.
+type CPU struct {
+	System float64 `info:"used_cpu_sys"`
+	User   float64 `info:"used_cpu_user"`
 }
 
 // Cluster is for clients that look for Redis Cluster.

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"iter"
 	"maps"
+	"math/bits"
 	"reflect"
 	"slices"
 	"strings"
@@ -52,6 +53,8 @@ func writeInfo(text *strings.Builder, name string, value reflect.Value) {
 	switch v := value.Interface().(type) {
 	case Health:
 		fmt.Fprintf(text, "%s:%s\r\n", name, map[Health]string{true: "ok", false: "err"}[v])
+	case float64:
+		fmt.Fprintf(text, "%s:%.2f\r\n", name, v)
 	case bool, time.Time:
 		fmt.Fprintf(text, "%s:%.0f\r\n", name, number(value))
 	case map[string]uint64:
@@ -66,6 +69,14 @@ func writeInfo(text *strings.Builder, name string, value reflect.Value) {
 	default:
 		fmt.Fprintf(text, "%s:%v\r\n", name, v)
 	}
+}
+
+func (s Size) String() string {
+	if s < 1<<10 {
+		return fmt.Sprintf("%dB", uint64(s))
+	}
+	unit := (bits.Len64(uint64(s)) - 1) / 10
+	return fmt.Sprintf("%.2f%c", float64(s)/float64(uint64(1)<<(10*unit)), "BKMGTPE"[unit])
 }
 
 func number(value reflect.Value) float64 {

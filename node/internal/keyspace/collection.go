@@ -80,7 +80,7 @@ func (db *DB) Commit(key []byte, collection Collection, event Event, effect [][]
 	if use := collection.usage(); use.counted == 0 {
 		db.addCollection(key, collection, NoDeadline)
 	} else {
-		db.memory += use.takeGrowth()
+		db.count(use.takeGrowth())
 	}
 	db.Announce(key, event, effect)
 	if isVoid(collection) {

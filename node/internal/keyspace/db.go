@@ -17,7 +17,7 @@ type DB struct {
 	index     int
 	keys      keyTable
 	deadlines *btree.BTreeG[deadline] // nil until a key gets one
-	memory    int64
+	counted   int64                   // its part of the store's memory
 }
 
 // Access says why a key is looked up.
@@ -56,6 +56,9 @@ func (db *DB) lookup(key []byte, access Access, value *Value) *Value {
 // MemoryOf estimates the bytes that a key that exists takes, with its value.
 func (db *DB) MemoryOf(key []byte) int64 {
 	position, _ := db.keys.find(key)
+	if db.keys.slot(position).deadline != NoDeadline {
+		return db.memoryAt(position) + deadlineOverhead
+	}
 	return db.memoryAt(position)
 }
 
@@ -156,7 +159,7 @@ func (db *DB) add(key, text []byte, b *box, deadline int64) (position int) {
 	position = db.keys.add(key, text, b)
 	s := db.keys.slot(position)
 	s.deadline, s.access = deadline, db.store.recordAccess(0, newFrequency)
-	db.memory += db.memoryAt(position)
+	db.count(db.memoryAt(position))
 	db.reschedule(position, NoDeadline, deadline)
 	db.announceUnmodified(key, NewKeys, "new")
 	return position
@@ -164,13 +167,13 @@ func (db *DB) add(key, text []byte, b *box, deadline int64) (position int) {
 
 // put replaces the content of a key, as add would store it.
 func (db *DB) put(position int, key, text []byte, b *box) {
-	db.memory -= db.memoryAt(position)
+	db.count(-db.memoryAt(position))
 	db.keys.put(position, key, text, b)
-	db.memory += db.memoryAt(position)
+	db.count(db.memoryAt(position))
 }
 
 func (db *DB) remove(position int) {
-	db.memory -= db.memoryAt(position)
+	db.count(-db.memoryAt(position))
 	db.reschedule(position, db.keys.slot(position).deadline, NoDeadline)
 	if last := db.Len() - 1; last != position {
 		at := db.keys.slot(last).deadline
@@ -192,7 +195,14 @@ func (db *DB) memoryAt(position int) int64 {
 	return p.memory(i)
 }
 
+// count adds to the estimate of memory.
+func (db *DB) count(bytes int64) {
+	db.counted += bytes
+	db.store.memory += bytes
+}
+
 func (db *DB) clear() {
+	db.count(-db.counted)
 	*db = DB{store: db.store, index: db.index, keys: keyTable{epoch: db.keys.epoch}}
 }
 

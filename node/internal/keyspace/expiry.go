@@ -63,10 +63,10 @@ const expiryNameBytes = 1 << 10
 // ExpireDue removes at most limit expired keys, fewer if their names are long, and
 // reports whether more are due.
 func (s *Store) ExpireDue(limit int) (more bool) {
-	for range Databases {
+	for range s.databases {
 		db := s.databases[s.nextToExpire]
 		// The next call starts at the next database, so that a busy one cannot use up every step.
-		s.nextToExpire = (s.nextToExpire + 1) % Databases
+		s.nextToExpire = (s.nextToExpire + 1) % len(s.databases)
 		for db.Expiring() > 0 {
 			first, _ := db.deadlines.Min()
 			if !s.hasPassed(first.at) {
@@ -100,13 +100,13 @@ func (db *DB) setDeadline(position int, at int64) {
 func (db *DB) reschedule(position int, from, to int64) {
 	if from != NoDeadline {
 		db.deadlines.Delete(deadline{from, position})
-		db.memory -= deadlineOverhead
+		db.count(-deadlineOverhead)
 	}
 	if to != NoDeadline {
 		if db.deadlines == nil {
 			db.deadlines = btree.NewBTreeGOptions(deadline.before, btree.Options{NoLocks: true})
 		}
 		db.deadlines.Set(deadline{to, position})
-		db.memory += deadlineOverhead
+		db.count(deadlineOverhead)
 	}
 }

@@ -11,8 +11,8 @@ import (
 // It includes keys that have expired but are not yet removed, because the
 // effects that follow it delete them.
 type Snapshot struct {
-	keys     [Databases]keyTable
-	expiring [Databases]int
+	keys     []keyTable
+	expiring []int
 }
 
 // Record is a whole key. Those from a Snapshot are for reading only, and of
@@ -29,17 +29,20 @@ type Record struct {
 // Type returns the type of the record's value.
 func (r Record) Type() Type { return typeOf(r.Collection) }
 
-// Snapshot takes constant time. Later writes copy the few nodes that they
+// Snapshot takes the same time however many keys there are. Later writes copy the few nodes that they
 // touch, and leave the originals to the snapshot.
 func (s *Store) Snapshot() *Snapshot {
 	s.epoch++
-	snapshot := new(Snapshot)
+	snapshot := &Snapshot{make([]keyTable, len(s.databases)), make([]int, len(s.databases))}
 	for i, db := range s.databases {
 		snapshot.keys[i], snapshot.expiring[i] = db.keys, db.Expiring()
 		db.keys = snapshot.keys[i].fork(s.epoch)
 	}
 	return snapshot
 }
+
+// Databases counts the databases.
+func (s *Snapshot) Databases() int { return len(s.keys) }
 
 // Len counts a database's keys.
 func (s *Snapshot) Len(db int) int { return s.keys[db].length }

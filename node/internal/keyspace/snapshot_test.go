@@ -73,7 +73,7 @@ var writers = []struct {
 
 func contents(snapshot *Snapshot) map[string]string {
 	keys := map[string]string{}
-	for db := range Databases {
+	for db := range DefaultDatabases {
 		for record := range snapshot.Records(db) {
 			text := fmt.Sprint(db, record.Type(), record.Deadline, string(record.Bytes))
 			if record.Collection != nil {

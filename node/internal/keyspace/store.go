@@ -6,8 +6,8 @@
 // in are copied where they are kept.
 package keyspace
 
-// Databases is the number of databases in a store.
-const Databases = 16
+// DefaultDatabases is the number of databases in a store from New.
+const DefaultDatabases = 16
 
 // Store is the set of all databases.
 type Store struct {
@@ -18,12 +18,14 @@ type Store struct {
 	// Stats may be read and reset between commands.
 	Stats Stats
 
-	databases    [Databases]*DB
+	databases    []*DB
+	memory       int64
 	hook         func(Change)
 	now          int64
 	loading      bool
 	epoch        uint32 // the number of snapshots taken
 	nextToExpire int    // the database in which ExpireDue goes on
+	evictor
 }
 
 // Limits bound what commands accept.
@@ -34,13 +36,16 @@ type Limits struct {
 	PatternBytes int64
 }
 
-// Stats are the counters that INFO shows as keyspace_hits, keyspace_misses and expired_keys.
-type Stats struct{ Hits, Misses, Expired int64 }
+// Stats are the counters that INFO shows as keyspace_hits, keyspace_misses, expired_keys and evicted_keys.
+type Stats struct{ Hits, Misses, Expired, Evicted int64 }
 
 // New returns an empty store with the default limits. The hook, which may be
 // nil, is called with every Change as it happens. It must not write to the store.
-func New(hook func(Change)) *Store {
-	s := &Store{hook: hook, Limits: Limits{StringBytes: 32 << 20, PatternBytes: 512}}
+func New(hook func(Change)) *Store { return NewWithDatabases(DefaultDatabases, hook) }
+
+// NewWithDatabases is New with any number of databases.
+func NewWithDatabases(databases int, hook func(Change)) *Store {
+	s := &Store{databases: make([]*DB, databases), hook: hook, Limits: Limits{StringBytes: 32 << 20, PatternBytes: 512}}
 	for i := range s.databases {
 		s.databases[i] = &DB{store: s, index: i}
 	}
@@ -61,17 +66,14 @@ func (s *Store) SetLoading(loading bool) { s.loading = loading }
 // Loading reports whether a log is being replayed.
 func (s *Store) Loading() bool { return s.loading }
 
+// Databases counts the databases.
+func (s *Store) Databases() int { return len(s.databases) }
+
 // DB returns the database that has this index until the next Swap.
 func (s *Store) DB(index int) *DB { return s.databases[index] }
 
 // Memory estimates the bytes that keys and values take, in constant time.
-func (s *Store) Memory() int64 {
-	var total int64
-	for _, db := range s.databases {
-		total += db.memory
-	}
-	return total
-}
+func (s *Store) Memory() int64 { return s.memory }
 
 // Flush empties one database.
 func (s *Store) Flush(index int) {

@@ -50,7 +50,7 @@ func (db *DB) CommitEntries(key []byte, s *Stream, event string, effect [][]byte
 // neither fails a WATCH nor invalidates cached copies. The event may be "".
 func (db *DB) CommitState(key []byte, s *Stream, event string, effect [][]byte) {
 	s.used = s.Memory()
-	db.memory += s.takeGrowth()
+	db.count(s.takeGrowth())
 	change := Change{DB: db.index, Key: key, Event: event, Effect: effect, EndsWaits: event == GroupDestroyed}
 	if event != "" {
 		change.Class = Streams

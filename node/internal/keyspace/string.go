@@ -48,7 +48,7 @@ func (db *DB) EditString(key []byte, size int) []byte {
 		db.put(position, key, nil, db.keys.newBox(key, own, nil))
 	default:
 		b.bytes = append(text, make([]byte, size-len(text))...)
-		db.memory += int64(cap(b.bytes) - cap(text))
+		db.count(int64(cap(b.bytes) - cap(text)))
 	}
 	text, _ = p.content(i)
 	return text

@@ -17,13 +17,14 @@ func (s *Session) dispatch(c *command.Context) {
 			return
 		}
 	}
+	hasRoom := state.MakeRoom()
 	var flags command.Flags
 	if spec != nil {
 		flags = c.FlagsOf(spec)
 		refusal = c.Refusal(spec, flags)
 	}
 	queues := client.Multi != nil && refusal == "" && !spec.Flags.Has(command.Unqueued)
-	if s.mustWait(c, flags, refusal == "" && !queues) {
+	if s.mustWait(c, flags, refusal == "" && !queues, hasRoom) {
 		return
 	}
 
@@ -61,7 +62,7 @@ func (s *Session) resolve(c *command.Context) (spec *command.Spec, refusal strin
 }
 
 // mustWait parks a client whose command may not be dispatched yet, and reports whether it did.
-func (s *Session) mustWait(c *command.Context, flags command.Flags, runs bool) bool {
+func (s *Session) mustWait(c *command.Context, flags command.Flags, runs, hasRoom bool) bool {
 	state, client := c.State, s.client
 	switch {
 	case runs && state.PublishersHeld() && (flags.Has(command.Publishes) || flags.Has(command.UsesKeys) && state.KeysPublish()):
@@ -70,6 +71,8 @@ func (s *Session) mustWait(c *command.Context, flags command.Flags, runs bool) b
 		// Messages find their subscribers when they are released, so a client that
 		// could tell must not get ahead of its own.
 		state.Park(client, engine.Released(client), 0)
+	case runs && !hasRoom && flags.Has(command.Write):
+		state.Park(client, engine.NextTurn(), 0)
 	default:
 		return false
 	}

@@ -32,12 +32,12 @@ type watchers map[*Watcher]bool
 // Table is every watched key of a store.
 type Table struct {
 	store *keyspace.Store
-	dbs   [keyspace.Databases]shrinking.Map[string, watchers]
+	dbs   []shrinking.Map[string, watchers]
 }
 
 // New returns an empty table, whose Changed must be called for each modification of the store.
 func New(store *keyspace.Store) *Table {
-	return &Table{store: store}
+	return &Table{store: store, dbs: make([]shrinking.Map[string, watchers], store.Databases())}
 }
 
 // Watch adds a key to those that a watcher watches.

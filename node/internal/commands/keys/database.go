@@ -4,7 +4,6 @@ import (
 	"math"
 
 	"github.com/grapevine-pubsub/grapevine/node/internal/command"
-	"github.com/grapevine-pubsub/grapevine/node/internal/keyspace"
 	"github.com/grapevine-pubsub/grapevine/resp"
 )
 
@@ -20,7 +19,7 @@ var databaseCommands = []command.Spec{
 }
 
 func checkDB(c *command.Context, index int64) bool {
-	return index >= 0 && index < keyspace.Databases || c.Fail("ERR DB index is out of range")
+	return index >= 0 && index < int64(c.Store.Databases()) || c.Fail("ERR DB index is out of range")
 }
 
 func selectDB(c *command.Context) {

@@ -102,7 +102,7 @@ func TestMemoryReturnsToZero(t *testing.T) {
 		if s.Store.Memory() <= 0 {
 			t.Fatalf("step %d: keys take %d bytes", step, s.Store.Memory())
 		}
-		for s.Client.DB = range keyspace.Databases {
+		for s.Client.DB = range keyspace.DefaultDatabases {
 			s.run(append([]string{"DEL"}, texts(s.do("SCAN", "0", "COUNT", "1000").Items[1])...)...)
 		}
 		if s.Client.DB = 0; s.Store.Memory() != 0 {

@@ -120,7 +120,7 @@ func (s *session) check(want, line string) {
 // dump prints a snapshot in a form that does not depend on the order of its keys or members.
 func dump(snapshot *keyspace.Snapshot) string {
 	lines := map[string]bool{}
-	for db := range keyspace.Databases {
+	for db := range keyspace.DefaultDatabases {
 		for record := range snapshot.Records(db) {
 			var elements []string
 			if record.Collection != nil {
