@@ -71,6 +71,7 @@ type Config struct {
 	AutoAOFRewritePercentage int         `setting:"auto-aof-rewrite-percentage" group:"Durability" default:"100" max:"2147483647" live:"yes" placeholder:"N" help:"Rewrite the log when it has grown by this much; 0 never does."`
 	AutoAOFRewriteMinSize    Size        `setting:"auto-aof-rewrite-min-size" group:"Durability" default:"64mb" live:"yes" placeholder:"SIZE" help:"Smallest log that is rewritten by itself."`
 	StopWritesOnBgsaveError  bool        `setting:"stop-writes-on-bgsave-error" group:"Durability" default:"yes" live:"yes" placeholder:"yes|no" help:"Refuse writes while there are save rules and the last snapshot failed."`
+	SkipUnsupported          bool        `setting:"skip-unsupported" group:"Durability" default:"no" placeholder:"yes|no" help:"Load the files of Redis without what a node cannot hold: module data, functions, the deadlines of hash fields, and databases past the last."`
 	DBFilename               string      `setting:"dbfilename" group:"Durability" default:"dump.rdb" placeholder:"NAME" help:"Name of the snapshot."`
 	AppendDirname            string      `setting:"appenddirname" group:"Durability" default:"appendonlydir" placeholder:"NAME" help:"Name of the log's folder."`
 	AppendFilename           string      `setting:"appendfilename" group:"Durability" default:"appendonly.aof" placeholder:"NAME" help:"Start of the names of the log's files."`

@@ -90,6 +90,7 @@ func (l *liveSettings) forEngine() engine.Settings {
 			Save: c.Save.rules, StopWritesOnBgsaveError: c.StopWritesOnBgsaveError,
 			AppendOnly: c.AppendOnly, AppendFsync: fsync, NoAppendFsyncOnRewrite: c.NoAppendFsyncOnRewrite,
 			AutoAOFRewritePercentage: int64(c.AutoAOFRewritePercentage), AutoAOFRewriteMinSize: int64(c.AutoAOFRewriteMinSize),
+			SkipUnsupported: c.SkipUnsupported,
 		},
 	}
 }

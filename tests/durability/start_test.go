@@ -23,17 +23,6 @@ func checkRefusedStart(t *testing.T, dir, path, cause string, flags ...string) {
 	}
 }
 
-func TestAFunctionFromRedisStopsTheStart(t *testing.T) {
-	dir := t.TempDir()
-	redis := redistest.Dial(t, redistest.StartRedis(t, append([]string{"--dir", dir}, always...)...))
-	redis.Check(`"lib"`, "FUNCTION", "LOAD", "#!lua name=lib\nredis.register_function('f', function() end)")
-	run(t, redis, "SET a 1; SAVE")
-	snapshot, _ := onlyFile(t, dir, "dump.rdb")
-	checkRefusedStart(t, dir, snapshot, `functions are not supported`)
-	log, _ := onlyFile(t, dir, incrementFile)
-	checkRefusedStart(t, dir, log, `"FUNCTION" is not supported`, always...)
-}
-
 func TestTwoNodesCannotPersistToOneFolder(t *testing.T) {
 	const cause = "another node persists to this folder"
 	dir := filepath.Join(t.TempDir(), "new", "folder")

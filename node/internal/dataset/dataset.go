@@ -29,7 +29,7 @@ func New(store *keyspace.Store, table *command.Table) persist.Dataset {
 
 func (d *dataset) checkDB(db int) error {
 	if db < 0 || db >= d.store.Databases() {
-		return fmt.Errorf("database %d is out of range: there are %d; raise --databases", db, d.store.Databases())
+		return &rdb.Unsupported{Feature: rdb.HighDatabases, Detail: fmt.Sprintf("database %d, and --databases is %d", db, d.store.Databases())}
 	}
 	return nil
 }
@@ -38,6 +38,15 @@ func (d *dataset) Restore(entry rdb.Entry) error {
 	if err := d.checkDB(entry.Key.DB); err != nil {
 		return err
 	}
+	record, err := recordOf(entry)
+	if err != nil {
+		return err
+	}
+	return d.store.DB(entry.Key.DB).Restore(record)
+}
+
+// recordOf builds the key that an entry describes. A string's bytes stay the entry's.
+func recordOf(entry rdb.Entry) (keyspace.Record, error) {
 	record := keyspace.Record{Key: entry.Key.Name, Deadline: entry.Key.Deadline, Bytes: entry.Value}
 	switch entry.Type {
 	case rdb.Stream:
@@ -52,9 +61,9 @@ func (d *dataset) Restore(entry rdb.Entry) error {
 		record.Collection = fill(entry, func(z *keyspace.SortedSet, e rdb.Element) { z.Set([]byte(e.Name), e.Score) })
 	}
 	if len(entry.Elements) > 0 && record.Collection.Len() != len(entry.Elements) {
-		return errors.New("an element appears twice in one key")
+		return record, errors.New("an element appears twice in one key")
 	}
-	return d.store.DB(entry.Key.DB).Restore(record)
+	return record, nil
 }
 
 func fill[C any](entry rdb.Entry, add func(*C, rdb.Element)) *C {
@@ -69,7 +78,7 @@ func (d *dataset) Apply(db int, args [][]byte) error {
 	spec, _ := d.table.Resolve(args)
 	switch {
 	case spec == nil || !spec.Flags.Has(command.Write):
-		return fmt.Errorf("the command %.40q is not supported", args[0])
+		return fmt.Errorf("the command %.40q is not supported; if Redis wrote this log, run BGREWRITEAOF there, which leaves only data", args[0])
 	case !spec.Accepts(len(args)):
 		return fmt.Errorf("wrong number of arguments for %s", spec.Name)
 	case d.checkDB(db) != nil:

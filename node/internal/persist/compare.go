@@ -21,6 +21,9 @@ func (m *Manager) holdsLoadedKeys(ctx context.Context, path string) (bool, error
 	}
 	defer file.Close()
 	d := newDigester()
+	if m.settings.SkipUnsupported {
+		d.skip = &rdb.Skip{Note: func(*rdb.Unsupported) {}}
+	}
 	ofFile, err := d.digest(ctx, file)
 	if err != nil {
 		return false, err
@@ -48,17 +51,18 @@ func (m *Manager) holdsLoadedKeys(ctx context.Context, path string) (bool, error
 type digester struct {
 	seed maphash.Seed
 	now  int64
+	skip *rdb.Skip
 }
 
 func newDigester() digester { return digester{seed: maphash.MakeSeed(), now: time.Now().UnixMilli()} }
 
 func (d digester) digest(ctx context.Context, in io.Reader) (sum uint64, err error) {
-	_, err = rdb.Read(bufio.NewReaderSize(in, loadChunk), func(entry rdb.Entry) error {
+	_, err = rdb.ReadSkipping(bufio.NewReaderSize(in, loadChunk), func(entry rdb.Entry) error {
 		if at := entry.Key.Deadline; at == 0 || at >= d.now {
 			sum += d.ofEntry(entry)
 		}
 		return ctx.Err()
-	})
+	}, d.skip)
 	return sum, err
 }
 

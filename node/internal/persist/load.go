@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -29,11 +30,19 @@ type loader struct {
 	data   Dataset
 	logger *zap.Logger
 	counts *loadCounts
+	// skips is nil unless unsupported content is to be left out.
+	skips *skips
 }
 
 func (l *loader) restore(entry rdb.Entry) error {
+	err := l.data.Restore(entry)
+	if content, unsupported := errors.AsType[*rdb.Unsupported](err); unsupported && l.skips != nil {
+		content.Key = entry.Key.Name
+		l.skips.note(content)
+		return nil
+	}
 	l.counts.keys++
-	return l.data.Restore(entry)
+	return err
 }
 
 // loadDump loads a snapshot, if there is one, without the keys that have expired.
@@ -43,13 +52,13 @@ func (l *loader) loadDump(path string) error {
 	}
 	now := time.Now().UnixMilli()
 	return l.read(path, func(file *loadingFile) error {
-		_, err := rdb.Read(file.section(0, file.size), func(entry rdb.Entry) error {
+		_, err := rdb.ReadSkipping(file.section(0, file.size), func(entry rdb.Entry) error {
 			if at := entry.Key.Deadline; at != 0 && at < now {
 				l.counts.expired++
 				return nil
 			}
 			return l.restore(entry)
-		})
+		}, l.skips.inRDB(now))
 		return err
 	})
 }
@@ -59,8 +68,9 @@ func (l *loader) loadDump(path string) error {
 func (l *loader) loadLogFile(path string, last bool) (whole int64, err error) {
 	err = l.read(path, func(file *loadingFile) error {
 		in := file.section(0, file.size)
-		if start, _ := in.Peek(len(rdb.Magic)); string(start) == rdb.Magic {
-			if whole, err = rdb.Read(in, l.restore); err != nil {
+		if rdb.Begins(in) {
+			// Nothing counts as expired, since a later command may extend its deadline.
+			if whole, err = rdb.ReadSkipping(in, l.restore, l.skips.inRDB(0)); err != nil {
 				return err
 			}
 		}
@@ -68,7 +78,7 @@ func (l *loader) loadLogFile(path string, last bool) (whole int64, err error) {
 		if err != nil {
 			return err
 		}
-		whole, err = aof.Replay(file.section(whole, end), whole, l.data.Apply)
+		whole, err = aof.Replay(file.section(whole, end), whole, l.apply)
 		if err != nil || whole == file.size {
 			return err
 		}
@@ -95,8 +105,9 @@ func (l *loader) read(path string, load func(*loadingFile) error) error {
 	}
 	began := time.Now()
 	if err := load(&loadingFile{loader: l, file: file, size: info.Size(), reported: began}); err != nil {
-		return fmt.Errorf("%s: %w", path, err)
+		return fmt.Errorf("%s: %w", path, withRemedy(err))
 	}
+	l.skips.report(l.logger, path)
 	l.logger.Info("loaded", zap.String("file", path), zap.Int64("bytes", info.Size()), zap.Duration("took", time.Since(began)))
 	return nil
 }

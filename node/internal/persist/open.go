@@ -35,7 +35,11 @@ func Open(ctx context.Context, options Options) (*Manager, error) {
 			options.OnFailure(cause)
 		}
 	})
-	if err := m.start(&loader{ctx: ctx, data: m.data, logger: m.logger, counts: &m.loaded}); err != nil {
+	l := &loader{ctx: ctx, data: m.data, logger: m.logger, counts: &m.loaded}
+	if options.Settings.SkipUnsupported {
+		l.skips = new(skips)
+	}
+	if err := m.start(l); err != nil {
 		_ = m.journal.Close()
 		if m.folder != nil {
 			m.folder.Undo()

@@ -54,6 +54,8 @@ type Settings struct {
 	NoAppendFsyncOnRewrite   bool
 	AutoAOFRewritePercentage int64 // 0 turns automatic rewrites off
 	AutoAOFRewriteMinSize    int64
+	// SkipUnsupported makes Open leave out what a node cannot hold, rather than fail.
+	SkipUnsupported bool
 }
 
 // Fsync is a value of appendfsync.

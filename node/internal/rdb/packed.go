@@ -6,6 +6,10 @@ import (
 	"strconv"
 )
 
+// maxPackedItems is thousands of times what Redis packs into one string. It bounds the
+// memory that a small, well compressed one can claim.
+const maxPackedItems = 1 << 22
+
 // cursor walks bytes in memory. Past their end it is damaged and yields zeros.
 type cursor struct {
 	rest    []byte
@@ -39,7 +43,7 @@ func (c *cursor) decimal(size uint64) string {
 func (c *cursor) entries(entry func(*cursor) string) (items []string) {
 	const endMark = 0xff
 	count := int(c.unsigned(2))
-	for len(c.rest) > 0 && c.rest[0] != endMark {
+	for len(c.rest) > 0 && c.rest[0] != endMark && len(items) < maxPackedItems {
 		items = append(items, entry(c))
 	}
 	if len(c.rest) != 1 || (count != len(items) && count != math.MaxUint16) {
@@ -54,7 +58,7 @@ type unpacker func(blob []byte) ([]string, error)
 func unpackIntset(blob []byte) ([]string, error) {
 	c := cursor{rest: blob}
 	width, count := c.unsigned(4), c.unsigned(4)
-	if c.damaged || (width != 2 && width != 4 && width != 8) || width*count != uint64(len(c.rest)) {
+	if c.damaged || (width != 2 && width != 4 && width != 8) || width*count != uint64(len(c.rest)) || count > maxPackedItems {
 		return nil, errors.New("damaged intset")
 	}
 	items := make([]string, count)
@@ -143,4 +147,29 @@ func ziplistEntry(c *cursor) string {
 	}
 	c.damaged = true
 	return ""
+}
+
+// unpackZipmap reads a hash of Redis 2.4.
+func unpackZipmap(blob []byte) (items []string, err error) {
+	const wide, endMark = 254, 255
+	c := cursor{rest: blob}
+	length := func() uint64 {
+		n := c.byte()
+		if n == wide {
+			return c.unsigned(4)
+		}
+		c.damaged = c.damaged || n == endMark
+		return n
+	}
+	count := c.byte() // which stays at wide if there are more
+	for len(c.rest) > 0 && c.rest[0] != endMark && len(items) < maxPackedItems {
+		field := c.take(length())
+		size, unused := length(), c.byte()
+		items = append(items, string(field), string(c.take(size)))
+		c.take(unused)
+	}
+	if c.damaged || len(c.rest) != 1 || count < wide && 2*count != uint64(len(items)) {
+		return nil, errors.New("damaged zipmap")
+	}
+	return items, nil
 }

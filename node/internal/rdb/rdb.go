@@ -9,11 +9,17 @@ import (
 	"github.com/grapevine-pubsub/grapevine/node/internal/stream"
 )
 
-// Magic starts every file. Four decimal digits of the version follow.
+// Magic starts the files of Redis, and of Valkey up to 8. Decimal digits of the
+// version fill the rest of the header.
 const Magic = "REDIS"
 
 const (
-	version              = 10 // Redis 7.0's
+	valkeyMagic = "VALKEY"
+	headerSize  = 9
+
+	version              = 10 // Redis 7.0's, which is written
+	newestVersion        = 12 // Redis 7.4's
+	valkeyVersion        = 80 // Valkey 9's: version 11 with a layout of its own for field deadlines
 	firstChecksumVersion = 5
 )
 
@@ -60,6 +66,9 @@ type Entry struct {
 	Elements []Element
 }
 
+// Void reports whether the value is an empty collection, which no key may hold.
+func (e *Entry) Void() bool { return e.Type != String && e.Type != Stream && len(e.Elements) == 0 }
+
 // Error is a fault in a file, or the failure to read or restore a part of it.
 type Error struct {
 	// Offset is where the record at fault starts.
@@ -94,6 +103,17 @@ const (
 	layoutStream            = 19
 	layoutActiveStream      = 21
 
+	layoutSetListpack = 20
+
+	// Hashes with deadlines on fields. The early ones are of Redis 7.4's release candidates.
+	layoutEarlyTimedHash         = 22
+	layoutValkeyTimedHash        = 22
+	layoutEarlyTimedHashListpack = 23
+	layoutTimedHash              = 24
+	layoutTimedHashListpack      = 25
+
+	opSlotImport    = 243
+	opSlotSizes     = 244
 	opFunction      = 245
 	opEarlyFunction = 246
 	opModuleAux     = 247

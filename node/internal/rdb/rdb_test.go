@@ -106,7 +106,10 @@ var olderForms = map[string]Entry{
 	},
 	"\xfd\x02\x00\x00\x00\x00\x00\x01v":                 {Key: Key{Deadline: 2000}, Value: []byte("v")},
 	"\xfc\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x01v": {Key: Key{Deadline: 1}, Value: []byte("v")},
-	"\x02\x05empty\x00\x00\x00\x01v":                    {Value: []byte("v")},
+	"\x09\x00" + short("\x02\x01f\x01\x02v..\xfe\x01\x00\x00\x00g\x00\x00\xff"): {
+		Type: Hash, Elements: []Element{{Name: "f", Value: "v"}, {Name: "g"}},
+	},
+	"\x02\x05empty\x00\x00\x00\x01v": {Value: []byte("v")},
 }
 
 func TestOlderForms(t *testing.T) {
@@ -122,16 +125,15 @@ func TestErrorsNameCauseAndOffsetInLittleMemory(t *testing.T) {
 	var before, after runtime.MemStats
 	runtime.ReadMemStats(&before)
 	for file, want := range map[string]string{
-		"REDIS0011":                                              "offset 0: RDB version 11 is not supported",
-		"GIF89a...":                                              "offset 0: not an RDB file",
-		"REDIS0010\xfe\x00\xf5":                                  "offset 11: functions are not supported",
-		"REDIS0010\xf7":                                          "offset 9: module data",
-		"REDIS0010\x07\x01k":                                     `offset 9: key "k": module types`,
-		"REDIS0010\x13\x01k":                                     `offset 9: key "k": the file ends`,
-		"REDIS0010\x63\x01k":                                     "unknown type 99",
-		"REDIS0010\x03\x01k\x01\x01m\xfd":                        "not a number",
-		"REDIS0010\x00\x01k" + huge:                              "the file ends",
-		"REDIS0010\x01\x01k" + huge:                              "the file ends",
+		"REDIS0013":                       "offset 0: RDB version 13 is not supported",
+		"VALKEY081":                       "offset 0: version 81 of Valkey's format is not supported",
+		"VALKEY080\xf3":                   "in the middle of a slot migration",
+		"GIF89a...":                       "offset 0: not an RDB file",
+		"REDIS0010\x13\x01k":              `offset 9: key "k": the file ends`,
+		"REDIS0010\x63\x01k":              "unknown type 99",
+		"REDIS0010\x03\x01k\x01\x01m\xfd": "not a number",
+		"REDIS0010\x00\x01k" + huge:       "the file ends",
+		"REDIS0010\x01\x01k" + huge:       "the file ends",
 		"REDIS0010\x00\x01k\xc3\x02" + huge + "\x00a":            "damaged LZF",
 		"REDIS0010\x0d\x01k" + ziplist(1, "\x00\x01f"):           "half of a pair",
 		"REDIS0010\x0b\x01k\x08\x08\x00\x00\x00\x00\x00\x00\x70": "damaged intset",

@@ -2,6 +2,7 @@ package rdb
 
 import (
 	"bufio"
+	"bytes"
 	"errors"
 	"fmt"
 	"math"
@@ -15,7 +16,12 @@ import (
 // An entry's strings may be kept, but its slices are reused. Damage may show
 // only at the checksum, so after an error all that was restored is suspect.
 func Read(in *bufio.Reader, restore func(Entry) error) (size int64, err error) {
-	r := reader{source: source{in: in}, restore: restore}
+	return ReadSkipping(in, restore, nil)
+}
+
+// ReadSkipping is Read, except that it passes over unsupported content unless skip is nil.
+func ReadSkipping(in *bufio.Reader, restore func(Entry) error, skip *Skip) (size int64, err error) {
+	r := reader{source: source{in: in}, restore: restore, skip: skip}
 	r.header()
 	var start int64
 	for r.err == nil && !r.ended {
@@ -31,20 +37,35 @@ func Read(in *bufio.Reader, restore func(Entry) error) (size int64, err error) {
 type reader struct {
 	source
 	restore func(Entry) error
+	skip    *Skip
 	version uint64
 	entry   Entry // the next one, as far as it is known
 	ended   bool
 }
 
+// Begins reports whether the input starts like a snapshot. It consumes nothing.
+func Begins(in *bufio.Reader) bool {
+	start, _ := in.Peek(headerSize)
+	return bytes.HasPrefix(start, []byte(Magic)) || bytes.HasPrefix(start, []byte(valkeyMagic))
+}
+
 func (r *reader) header() {
-	digits, marked := strings.CutPrefix(string(r.take(uint64(len(Magic))+4)), Magic)
+	const wayOver = "copy the keys from a running server with commands such as SET and HSET"
+	header := string(r.take(headerSize))
+	digits, ofRedis := strings.CutPrefix(header, Magic)
+	valkeyDigits, ofValkey := strings.CutPrefix(header, valkeyMagic)
+	if ofValkey {
+		digits = valkeyDigits
+	}
 	var err error
 	r.version, err = strconv.ParseUint(digits, 10, 16)
 	switch {
-	case !marked || err != nil || r.version == 0:
+	case !ofRedis && !ofValkey || err != nil || r.version == 0:
 		r.fail(errors.New("not an RDB file"))
-	case r.version > version:
-		r.fail(fmt.Errorf("RDB version %d is not supported; the newest is %d, from Redis 7.0", r.version, version))
+	case ofValkey && r.version != valkeyVersion:
+		r.fail(fmt.Errorf("version %d of Valkey's format is not supported, only %d, from Valkey 9; %s", r.version, valkeyVersion, wayOver))
+	case ofRedis && r.version > newestVersion:
+		r.fail(fmt.Errorf("RDB version %d is not supported; the newest is %d, from Redis 7.4; %s", r.version, newestVersion, wayOver))
 	}
 }
 
@@ -70,10 +91,18 @@ func (r *reader) record() {
 		r.length()
 	case opFrequency:
 		r.byte()
-	case opFunction, opEarlyFunction:
-		r.fail(errors.New("functions are not supported"))
+	case opSlotSizes:
+		r.length()
+		r.length()
+		r.length()
+	case opSlotImport:
+		r.fail(errors.New("the file was saved in the middle of a slot migration; save it again once that has ended"))
+	case opFunction:
+		r.function()
+	case opEarlyFunction:
+		r.fail(errors.New("the functions of Redis 7.0's release candidates cannot be read"))
 	case opModuleAux:
-		r.fail(errors.New("module data is not supported"))
+		r.moduleState()
 	case opEnd:
 		r.end()
 	default:
@@ -90,7 +119,7 @@ func (r *reader) key(layout byte) {
 	r.entry.Key.Name = name
 	r.value(layout)
 	// Old servers could write empty collections, which Redis skips too.
-	if r.err == nil && (r.entry.Type == String || r.entry.Type == Stream || len(r.entry.Elements) > 0) {
+	if r.err == nil && !r.entry.Void() {
 		r.err = r.restore(r.entry)
 	}
 	if r.err != nil && named {

@@ -22,6 +22,8 @@ type source struct {
 	sum     uint64
 	scratch []byte
 	err     error
+	// allowance is nil for a file, which is trusted not to exhaust memory.
+	allowance *allowance
 }
 
 func (s *source) fail(err error) {
@@ -91,11 +93,16 @@ func (s *source) blob() []byte {
 		return strconv.AppendInt(s.scratch[:0], n, 10)
 	case first == stringLZF:
 		packed, size := s.length(), s.length()
+		if !s.admitString(size) {
+			return nil
+		}
 		data, err := expandLZF(s.take(packed), size)
 		s.fail(err)
 		return data
 	default:
-		return s.take(s.lengthFrom(first))
+		data := s.take(s.lengthFrom(first))
+		s.admitString(uint64(len(data)))
+		return data
 	}
 }
 

@@ -24,6 +24,10 @@ func (r *reader) value(layout byte) {
 		r.repeat(SortedSet, func() { r.add(Element{Name: r.text(), Score: r.textScore()}) })
 	case layoutIntset:
 		r.packed(Set, unpackIntset)
+	case layoutSetListpack:
+		r.packed(Set, unpackListpack)
+	case layoutZipmap:
+		r.packed(Hash, unpackZipmap)
 	case layoutListZiplist:
 		r.packed(List, unpackZiplist)
 	case layoutHashZiplist:
@@ -40,10 +44,12 @@ func (r *reader) value(layout byte) {
 		r.repeat(List, r.quicklistNode)
 	case layoutStream, layoutEarlyStream, layoutActiveStream:
 		r.stream(layout)
-	case layoutModule, layoutEarlyModule:
-		r.fail(errors.New("module types are not supported"))
-	case layoutZipmap:
-		r.fail(errors.New("zipmap hashes are not supported"))
+	case layoutModule:
+		r.moduleValue()
+	case layoutEarlyModule:
+		r.fail(errors.New("the module types of Redis 4.0's release candidates cannot be read"))
+	case layoutEarlyTimedHash, layoutEarlyTimedHashListpack, layoutTimedHash, layoutTimedHashListpack:
+		r.timedHash(layout)
 	default:
 		r.fail(fmt.Errorf("unknown type %d", layout))
 	}
@@ -63,7 +69,9 @@ func (r *reader) add(element Element) {
 	if math.IsNaN(element.Score) {
 		r.fail(errors.New("a score is not a number"))
 	}
-	r.entry.Elements = append(r.entry.Elements, element)
+	if r.admit(elementCost) {
+		r.entry.Elements = append(r.entry.Elements, element)
+	}
 }
 
 func (r *reader) quicklistNode() {

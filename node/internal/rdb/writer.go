@@ -22,6 +22,8 @@ type Writer struct {
 	sum    uint64
 	db     int
 	err    error
+	// keyless is set for a payload, which has a value and nothing of its key.
+	keyless bool
 }
 
 // NewWriter starts a file, which is whole once Finish has succeeded.
@@ -73,6 +75,10 @@ func (w *Writer) Finish() error {
 }
 
 func (w *Writer) key(key Key, layout byte) {
+	if w.keyless {
+		w.buffer = append(w.buffer, layout)
+		return
+	}
 	if key.DB != w.db {
 		w.db = key.DB
 		w.buffer = append(w.buffer, opSelect)
