@@ -81,7 +81,7 @@ func TestRemoveRangeKeepsTheRestInRank(t *testing.T) {
 			}
 		}
 	}
-	if set.used != 0 {
+	if set.used != tableOverhead {
 		t.Errorf("an empty set counts %d bytes", set.used)
 	}
 }

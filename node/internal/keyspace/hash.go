@@ -2,8 +2,10 @@ package keyspace
 
 import (
 	"iter"
+	"slices"
 
 	"github.com/grapevine-pubsub/grapevine/node/internal/keyspace/dense"
+	"github.com/grapevine-pubsub/grapevine/node/internal/keyspace/packed"
 )
 
 const (
@@ -18,34 +20,75 @@ const (
 // Hash maps fields to values.
 type Hash struct {
 	memoryUse
-	fields dense.Table[string]
+	small packed.Pairs
+	large *dense.Table[string] // nil until the fields have outgrown small
 }
 
 func (h *Hash) valueType() Type  { return TypeHash }
-func (h *Hash) fork() Collection { return &Hash{h.memoryUse, h.fields.Fork()} }
+func (h *Hash) fork() Collection { return &Hash{h.memoryUse, h.small, forkTable(h.large)} }
+
+func (h *Hash) clone() Collection {
+	return &Hash{memoryUse{used: h.used}, h.small, cloneTable(h.large)}
+}
 
 // Len counts the fields.
-func (h *Hash) Len() int { return h.fields.Len() }
+func (h *Hash) Len() int {
+	if h.large == nil {
+		return h.small.Len()
+	}
+	return h.large.Len()
+}
 
 // Elements yields the fields with their values.
-func (h *Hash) Elements() iter.Seq[Element] { return each(&h.fields, fieldElement) }
+func (h *Hash) Elements() iter.Seq[Element] {
+	if h.large == nil {
+		return eachPair(h.small, pairElement)
+	}
+	return each(h.large, fieldElement)
+}
+
+// At returns the field at a position below Len. Positions change on removal.
+func (h *Hash) At(i int) Element {
+	if h.large == nil {
+		return pairElement(h.small.At(i))
+	}
+	return fieldElement(h.large.At(i))
+}
 
 // Get returns a field's value.
 func (h *Hash) Get(field []byte) (string, bool) {
-	if i, found := h.fields.Find(field); found {
-		return h.fields.At(i).Value, true
+	if h.large == nil {
+		pair, found := h.small.Find(field)
+		return pair.Value, found
+	}
+	if i, found := h.large.Find(field); found {
+		return h.large.At(i).Value, true
 	}
 	return "", false
 }
 
 // Set writes a field and reports whether it is new.
 func (h *Hash) Set(field, value []byte) bool {
-	i, found := h.fields.Find(field)
+	if h.large == nil {
+		switch old, found := h.small.Find(field); {
+		case found && h.small.FitsInstead(old, field, value):
+			h.pack(&h.small, h.small.Replace(old, field, value))
+			return false
+		case !found && h.small.Fits(field, value):
+			h.pack(&h.small, h.small.Append(field, value))
+			return true
+		}
+		h.large = new(dense.Table[string])
+		for pair := range h.unpack(&h.small) {
+			h.Set([]byte(pair.Name), []byte(pair.Value))
+		}
+	}
+	i, found := h.large.Find(field)
 	if !found {
-		i = h.fields.Add(string(field), "")
+		i = h.large.Add(string(field), "")
 		h.used += hashOverhead + int64(len(field))
 	}
-	stored := h.fields.Edit(i)
+	stored := h.large.Edit(i)
 	h.used += int64(len(value) - len(*stored))
 	*stored = string(value)
 	return !found
@@ -53,15 +96,18 @@ func (h *Hash) Set(field, value []byte) bool {
 
 // Remove drops a field and reports whether it was there.
 func (h *Hash) Remove(field []byte) bool {
-	i, found := h.fields.Find(field)
+	if h.large == nil {
+		return h.removePair(&h.small, field)
+	}
+	i, found := h.large.Find(field)
 	if !found {
 		return false
 	}
-	h.used -= hashOverhead + int64(len(field)+len(h.fields.At(i).Value))
+	h.used -= hashOverhead + int64(len(field)+len(h.large.At(i).Value))
 	if h.keepsOrder() {
-		h.fields.RemoveInOrder(i)
+		h.large.RemoveInOrder(i)
 	} else {
-		h.fields.Remove(i)
+		h.large.Remove(i)
 	}
 	return true
 }
@@ -71,7 +117,7 @@ func (h *Hash) keepsOrder() bool {
 		return false
 	}
 	nameBytes := 0
-	for entry := range h.fields.All() {
+	for entry := range h.large.All() {
 		nameBytes += len(entry.Name)
 	}
 	return nameBytes <= orderedNameBytes
@@ -80,9 +126,9 @@ func (h *Hash) keepsOrder() bool {
 // Scan returns about count elements and the next cursor.
 func (h *Hash) Scan(cursor uint64, count int64) ([]Element, uint64) {
 	if h.Len() <= compactHash {
-		cursor, count = 0, compactHash
+		return slices.Collect(h.Elements()), 0
 	}
-	return scan(&h.fields, cursor, count, fieldElement)
+	return scan(h.large, cursor, count, fieldElement)
 }
 
 func fieldElement(entry *dense.Entry[string]) Element {

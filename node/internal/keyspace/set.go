@@ -6,6 +6,7 @@ import (
 	"strconv"
 
 	"github.com/grapevine-pubsub/grapevine/node/internal/keyspace/dense"
+	"github.com/grapevine-pubsub/grapevine/node/internal/keyspace/packed"
 	"github.com/grapevine-pubsub/grapevine/resp"
 )
 
@@ -16,29 +17,55 @@ const compactSet = 512
 // Set holds distinct members.
 type Set struct {
 	memoryUse
-	members dense.Table[struct{}]
+	small packed.Pairs           // without values
+	large *dense.Table[struct{}] // nil until the members have outgrown small
 }
 
 func (s *Set) valueType() Type  { return TypeSet }
-func (s *Set) fork() Collection { return &Set{s.memoryUse, s.members.Fork()} }
+func (s *Set) fork() Collection { return &Set{s.memoryUse, s.small, forkTable(s.large)} }
+
+func (s *Set) clone() Collection {
+	return &Set{memoryUse{used: s.used}, s.small, cloneTable(s.large)}
+}
 
 // Len counts the members.
-func (s *Set) Len() int { return s.members.Len() }
+func (s *Set) Len() int {
+	if s.large == nil {
+		return s.small.Len()
+	}
+	return s.large.Len()
+}
 
 // Elements yields the members; those of a small set of integers in ascending order.
 func (s *Set) Elements() iter.Seq[Element] {
 	if sorted, compact := s.sortedIntegers(); compact {
 		return slices.Values(sorted)
 	}
-	return each(&s.members, memberElement)
+	return s.unsorted()
+}
+
+func (s *Set) unsorted() iter.Seq[Element] {
+	if s.large == nil {
+		return eachPair(s.small, pairElement)
+	}
+	return each(s.large, memberElement)
 }
 
 // At returns the member at a position below Len. Positions change on removal.
-func (s *Set) At(i int) string { return s.members.At(i).Name }
+func (s *Set) At(i int) Element {
+	if s.large == nil {
+		return pairElement(s.small.At(i))
+	}
+	return memberElement(s.large.At(i))
+}
 
 // Has reports whether a member is in the set.
-func (s *Set) Has(member []byte) bool {
-	_, found := s.members.Find(member)
+func (s *Set) Has(member []byte) (found bool) {
+	if s.large == nil {
+		_, found = s.small.Find(member)
+	} else {
+		_, found = s.large.Find(member)
+	}
 	return found
 }
 
@@ -47,16 +74,29 @@ func (s *Set) Add(member []byte) bool {
 	if s.Has(member) {
 		return false
 	}
-	s.members.Add(string(member), struct{}{})
+	if s.large == nil {
+		if s.small.Fits(member, nil) {
+			s.pack(&s.small, s.small.Append(member, nil))
+			return true
+		}
+		s.large = new(dense.Table[struct{}])
+		for pair := range s.unpack(&s.small) {
+			s.Add([]byte(pair.Name))
+		}
+	}
+	s.large.Add(string(member), struct{}{})
 	s.used += setOverhead + int64(len(member))
 	return true
 }
 
 // Remove drops a member and reports whether it was there.
 func (s *Set) Remove(member []byte) bool {
-	i, found := s.members.Find(member)
+	if s.large == nil {
+		return s.removePair(&s.small, member)
+	}
+	i, found := s.large.Find(member)
 	if found {
-		s.members.Remove(i)
+		s.large.Remove(i)
 		s.used -= setOverhead + int64(len(member))
 	}
 	return found
@@ -67,7 +107,10 @@ func (s *Set) Scan(cursor uint64, count int64) ([]Element, uint64) {
 	if sorted, compact := s.sortedIntegers(); compact {
 		return sorted, 0
 	}
-	return scan(&s.members, cursor, count, memberElement)
+	if s.large == nil {
+		return slices.Collect(s.unsorted()), 0
+	}
+	return scan(s.large, cursor, count, memberElement)
 }
 
 func (s *Set) sortedIntegers() (sorted []Element, compact bool) {
@@ -75,8 +118,8 @@ func (s *Set) sortedIntegers() (sorted []Element, compact bool) {
 		return nil, false
 	}
 	var numbers []int64
-	for entry := range s.members.All() {
-		n, ok := resp.ParseInt([]byte(entry.Name))
+	for member := range s.unsorted() {
+		n, ok := resp.ParseInt([]byte(member.Name))
 		if !ok {
 			return nil, false
 		}

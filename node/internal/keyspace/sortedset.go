@@ -1,9 +1,13 @@
 package keyspace
 
 import (
+	"encoding/binary"
 	"iter"
+	"math"
+	"math/bits"
 
 	"github.com/grapevine-pubsub/grapevine/node/internal/keyspace/dense"
+	"github.com/grapevine-pubsub/grapevine/node/internal/keyspace/packed"
 	"github.com/grapevine-pubsub/grapevine/node/internal/keyspace/ranked"
 )
 
@@ -13,23 +17,68 @@ const compactSortedSet = 128
 // SortedSet holds distinct members in the order of their scores.
 type SortedSet struct {
 	memoryUse
+	small packed.Pairs    // in order, with packScore's values
+	large *largeSortedSet // nil until the members have outgrown small
+}
+
+type largeSortedSet struct {
 	scores dense.Table[float64]
 	order  ranked.Tree // passes to a fork uncopied, since snapshots read only scores
 }
 
-func (z *SortedSet) valueType() Type  { return TypeSortedSet }
-func (z *SortedSet) fork() Collection { return &SortedSet{z.memoryUse, z.scores.Fork(), z.order} }
+func (z *SortedSet) valueType() Type { return TypeSortedSet }
+
+func (z *SortedSet) fork() Collection {
+	successor := *z
+	if z.large != nil {
+		successor.large = &largeSortedSet{z.large.scores.Fork(), z.large.order}
+	}
+	return &successor
+}
+
+func (z *SortedSet) clone() Collection {
+	clone := &SortedSet{memoryUse: memoryUse{used: z.used}, small: z.small}
+	if z.large != nil {
+		clone.large = &largeSortedSet{scores: *cloneTable(&z.large.scores)}
+		for item := range z.Range(0, z.Len(), false) {
+			clone.large.order.Insert(item)
+		}
+	}
+	return clone
+}
 
 // Len counts the members.
-func (z *SortedSet) Len() int { return z.scores.Len() }
+func (z *SortedSet) Len() int {
+	if z.large == nil {
+		return z.small.Len()
+	}
+	return z.large.scores.Len()
+}
 
 // Elements yields the members with their scores, in no particular order.
-func (z *SortedSet) Elements() iter.Seq[Element] { return each(&z.scores, scoreElement) }
+func (z *SortedSet) Elements() iter.Seq[Element] {
+	if z.large == nil {
+		return eachPair(z.small, scoredPairElement)
+	}
+	return each(&z.large.scores, scoreElement)
+}
+
+// At returns the member at a position below Len, which is not its rank. Positions change with every write.
+func (z *SortedSet) At(i int) Element {
+	if z.large == nil {
+		return scoredPairElement(z.small.At(i))
+	}
+	return scoreElement(z.large.scores.At(i))
+}
 
 // Score returns a member's score.
 func (z *SortedSet) Score(member []byte) (float64, bool) {
-	if i, found := z.scores.Find(member); found {
-		return z.scores.At(i).Value, true
+	if z.large == nil {
+		pair, found := z.small.Find(member)
+		return unpackScore(pair.Value), found
+	}
+	if i, found := z.large.scores.Find(member); found {
+		return z.large.scores.At(i).Value, true
 	}
 	return 0, false
 }
@@ -39,23 +88,52 @@ func (z *SortedSet) Set(member []byte, score float64) {
 	if score == 0 && z.Len() < compactSortedSet {
 		score = 0 // Redis's compact encoding drops the sign of -0.
 	}
-	i, found := z.scores.Find(member)
+	if z.large == nil {
+		if z.setSmall(member, score) {
+			return
+		}
+		z.large = new(largeSortedSet)
+		for pair := range z.unpack(&z.small) {
+			z.Set([]byte(pair.Name), unpackScore(pair.Value))
+		}
+	}
+	large := z.large
+	i, found := large.scores.Find(member)
 	if found {
-		z.order.Delete(z.item(i))
-		*z.scores.Edit(i) = score
+		large.order.Delete(large.item(i))
+		*large.scores.Edit(i) = score
 	} else {
-		i = z.scores.Add(string(member), score)
+		i = large.scores.Add(string(member), score)
 		z.used += sortedSetOverhead + int64(len(member))
 	}
-	z.order.Insert(z.item(i))
+	large.order.Insert(large.item(i))
+}
+
+// setSmall reports false if the member does not fit, and may then have removed it.
+func (z *SortedSet) setSmall(member []byte, score float64) bool {
+	value := packScore(make([]byte, 0, 8), score)
+	if z.removePair(&z.small, member); !z.small.Fits(member, value) {
+		return false
+	}
+	for pair := range z.small.All() {
+		if other := unpackScore(pair.Value); score < other || score == other && string(member) < pair.Name {
+			z.pack(&z.small, z.small.InsertBefore(pair, member, value))
+			return true
+		}
+	}
+	z.pack(&z.small, z.small.Append(member, value))
+	return true
 }
 
 // Remove drops a member and reports whether it was there.
 func (z *SortedSet) Remove(member []byte) bool {
-	i, found := z.scores.Find(member)
+	if z.large == nil {
+		return z.removePair(&z.small, member)
+	}
+	i, found := z.large.scores.Find(member)
 	if found {
-		z.order.Delete(z.item(i))
-		z.scores.Remove(i)
+		z.large.order.Delete(z.large.item(i))
+		z.large.scores.Remove(i)
 		z.used -= sortedSetOverhead + int64(len(member))
 	}
 	return found
@@ -63,36 +141,60 @@ func (z *SortedSet) Remove(member []byte) bool {
 
 // RemoveRange drops the members of ranks start up to end.
 func (z *SortedSet) RemoveRange(start, end int) {
-	removed := z.order.Cut(start, end)
-	for item := range removed.Range(0, end-start, false) {
-		i, _ := z.scores.Find([]byte(item.Member))
-		z.scores.Remove(i)
+	if z.large == nil {
+		z.pack(&z.small, z.small.RemoveRange(start, end))
+		return
+	}
+	for item := range z.large.order.Range(start, end, false) {
+		i, _ := z.large.scores.Find([]byte(item.Member))
+		z.large.scores.Remove(i)
 		z.used -= sortedSetOverhead + int64(len(item.Member))
 	}
+	z.large.order.DeleteRange(start, end)
 }
 
 // Rank counts the members that come before this one.
 func (z *SortedSet) Rank(member []byte) (int, bool) {
-	i, found := z.scores.Find(member)
+	score, found := z.Score(member)
 	if !found {
 		return 0, false
 	}
-	target := z.item(i)
+	target := ranked.Item{Member: string(member), Score: score}
 	return z.Count(func(item ranked.Item) bool { return item.Before(target) }), true
 }
 
 // Count is ranked.Tree.Count.
-func (z *SortedSet) Count(below func(ranked.Item) bool) int { return z.order.Count(below) }
+func (z *SortedSet) Count(below func(ranked.Item) bool) (count int) {
+	if z.large != nil {
+		return z.large.order.Count(below)
+	}
+	for pair := range z.small.All() {
+		if !below(pairItem(pair)) {
+			break
+		}
+		count++
+	}
+	return count
+}
 
 // Range is ranked.Tree.Range.
 func (z *SortedSet) Range(start, end int, reverse bool) iter.Seq[ranked.Item] {
-	return z.order.Range(start, end, reverse)
+	if z.large != nil {
+		return z.large.order.Range(start, end, reverse)
+	}
+	return func(yield func(ranked.Item) bool) {
+		for pair := range z.small.Range(start, end, reverse) {
+			if !yield(pairItem(pair)) {
+				return
+			}
+		}
+	}
 }
 
 // Scan returns about count elements and the next cursor.
 func (z *SortedSet) Scan(cursor uint64, count int64) ([]Element, uint64) {
 	if z.Len() > compactSortedSet {
-		return scan(&z.scores, cursor, count, scoreElement)
+		return scan(&z.large.scores, cursor, count, scoreElement)
 	}
 	page := make([]Element, 0, z.Len())
 	for item := range z.Range(0, z.Len(), false) {
@@ -101,11 +203,33 @@ func (z *SortedSet) Scan(cursor uint64, count int64) ([]Element, uint64) {
 	return page, 0
 }
 
-func (z *SortedSet) item(i int) ranked.Item {
+func (z *largeSortedSet) item(i int) ranked.Item {
 	entry := z.scores.At(i)
 	return ranked.Item{Member: entry.Name, Score: entry.Value}
 }
 
 func scoreElement(entry *dense.Entry[float64]) Element {
 	return Element{Name: entry.Name, Score: entry.Value}
+}
+
+func scoredPairElement(pair packed.Pair) Element {
+	return Element{Name: pair.Name, Score: unpackScore(pair.Value)}
+}
+
+func pairItem(pair packed.Pair) ranked.Item {
+	return ranked.Item{Member: pair.Name, Score: unpackScore(pair.Value)}
+}
+
+// packScore leaves out the zeros at the end, so that a small whole number takes two or three bytes.
+func packScore(to []byte, score float64) []byte {
+	word := math.Float64bits(score)
+	return binary.BigEndian.AppendUint64(to, word)[:8-bits.TrailingZeros64(word)/8]
+}
+
+func unpackScore(value string) float64 {
+	var word uint64
+	for i := range len(value) {
+		word = word<<8 | uint64(value[i])
+	}
+	return math.Float64frombits(word << (64 - 8*uint(len(value))))
 }

@@ -25,7 +25,6 @@ const (
 	boxOverhead        = 80
 	deadlineOverhead   = 32
 	collectionOverhead = 160
-	listOverhead       = 60
 	setOverhead        = 84
 	hashOverhead       = 100
 	sortedSetOverhead  = 140

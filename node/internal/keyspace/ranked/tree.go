@@ -4,7 +4,8 @@ package ranked
 
 import (
 	"iter"
-	"math/rand/v2"
+	"slices"
+	"sort"
 )
 
 // Item is a member with its score, which is never NaN.
@@ -18,141 +19,193 @@ func (a Item) Before(b Item) bool {
 	return a.Score < b.Score || a.Score == b.Score && a.Member < b.Member
 }
 
-// Tree is a treap whose nodes know the size of their subtree. The zero Tree is empty.
-type Tree struct{ root *node }
-
+// A node has at most maxWidth items, which then fill one of the allocator's sizes. One
+// that falls below minWidth is joined with a neighbor.
 const (
-	left  = 0
-	right = 1
+	maxWidth = 63
+	minWidth = maxWidth / 4
 )
 
+// Tree is a B+ tree whose branches know the size of each child. The zero Tree is empty.
+type Tree struct{ root node }
+
+// node is a leaf with items, or a branch whose items are the lowest of each child.
 type node struct {
-	Item
-	child    [2]*node
-	size     uint32
-	priority uint32 // random, and no lower than the children's
+	items    []Item
+	children []node // nil in a leaf
+	size     int    // the items in all its leaves
 }
 
-func (n *node) count() int {
-	if n == nil {
-		return 0
+// after counts the node's own items that are not after this one.
+func (n *node) after(item Item) int {
+	low, high := 0, len(n.items)
+	for low < high {
+		if middle := int(uint(low+high) / 2); item.Before(n.items[middle]) {
+			high = middle
+		} else {
+			low = middle + 1
+		}
 	}
-	return int(n.size)
-}
-
-func (n *node) sideOf(item Item) int {
-	if item.Before(n.Item) {
-		return left
-	}
-	return right
-}
-
-// rotate moves a child into the node's place and returns it.
-func (n *node) rotate(side int) *node {
-	top := n.child[side]
-	n.child[side], top.child[1-side] = top.child[1-side], n
-	top.size, n.size = n.size, n.size-top.size+uint32(n.child[side].count())
-	return top
+	return low
 }
 
 // Insert adds an item that is not in the tree.
 func (t *Tree) Insert(item Item) {
-	t.root = t.root.insert(&node{Item: item, size: 1, priority: rand.Uint32()})
+	if len(t.root.items) == maxWidth {
+		t.root = node{items: []Item{t.root.items[0]}, children: []node{t.root}, size: t.root.size}
+	}
+	n, last := &t.root, true
+	for n.size++; n.children != nil; n.size++ {
+		i := max(n.after(item)-1, 0)
+		if child := &n.children[i]; len(child.items) == maxWidth {
+			// Scores often only rise, as times do, and would leave every node half empty.
+			keep := maxWidth / 2
+			if last && i == len(n.children)-1 && !item.Before(child.items[maxWidth-1]) {
+				keep = maxWidth - 2
+			}
+			if n.split(i, keep); !item.Before(n.items[i+1]) {
+				i++
+			}
+		}
+		if i == 0 && item.Before(n.items[0]) {
+			n.items[0] = item
+		}
+		n, last = &n.children[i], last && i == len(n.children)-1
+	}
+	n.items = slices.Insert(n.items, n.after(item), item)
 }
 
-func (n *node) insert(leaf *node) *node {
-	if n == nil {
-		return leaf
+// split moves all but so many items of a child to a new one after it.
+func (n *node) split(i, keep int) {
+	low := &n.children[i]
+	high := node{items: append(make([]Item, 0, maxWidth), low.items[keep:]...), size: len(low.items) - keep}
+	low.items = slices.Delete(low.items, keep, len(low.items))
+	if low.children != nil {
+		high.children, high.size = slices.Clone(low.children[keep:]), 0
+		low.children = slices.Delete(low.children, keep, len(low.children))
+		for j := range high.children {
+			high.size += high.children[j].size
+		}
 	}
-	n.size++
-	side := n.sideOf(leaf.Item)
-	n.child[side] = n.child[side].insert(leaf)
-	if n.child[side].priority > n.priority {
-		return n.rotate(side)
-	}
-	return n
+	low.size -= high.size
+	n.items, n.children = slices.Insert(n.items, i+1, high.items[0]), slices.Insert(n.children, i+1, high)
 }
 
 // Delete removes an item that is in the tree.
 func (t *Tree) Delete(item Item) {
-	link := &t.root
-	for n := *link; n.Item != item; n = *link {
-		n.size--
-		link = &n.child[n.sideOf(item)]
-	}
-	*link = join((*link).child[left], (*link).child[right])
+	t.root.delete(item)
+	t.shorten()
 }
 
-// Cut moves the items of ranks start up to end to a tree of their own, in logarithmic time.
-func (t *Tree) Cut(start, end int) Tree {
-	rest, high := t.root.split(end)
-	low, cut := rest.split(start)
-	t.root = join(low, high)
-	return Tree{cut}
+func (n *node) delete(item Item) {
+	n.size--
+	if i := n.after(item) - 1; n.children == nil {
+		n.items = slices.Delete(n.items, i, i+1)
+	} else {
+		n.children[i].delete(item)
+		n.repair(i)
+	}
 }
 
-// split separates the items below a rank from the others.
-func (n *node) split(rank int) (low, high *node) {
-	if n == nil {
-		return nil, nil
+// DeleteRange removes the items of ranks start up to end.
+func (t *Tree) DeleteRange(start, end int) {
+	for start < end {
+		end -= t.root.deleteRun(start, end-start)
+		t.shorten()
 	}
-	if before := n.child[left].count(); rank > before {
-		n.child[right], high = n.child[right].split(rank - before - 1)
-		n.size -= uint32(high.count())
-		return n, high
-	}
-	low, n.child[left] = n.child[left].split(rank)
-	n.size -= uint32(low.count())
-	return low, n
 }
 
-func join(low, high *node) *node {
-	switch {
-	case low == nil:
-		return high
-	case high == nil:
-		return low
-	case low.priority > high.priority:
-		low.size += high.size
-		low.child[right] = join(low.child[right], high)
-		return low
+// deleteRun removes at most so many items from a rank on, within one leaf, and returns their number.
+func (n *node) deleteRun(rank, limit int) (deleted int) {
+	if n.children == nil {
+		deleted = min(limit, n.size-rank)
+		n.items = slices.Delete(n.items, rank, rank+deleted)
+	} else {
+		i := 0
+		for ; rank >= n.children[i].size; i++ {
+			rank -= n.children[i].size
+		}
+		deleted = n.children[i].deleteRun(rank, limit)
+		n.repair(i)
 	}
-	high.size += low.size
-	high.child[left] = join(low, high.child[left])
-	return high
+	n.size -= deleted
+	return deleted
+}
+
+// repair follows a deletion from a child.
+func (n *node) repair(i int) {
+	child := &n.children[i]
+	if len(child.items) == 0 {
+		n.remove(i)
+		return
+	}
+	if n.items[i] = child.items[0]; len(child.items) >= minWidth || len(n.children) == 1 {
+		return
+	}
+	i = max(i-1, 0)
+	low, high := &n.children[i], &n.children[i+1]
+	// Two that do not fit one node are left as they are: together they fill half of theirs.
+	if len(low.items)+len(high.items) <= maxWidth {
+		low.items, low.children, low.size = append(low.items, high.items...), append(low.children, high.children...), low.size+high.size
+		n.remove(i + 1)
+	}
+}
+
+func (n *node) remove(i int) {
+	n.items, n.children = slices.Delete(n.items, i, i+1), slices.Delete(n.children, i, i+1)
+}
+
+func (t *Tree) shorten() {
+	for len(t.root.children) == 1 {
+		t.root = t.root.children[0]
+	}
+	if t.root.size == 0 {
+		t.root = node{}
+	}
 }
 
 // Count returns the length of the leading run of items for which below holds.
 // It must hold for no item after that run.
-func (t *Tree) Count(below func(Item) bool) int {
-	count := 0
-	for n := t.root; n != nil; {
-		if below(n.Item) {
-			count += n.child[left].count() + 1
-			n = n.child[right]
-		} else {
-			n = n.child[left]
+func (t *Tree) Count(below func(Item) bool) (count int) {
+	for n := &t.root; ; {
+		run := sort.Search(len(n.items), func(i int) bool { return !below(n.items[i]) })
+		if n.children == nil || run == 0 {
+			return count + run
 		}
+		for i := range run - 1 {
+			count += n.children[i].size
+		}
+		n = &n.children[run-1]
 	}
-	return count
 }
 
 // Range yields the items of ranks start up to end, counting from the lowest
 // item or, in reverse, from the highest. The tree must not change meanwhile.
 func (t *Tree) Range(start, end int, reverse bool) iter.Seq[Item] {
-	first := left
-	if reverse {
-		first = right
-	}
-	return func(yield func(Item) bool) { t.root.walk(start, end, first, yield) }
+	return func(yield func(Item) bool) { t.root.walk(start, end, reverse, yield) }
 }
 
-func (n *node) walk(start, end, first int, yield func(Item) bool) bool {
-	if n == nil || end <= 0 || start >= n.count() {
+func (n *node) walk(start, end int, reverse bool, yield func(Item) bool) bool {
+	index := func(i int) int {
+		if reverse {
+			return len(n.items) - 1 - i
+		}
+		return i
+	}
+	if n.children == nil {
+		for i := max(start, 0); i < min(end, n.size); i++ {
+			if !yield(n.items[index(i)]) {
+				return false
+			}
+		}
 		return true
 	}
-	rank := n.child[first].count()
-	return n.child[first].walk(start, end, first, yield) &&
-		(rank < start || rank >= end || yield(n.Item)) &&
-		n.child[1-first].walk(start-rank-1, end-rank-1, first, yield)
+	for i := 0; i < len(n.children) && end > 0; i++ {
+		child := &n.children[index(i)]
+		if start < child.size && !child.walk(start, end, reverse, yield) {
+			return false
+		}
+		start, end = start-child.size, end-child.size
+	}
+	return true
 }
