@@ -1,6 +1,7 @@
 package resp
 
 import (
+	"bytes"
 	"math"
 	"strconv"
 
@@ -97,7 +98,7 @@ func AppendVerbatim(b []byte, v Version, text string) []byte {
 	return append(append(b, text...), "\r\n"...)
 }
 
-// AppendDouble appends a number as Redis 7.0 prints it, to 17 significant digits.
+// AppendDouble appends a number as Redis 7.2 prints it, in the fewest digits that identify it.
 func AppendDouble(b []byte, v Version, f float64) []byte {
 	text := make([]byte, 0, 32)
 	switch {
@@ -107,13 +108,31 @@ func AppendDouble(b []byte, v Version, f float64) []byte {
 		text = append(text, "inf"...)
 	case math.IsInf(f, -1):
 		text = append(text, "-inf"...)
+	case f != 0 && f == math.Trunc(f) && math.Abs(f) <= 1<<62:
+		text = strconv.AppendInt(text, int64(f), 10)
 	default:
-		text = strconv.AppendFloat(text, f, 'g', 17, 64)
+		text = appendShortest(text, f)
 	}
 	if v != RESP3 {
 		return redcon.AppendBulk(b, text)
 	}
 	return append(append(append(b, ','), text...), "\r\n"...)
+}
+
+// appendShortest chooses between plain and scientific notation where Redis does.
+func appendShortest(b []byte, f float64) []byte {
+	scientific := strconv.AppendFloat(make([]byte, 0, 32), math.Abs(f), 'e', -1, 64)
+	mantissa, power, _ := bytes.Cut(scientific, []byte("e"))
+	exponent, _ := strconv.Atoi(string(power))
+	lastPlace := exponent - max(len(mantissa)-2, 0) // the power of ten of the last digit
+	if -7 < lastPlace && lastPlace <= 7 || -4 < exponent && exponent < 4 {
+		return strconv.AppendFloat(b, f, 'f', -1, 64)
+	}
+	if f < 0 {
+		b = append(b, '-')
+	}
+	b = append(append(b, mantissa...), 'e', power[0])
+	return append(b, bytes.TrimLeft(power[1:], "0")...)
 }
 
 // appendHeader starts a RESP3 type. redcon knows none of them, but they differ

@@ -37,3 +37,17 @@ func TestEncodersWriteEachVersionWithoutAllocating(t *testing.T) {
 		}
 	}
 }
+
+func TestDoublesPrintAsInRedis72(t *testing.T) {
+	for want, f := range map[string]float64{
+		"0": 0, "-0": math.Copysign(0, -1), "1.1": 1.1, "-0.1": -0.1, "0.30000000000000004": 0.30000000000000004,
+		"1700000000.123456": 1700000000.123456, "1.7000000001234567e+9": 1700000000.1234567,
+		"0.000001": 1e-6, "1e-7": 1e-7, "0.0012345678": 0.0012345678, "-1.2345678e-4": -0.00012345678, "5e-324": 5e-324,
+		"100000000000000000": 1e17, "4611686018427387904": 1 << 62, "9223372036854776000": 1 << 63, "1e+20": 1e20,
+		"inf": math.Inf(1), "-inf": math.Inf(-1),
+	} {
+		if got := string(AppendDouble(nil, RESP3, f)); got != ","+want+"\r\n" {
+			t.Errorf("got %q, want %s", got, want)
+		}
+	}
+}

@@ -18,6 +18,9 @@ func Normalize(args []string, reply redistest.Frame) string {
 	if reply.Type == '-' || reply.Type == '+' || reply.Null {
 		return reply.String()
 	}
+	if strings.HasPrefix(strings.TrimPrefix(strings.ToUpper(args[0]), "B"), "Z") {
+		reply = WithShortScores(reply)
+	}
 	switch strings.ToUpper(args[0]) {
 	case "KEYS", "SMEMBERS", "SPOP":
 		reply = sorted(reply)

@@ -31,8 +31,8 @@ const (
 )
 
 // Conn is a connection with one reading goroutine and one ordered output queue.
-// Only Flush, Close and the reader's methods make system calls, so the others
-// may be called under a busy lock.
+// Only Flush, Close, HungUp and the reader's methods make system calls, so the
+// others may be called under a busy lock.
 type Conn struct {
 	// Fixed at construction.
 	net      net.Conn  // what is under secure, if that is set

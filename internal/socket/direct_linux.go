@@ -8,6 +8,8 @@ import (
 	"os"
 	"syscall"
 	"unsafe"
+
+	"golang.org/x/sys/unix"
 )
 
 // maxVectors is how many segments one writev takes.
@@ -67,6 +69,16 @@ func (d *directIO) tryRead(fd uintptr) (done bool) {
 		in.end += n
 	}
 	return true
+}
+
+func (d *directIO) hungUp() (closed bool) {
+	err := d.raw.Control(func(fd uintptr) {
+		polled, noWait := unix.PollFd{Fd: int32(fd), Events: unix.POLLRDHUP}, unix.Timespec{}
+		// It cannot block, so as in transfer the scheduler is not told.
+		_, _, _ = syscall.RawSyscall6(unix.SYS_PPOLL, uintptr(unsafe.Pointer(&polled)), 1, uintptr(unsafe.Pointer(&noWait)), 0, 0, 0)
+		closed = polled.Revents != 0
+	})
+	return closed || err != nil
 }
 
 // write sends outbound: all of it if wait is set, else what the socket takes now.

@@ -11,3 +11,4 @@ func newDirectIO(*Conn) *directIO { return nil }
 
 func (*directIO) read() error      { return errors.ErrUnsupported }
 func (*directIO) write(bool) error { return errors.ErrUnsupported }
+func (*directIO) hungUp() bool     { return false }

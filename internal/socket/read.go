@@ -56,6 +56,10 @@ func (c *Conn) inbound() *input {
 	return &c.input
 }
 
+// HungUp reports whether the other side has ended its input, however much of that is
+// unread. Any goroutine may ask, and it never blocks. Without the direct path it reports false.
+func (c *Conn) HungUp() bool { return c.direct != nil && c.direct.hungUp() }
+
 // SetReadSize changes how much the following reads take at most.
 func (c *Conn) SetReadSize(size int) {
 	c.readSize, c.input.readSize, c.inbound().readSize = size, size, size

@@ -19,6 +19,8 @@ type Conn interface {
 	outbox.Conn
 	// Wake has the connection's owner run its session again, with or without new input.
 	Wake()
+	// HungUp reports whether the other side is known to have closed, even if the owner has not read that far.
+	HungUp() bool
 	RemoteAddr() net.Addr
 	LocalAddr() net.Addr
 }

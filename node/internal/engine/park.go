@@ -9,8 +9,8 @@ import (
 // Event is something for which a client can be parked. Each source has a function
 // that returns one, and On makes one of any other source.
 type Event struct {
-	keys    [][]byte
-	removal bool
+	keys   [][]byte
+	demand demand // of the keys
 	// watch arranges a call of wake, under the lock, and returns how to cancel that.
 	watch func(wake func()) (cancel func())
 	// pausesInput means that the client is not read meanwhile, so that TCP holds its
@@ -18,6 +18,7 @@ type Event struct {
 	// the client is read, so that a disconnect is noticed.
 	pausesInput bool
 	immediate   bool
+	postponed   bool // the command has not begun
 }
 
 // NextTurn has always happened, so the command goes on in the client's next hold of the lock.
@@ -52,14 +53,24 @@ type Resumer interface {
 
 // parking is the wait of a client's current command, over all its runs.
 type parking struct {
-	event    Event
-	cancel   func() // of the watch; nil if there is none
-	places   []keyPlace
-	woken    bool
-	renewed  bool // the command has parked again in this run
-	deadline time.Time
-	timer    *time.Timer // nil without a timeout
+	event   Event
+	cancel  func() // of the watch; nil if there is none
+	places  []keyPlace
+	woken   bool
+	ending  Ending
+	renewed bool        // the command has parked again in this run
+	timer   *time.Timer // nil without a timeout
 }
+
+// Ending is what has ended a wait before its event.
+type Ending uint8
+
+// The endings.
+const (
+	NotEnded Ending = iota
+	TimedOut
+	Interrupted
+)
 
 // parkedClients is the queues in which clients wait.
 type parkedClients struct {
@@ -78,12 +89,17 @@ func (s *State) Park(c *Client, event Event, timeout time.Duration) bool {
 	case p == nil:
 		p = &parking{event: NextTurn()}
 		c.parked = p
-	case timeout > 0 && p.timer != nil && !time.Now().Before(p.deadline):
+	case p.ending != NotEnded && !event.pausesInput:
 		return false
 	}
 	if timeout > 0 && p.timer == nil {
-		p.deadline = time.Now().Add(timeout)
-		p.timer = time.AfterFunc(timeout, func() { s.engine.Do(func(*State) { c.wake(p) }) })
+		p.timer = time.AfterFunc(timeout, func() {
+			s.engine.Do(func(*State) {
+				if c.parked == p {
+					s.endWait(c, TimedOut)
+				}
+			})
+		})
 	}
 	s.setEvent(p, event)
 	s.keyWaiters.move(c, event.keys)
@@ -92,6 +108,25 @@ func (s *State) Park(c *Client, event Event, timeout time.Duration) bool {
 		p.cancel = event.watch(func() { c.wake(p) })
 	}
 	return true
+}
+
+// Unblock ends the wait of a blocking command, and reports whether the client was in one.
+func (s *State) Unblock(c *Client, ending Ending) bool {
+	p := c.parked
+	if p == nil || p.event.pausesInput || p.event.postponed || p.ending != NotEnded {
+		return false
+	}
+	s.endWait(c, ending)
+	return true
+}
+
+// endWait takes the client out of its lines at once, so that no later write serves it.
+func (s *State) endWait(c *Client, ending Ending) {
+	if p := c.parked; p.ending == NotEnded {
+		p.ending = ending
+		s.keyWaiters.move(c, nil)
+		c.wake(p)
+	}
 }
 
 func (s *State) setEvent(p *parking, event Event) {
@@ -141,6 +176,12 @@ func (s *State) unpark(c *Client) {
 
 // Parked reports whether the client's command is waiting.
 func (c *Client) Parked() bool { return c.parked != nil }
+
+// Waited reports whether the client's command has been waiting for keys.
+func (c *Client) Waited() bool { return c.parked != nil && len(c.parked.event.keys) > 0 }
+
+// Ending returns what has cut a parked client's wait short, if anything has.
+func (c *Client) Ending() Ending { return c.parked.ending }
 
 // ParkedAgain reports whether the run of its command that is under way has parked the client.
 func (c *Client) ParkedAgain() bool { return c.parked != nil && c.parked.renewed }

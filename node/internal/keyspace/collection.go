@@ -89,6 +89,27 @@ func (db *DB) Commit(key []byte, collection Collection, event Event, effect [][]
 	}
 }
 
+// Overwrite is Commit for a new collection, which takes the place of any value and deadline
+// that the key has. An empty one only removes the key.
+func (db *DB) Overwrite(key []byte, collection Collection, event Event, effect [][]byte) {
+	if collection.Len() == 0 {
+		// As in Redis, a key that is past its deadline counts as deleted here, not as expired.
+		if position, found := db.keys.find(key); found {
+			db.remove(position)
+			db.Announce(key, Deleted, effect)
+		}
+		return
+	}
+	if position, found := db.find(key, ForWriting); found {
+		collection.usage().takeGrowth()
+		db.put(position, key, nil, db.keys.newBox(key, nil, collection))
+		db.setDeadline(position, NoDeadline)
+	} else {
+		db.addCollection(key, collection, NoDeadline)
+	}
+	db.Announce(key, event, effect)
+}
+
 func (db *DB) addCollection(key []byte, collection Collection, deadline int64) {
 	collection.usage().takeGrowth()
 	db.add(key, nil, db.keys.newBox(key, nil, collection), deadline)

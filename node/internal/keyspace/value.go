@@ -50,5 +50,8 @@ func typeOf(collection Collection) Type {
 // Bytes returns a string's content, for reading.
 func (v *Value) Bytes() []byte { return v.bytes }
 
+// Collection returns any other content, for reading, and nil for a string.
+func (v *Value) Collection() Collection { return v.collection }
+
 // Deadline returns the last Unix millisecond in which the key lives, or NoDeadline.
 func (v *Value) Deadline() int64 { return v.deadline }

@@ -61,9 +61,14 @@ func (s *Session) Resume(state *engine.State) {
 			return
 		}
 		s.client.Out.BeginReply(p.muted)
-		if err := state.WriteRefusal(); err != nil && p.spec.Flags.Has(command.Write) {
-			c.Reply.Error(err.Error())
-		} else {
+		switch ending := s.client.Ending(); {
+		case ending == engine.Interrupted:
+			c.Reply.Error("UNBLOCKED client unblocked via CLIENT UNBLOCK")
+		case ending == engine.TimedOut && s.client.Waited():
+			c.Reply.NullArray()
+		case p.spec.Flags.Has(command.Write) && state.WriteRefusal() != nil:
+			c.Reply.Error(state.WriteRefusal().Error())
+		default:
 			s.execute(c, p.spec, p.spec.Flags, p.then)
 		}
 		s.client.Out.EndReply()

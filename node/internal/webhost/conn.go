@@ -37,6 +37,9 @@ func (c *memoryConn) RemoteAddr() net.Addr { return c.remote }
 func (c *memoryConn) Pending() int64       { return c.pending.Load() }
 func (c *memoryConn) Written() int64       { return c.written.Load() }
 
+// HungUp is for clients that wait for keys, which a request never does.
+func (c *memoryConn) HungUp() bool { return false }
+
 func (c *memoryConn) Enqueue(b *socket.Buffer) {
 	c.mu.Lock()
 	defer c.mu.Unlock()

@@ -16,6 +16,7 @@ var clientCommands = []command.Spec{
 	command.Define("client|info", clientInfo, 2, 0, command.NoKeys, "", "Describes this connection."),
 	command.Define("client|list", clientList, -2, command.Admin, command.NoKeys, "[TYPE type | ID id [id ...]]", "Describes the connections of this node."),
 	command.Define("client|kill", clientKill, -3, command.Admin, command.NoKeys, "addr | [ID id] [ADDR addr] [LADDR addr] [TYPE type] [USER username] [SKIPME yes|no]", "Closes the connections of this node that match."),
+	command.Define("client|unblock", clientUnblock, -3, command.Admin, command.NoKeys, "id [TIMEOUT|ERROR]", "Ends a connection's blocking command, as if it had timed out or with an error."),
 	command.Define("client|reply", clientReply, 3, 0, command.NoKeys, "ON|OFF|SKIP", "Turns replies on or off, or skips the next one."),
 }
 
@@ -90,4 +91,27 @@ func clientReply(c *command.Context) {
 	default:
 		c.Fail(command.ErrSyntax)
 	}
+}
+
+func clientUnblock(c *command.Context) {
+	ending := engine.TimedOut
+	switch {
+	case len(c.Args) > 4:
+		failSubcommand(c)
+		return
+	case len(c.Args) == 3 || command.Is(c.Args[3], "timeout"):
+	case command.Is(c.Args[3], "error"):
+		ending = engine.Interrupted
+	default:
+		c.Fail("ERR CLIENT UNBLOCK reason should be TIMEOUT or ERROR")
+		return
+	}
+	if id, ok := c.Integer(c.Args[2]); ok {
+		other := c.State.Client(id)
+		c.Reply.Flag(other != nil && c.State.Unblock(other, ending))
+	}
+}
+
+func failSubcommand(c *command.Context) {
+	c.Failf("ERR unknown subcommand or wrong number of arguments for '%s'. Try CLIENT HELP.", command.Excerpt(c.Args[1]))
 }

@@ -20,14 +20,26 @@ func integerBetween(c *command.Context, arg []byte, low, high int64) (int64, boo
 	return n, ok
 }
 
+// integerFrom reads an integer that is at least low, and has one complaint for all else.
+func integerFrom(c *command.Context, arg []byte, low int64, complaint string) (int64, bool) {
+	n, ok := resp.ParseInt(arg)
+	return n, ok && n >= low || c.Fail(complaint)
+}
+
+// either reads one of two words, and reports whether it is the second.
+func either(c *command.Context, arg []byte, first, second string) (isSecond, ok bool) {
+	isSecond = command.Is(arg, second)
+	return isSecond, isSecond || command.Is(arg, first) || c.Fail(command.ErrSyntax)
+}
+
 // parsePopCount reads the count that may follow the key, which is 1 if none does.
 func parsePopCount(c *command.Context) (n int64, given, ok bool) {
 	switch len(c.Args) {
 	case 2:
 		return 1, false, true
 	case 3:
-		n, ok = resp.ParseInt(c.Args[2])
-		return n, true, ok && n >= 0 || c.Fail("ERR value is out of range, must be positive")
+		n, ok = integerFrom(c, c.Args[2], 0, "ERR value is out of range, must be positive")
+		return n, true, ok
 	}
 	return 0, true, c.Fail(command.ErrSyntax)
 }
@@ -36,9 +48,13 @@ func parsePopCount(c *command.Context) (n int64, given, ok bool) {
 type indexRange struct{ first, last int64 }
 
 // parseIndexRange reads the two arguments after the key.
-func parseIndexRange(c *command.Context) (r indexRange, ok bool) {
-	if r.first, ok = c.Integer(c.Args[2]); ok {
-		r.last, ok = c.Integer(c.Args[3])
+func parseIndexRange(c *command.Context) (indexRange, bool) {
+	return parseIndexes(c, c.Args[2], c.Args[3])
+}
+
+func parseIndexes(c *command.Context, first, last []byte) (r indexRange, ok bool) {
+	if r.first, ok = c.Integer(first); ok {
+		r.last, ok = c.Integer(last)
 	}
 	return r, ok
 }

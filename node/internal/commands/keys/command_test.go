@@ -81,12 +81,28 @@ func TestRandomPicksAreDistinctAndFair(t *testing.T) {
 	}
 }
 
-func TestEndlessSampleStopsWhenTheReplyOverflows(t *testing.T) {
+func TestHugeSampleIsRefusedOrStopsWhenTheReplyOverflows(t *testing.T) {
 	s := newSession(t)
 	s.run("SADD", "s", "a")
-	s.run("SRANDMEMBER", "s", "-9223372036854775807")
+	s.run("HSET", "h", "a", "1")
+	s.run("ZADD", "z", "1", "a")
+	for _, line := range []string{"SRANDMEMBER s -9223372036854775807", "HRANDFIELD h -4611686018427387903 WITHVALUES", "ZRANDMEMBER z -10000001"} {
+		s.check("-ERR value is out of range, a negative count may ask for 10000000 elements at most", line)
+	}
+	s.run("SRANDMEMBER", "s", "-10000000")
 	if size := s.Reply.Buffer.Len(); size < maxReply || size > maxReply+16 {
 		t.Errorf("wrote %d bytes", size)
+	}
+}
+
+func TestRanksWithScores(t *testing.T) {
+	s := newSession(t)
+	s.run("ZADD", "z", "1.1", "a", "2", "b")
+	s.check(`*[:0 "1.1"]`, "ZRANK z a WITHSCORE")
+	s.check(`*[:1 "1.1"]`, "ZREVRANK z a withscore")
+	s.check("-ERR syntax error", "ZRANK z a WITHSCORES")
+	if reply := s.do("ZRANK", "z", "c", "WITHSCORE"); reply.Type != '*' || !reply.Null {
+		t.Errorf("a missing member gives %s", reply)
 	}
 }
 
@@ -165,7 +181,7 @@ func FuzzArguments(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, choice uint8, line string) {
 		name := specs[int(choice)%len(specs)].Name
-		if name == "srandmember" {
+		if name == "srandmember" || name == "hrandfield" || name == "zrandmember" {
 			t.Skip("its reply may be cut short")
 		}
 		for _, setup := range []string{"SET k 1", "HSET k 1 1", "RPUSH k 1 2", "SADD k 1 2", "ZADD k 1 1"} {

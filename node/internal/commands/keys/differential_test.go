@@ -117,9 +117,17 @@ func TestSpecsMatchRedis(t *testing.T) {
 		info := redis.Do("COMMAND", "INFO", command.Name).Items[0].Items
 		// Spec has no flags for loading or replication, which SELECT has in Redis.
 		flags := slices.DeleteFunc(texts(info[2]), func(flag string) bool { return flag == "loading" || flag == "stale" })
+		// Since 7.2 scripts may call the blocking pops, and the ranks take WITHSCORE.
+		if slices.Contains(flags, "blocking") {
+			flags = slices.DeleteFunc(flags, func(flag string) bool { return flag == "noscript" })
+		}
+		slices.Sort(flags)
+		if command.Name == "zrank" || command.Name == "zrevrank" {
+			info[1].Text = "-3"
+		}
 		group := redis.Do("COMMAND", "DOCS", command.Name).Items[1].Field("group").Text
 		want := fmt.Sprintf("%s %v {%s %s %s} %s", info[1].Text, flags, info[3].Text, info[4].Text, info[5].Text, group)
-		if got := fmt.Sprintf("%d %v {%d %d %d} %s", command.Arity, command.FlagNames(), command.Keys.First, command.Keys.Last, command.Keys.Step, command.Group); got != want {
+		if got := fmt.Sprintf("%d %v {%d %d %d} %s", command.Arity, slices.Sorted(slices.Values(command.FlagNames())), command.Keys.First, command.Keys.Last, command.Keys.Step, command.Group); got != want {
 			t.Errorf("%s: got %s, want %s", command.Name, got, want)
 		}
 	}

@@ -19,6 +19,9 @@ var hashCommands = []command.Spec{
 	command.Define("hkeys", hashColumn(func(e keyspace.Element) string { return e.Name }), 2, reads, command.OneKey, "key", "Lists the fields of a hash."),
 	command.Define("hvals", hashColumn(fieldValue), 2, reads, command.OneKey, "key", "Lists the values of a hash."),
 	command.Define("hincrby", hincrBy, 4, grows|fast, command.OneKey, "key field increment", "Adds to an integer in a hash."),
+	command.Define("hincrbyfloat", hincrByFloat, 4, grows|fast, command.OneKey, "key field increment", "Adds to a number in a hash that may have a fraction."),
+	command.Define("hstrlen", hstrLen, 3, reads|fast, command.OneKey, "key field", "Counts the bytes of a field's value."),
+	command.Define("hrandfield", randomElements[keyspace.Hash]("withvalues", replyValue), -2, reads, command.OneKey, "key [count [WITHVALUES]]", "Reads fields of a hash at random; a negative count allows repeats."),
 	command.Define("hscan", scanElements[keyspace.Hash](fieldValue), -3, reads, command.OneKey, "key cursor "+scanSyntax, "Reads a hash a page at a time."),
 }
 
@@ -138,3 +141,47 @@ func hincrBy(c *command.Context) {
 		c.Reply.Int(n)
 	}
 }
+
+var wordHSet = []byte("HSET")
+
+func hincrByFloat(c *command.Context) {
+	step, ok := parseLongDouble(c.Args[3])
+	if !ok {
+		c.Fail(errFloat)
+		return
+	}
+	if step.IsInf() {
+		c.Fail("ERR value is NaN or Infinity")
+		return
+	}
+	hash, ok := open[keyspace.Hash](c, keyspace.ForWriting)
+	if !ok {
+		return
+	}
+	value, found := hash.Get(c.Args[2])
+	if !found {
+		value = "0"
+	}
+	n, ok := parseLongDouble([]byte(value))
+	if !ok {
+		c.Fail("ERR hash value is not a float")
+		return
+	}
+	sum, finite := addLongDoubles(n, step)
+	if !finite {
+		c.Fail("ERR increment would produce NaN or Infinity")
+		return
+	}
+	hash.Set(c.Args[2], sum)
+	c.DB().Commit(c.Key(), hash, keyspace.Event{Class: keyspace.Hashes, Name: "hincrbyfloat"}, c.Effect(wordHSet, c.Key(), c.Args[2], sum))
+	c.Reply.Bulk(sum)
+}
+
+func hstrLen(c *command.Context) {
+	if hash, ok := open[keyspace.Hash](c, keyspace.ForReading); ok {
+		value, _ := hash.Get(c.Args[2])
+		c.Reply.Count(len(value))
+	}
+}
+
+func replyValue(c *command.Context, field keyspace.Element) { c.Reply.BulkString(field.Value) }

@@ -17,9 +17,9 @@ func Commands() []command.Spec {
 		command.InGroup(command.Connection, connectionCommands),
 		command.InGroup(command.Server, databaseCommands),
 		command.InGroup(command.Hash, hashCommands),
-		command.InGroup(command.List, listCommands),
-		command.InGroup(command.Set, setCommands),
-		command.InGroup(command.SortedSet, sortedSetCommands, rangeCommands),
+		command.InGroup(command.List, listCommands, listPopCommands),
+		command.InGroup(command.Set, setCommands, setAlgebraCommands),
+		command.InGroup(command.SortedSet, sortedSetCommands, rangeCommands, sortedSetPopCommands, sortedSetAlgebraCommands),
 	)
 }
 
@@ -48,13 +48,23 @@ var (
 
 // open returns the collection under the first key, which is empty if the key is missing.
 func open[C any, P keyspace.Pointer[C]](c *command.Context, access keyspace.Access) (P, bool) {
-	collection := keyspace.Open[C, P](c.DB(), c.Key(), access)
+	return openKey[C, P](c, c.Key(), access)
+}
+
+func openKey[C any, P keyspace.Pointer[C]](c *command.Context, key []byte, access keyspace.Access) (P, bool) {
+	collection := keyspace.Open[C, P](c.DB(), key, access)
 	return collection, collection != nil || c.Fail(errWrongType)
 }
 
 // commit completes a write to a collection by a command that is its own effect.
 func commit(c *command.Context, collection keyspace.Collection, class keyspace.Class, event string) {
 	c.DB().Commit(c.Key(), collection, keyspace.Event{Class: class, Name: event}, c.Args)
+}
+
+// storeResult ends a command that replaces its first key with a new collection.
+func storeResult(c *command.Context, result keyspace.Collection, class keyspace.Class, event string) {
+	c.DB().Overwrite(c.Key(), result, keyspace.Event{Class: class, Name: event}, c.Args)
+	c.Reply.Count(result.Len())
 }
 
 // length runs HLEN, LLEN, SCARD and ZCARD.

@@ -2,7 +2,6 @@ package keys
 
 import (
 	"bytes"
-	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -168,10 +167,6 @@ func scanElements[C any, P scannable[C]](detail func(keyspace.Element) string) c
 func fieldValue(element keyspace.Element) string { return element.Value }
 
 // scoreText prints a score for ZSCAN, which gives it as a string in RESP3 too.
-// Redis's compact encoding keeps whole scores as integers, and shows them so.
 func scoreText(element keyspace.Element) string {
-	if score := element.Score; score != 0 && score == math.Trunc(score) && math.Abs(score) <= 1<<62 {
-		return strconv.FormatInt(int64(score), 10)
-	}
 	return strings.Trim(string(resp.AppendDouble(nil, resp.RESP3, element.Score)), ",\r\n")
 }

@@ -1,7 +1,6 @@
 package keys
 
 import (
-	"math"
 	"math/rand/v2"
 
 	"github.com/grapevine-pubsub/grapevine/node/internal/command"
@@ -13,9 +12,11 @@ var setCommands = []command.Spec{
 	command.Define("srem", forEachMember((*keyspace.Set).Remove, keyspace.Sets, "srem"), -3, writes|fast, command.OneKey, "key member [member ...]", "Removes members from a set."),
 	command.Define("smembers", smembers, 2, reads, command.OneKey, "key", "Lists the members of a set."),
 	command.Define("sismember", sisMember, 3, reads|fast, command.OneKey, "key member", "Tells whether a set has a member."),
+	command.Define("smismember", smisMember, -3, reads|fast, command.OneKey, "key member [member ...]", "Tells for each of several members whether a set has it."),
+	command.Define("smove", smove, 4, writes|fast, command.TwoKeys, "source destination member", "Moves a member from one set to another."),
 	command.Define("scard", length[keyspace.Set], 2, reads|fast, command.OneKey, "key", "Counts the members of a set."),
 	command.Define("spop", spop, -2, writes|fast, command.OneKey, "key [count]", "Takes members from a set at random."),
-	command.Define("srandmember", srandMember, -2, reads, command.OneKey, "key [count]", "Reads members of a set at random; a negative count allows repeats."),
+	command.Define("srandmember", randomElements[keyspace.Set]("", nil), -2, reads, command.OneKey, "key [count]", "Reads members of a set at random; a negative count allows repeats."),
 	command.Define("sscan", scanElements[keyspace.Set](nil), -3, reads, command.OneKey, "key cursor "+scanSyntax, "Reads a set a page at a time."),
 }
 
@@ -63,7 +64,7 @@ func spop(c *command.Context) {
 	default:
 		effect := c.Effect(wordSRem, c.Key())
 		for range n {
-			member := []byte(set.At(rand.IntN(set.Len())))
+			member := []byte(set.At(rand.IntN(set.Len())).Name)
 			set.Remove(member)
 			c.Reply.Bulk(member)
 			effect = append(effect, member)
@@ -72,46 +73,32 @@ func spop(c *command.Context) {
 	}
 }
 
-func srandMember(c *command.Context) {
-	if len(c.Args) > 3 {
-		c.Fail(command.ErrSyntax)
-		return
-	}
-	count, counted, ok := int64(1), len(c.Args) == 3, true
-	if counted {
-		count, ok = integerBetween(c, c.Args[2], -math.MaxInt64, math.MaxInt64)
-	}
-	if !ok {
-		return
-	}
-	switch set, ok := open[keyspace.Set](c, keyspace.ForReading); {
-	case !ok:
-	case !counted && set.Len() == 0:
-		c.Reply.Null()
-	case !counted:
-		c.Reply.BulkString(set.At(rand.IntN(set.Len())))
-	case count >= int64(set.Len()) || set.Len() == 0:
-		c.Reply.Array(set.Len())
-		replyMembers(c, set)
-	case count >= 0:
-		replySample(c, set, int(count))
-	default:
-		n := int(min(-count, math.MaxInt))
-		c.Reply.Array(n)
-		for ; n > 0 && !c.Reply.Discarding(); n-- {
-			c.Reply.BulkString(set.At(rand.IntN(set.Len())))
+func smisMember(c *command.Context) {
+	if set, ok := open[keyspace.Set](c, keyspace.ForReading); ok {
+		c.Reply.Array(len(c.Args) - 2)
+		for _, member := range c.Args[2:] {
+			c.Reply.Flag(set.Has(member))
 		}
 	}
 }
 
-// replySample gives n distinct members. It runs the first n steps of a shuffle
-// and records only the positions that moved, so its cost follows n alone.
-func replySample(c *command.Context, set *keyspace.Set, n int) {
-	offsets := make(map[int]int, n) // from a position to the one whose member it now holds
-	c.Reply.Array(n)
-	for i := range n {
-		pick := i + rand.IntN(set.Len()-i)
-		c.Reply.BulkString(set.At(pick + offsets[pick]))
-		offsets[pick] = i + offsets[i] - pick
+func smove(c *command.Context) {
+	source := keyspace.Open[keyspace.Set](c.DB(), c.Args[1], keyspace.ForWriting)
+	target := keyspace.Open[keyspace.Set](c.DB(), c.Args[2], keyspace.ForWriting)
+	switch member := c.Args[3]; {
+	case source != nil && source.Len() == 0:
+		c.Reply.Flag(false)
+	case source == nil || target == nil:
+		c.Fail(errWrongType)
+	case source == target:
+		c.Reply.Flag(source.Has(member))
+	case source.Remove(member):
+		commit(c, source, keyspace.Sets, "srem")
+		if target.Add(member) {
+			c.DB().Commit(c.Args[2], target, keyspace.Event{Class: keyspace.Sets, Name: "sadd"}, nil)
+		}
+		c.Reply.Flag(true)
+	default:
+		c.Reply.Flag(false)
 	}
 }

@@ -13,8 +13,10 @@ var sortedSetCommands = []command.Spec{
 	command.Define("zrem", forEachMember((*keyspace.SortedSet).Remove, keyspace.SortedSets, "zrem"), -3, writes|fast, command.OneKey, "key member [member ...]", "Removes members from a sorted set."),
 	command.Define("zscore", zscore, 3, reads|fast, command.OneKey, "key member", "Reads a member's score."),
 	command.Define("zcard", length[keyspace.SortedSet], 2, reads|fast, command.OneKey, "key", "Counts the members of a sorted set."),
-	command.Define("zrank", zrank, 3, reads|fast, command.OneKey, "key member", "Counts the members that come before a given one."),
-	command.Define("zpopmin", zpopMin, -2, writes|fast, command.OneKey, "key [count]", "Takes the members with the lowest scores."),
+	command.Define("zmscore", zmscore, -3, reads|fast, command.OneKey, "key member [member ...]", "Reads the scores of several members."),
+	command.Define("zrank", zrank("zrank", false), -3, reads|fast, command.OneKey, "key member [WITHSCORE]", "Counts the members that come before a given one."),
+	command.Define("zrevrank", zrank("zrevrank", true), -3, reads|fast, command.OneKey, "key member [WITHSCORE]", "Counts the members that come after a given one."),
+	command.Define("zrandmember", randomElements[keyspace.SortedSet]("withscores", replyScore), -2, reads, command.OneKey, "key [count [WITHSCORES]]", "Reads members of a sorted set at random; a negative count allows repeats."),
 	command.Define("zscan", scanElements[keyspace.SortedSet](scoreText), -3, reads, command.OneKey, "key cursor "+scanSyntax, "Reads a sorted set a page at a time."),
 }
 
@@ -54,12 +56,14 @@ func zadd(preset zaddOptions) command.Handler {
 		if !ok {
 			return
 		}
-		scores := make([]float64, len(pairs)/2)
-		for i := range scores {
-			if scores[i], ok, _ = parseDouble(pairs[2*i]); !ok {
+		scores := make([]float64, 0, 8) // a constant size stays on the stack
+		for i := 0; i < len(pairs); i += 2 {
+			score, representable, _ := parseDouble(pairs[i])
+			if !representable {
 				c.Fail(errFloat)
 				return
 			}
+			scores = append(scores, score)
 		}
 		zset, ok := open[keyspace.SortedSet](c, keyspace.ForWriting)
 		if !ok {
@@ -118,39 +122,61 @@ func incrementScore(c *command.Context, zset *keyspace.SortedSet, o zaddOptions,
 	}
 }
 
+func replyScore(c *command.Context, member keyspace.Element) { c.Reply.Double(member.Score) }
+
+func replyScoreOf(c *command.Context, zset *keyspace.SortedSet, member []byte) {
+	if score, found := zset.Score(member); found {
+		c.Reply.Double(score)
+	} else {
+		c.Reply.Null()
+	}
+}
+
 func zscore(c *command.Context) {
 	if zset, ok := open[keyspace.SortedSet](c, keyspace.ForReading); ok {
-		if score, found := zset.Score(c.Args[2]); found {
-			c.Reply.Double(score)
-		} else {
-			c.Reply.Null()
-		}
+		replyScoreOf(c, zset, c.Args[2])
 	}
 }
 
-func zrank(c *command.Context) {
+func zmscore(c *command.Context) {
 	if zset, ok := open[keyspace.SortedSet](c, keyspace.ForReading); ok {
-		if rank, found := zset.Rank(c.Args[2]); found {
-			c.Reply.Count(rank)
-		} else {
-			c.Reply.Null()
+		c.Reply.Array(len(c.Args) - 2)
+		for _, member := range c.Args[2:] {
+			replyScoreOf(c, zset, member)
 		}
 	}
 }
 
-func zpopMin(c *command.Context) {
-	count, counted, ok := parsePopCount(c)
-	if !ok {
-		return
-	}
-	zset, ok := open[keyspace.SortedSet](c, keyspace.ForWriting)
-	if !ok {
-		return
-	}
-	n := int(min(count, int64(zset.Len())))
-	replyScored(c, n, zset.Range(0, n, false), counted)
-	if n > 0 {
-		zset.RemoveRange(0, n)
-		commit(c, zset, keyspace.SortedSets, "zpopmin")
+func zrank(name string, reverse bool) command.Handler {
+	return func(c *command.Context) {
+		withScore := len(c.Args) == 4
+		if len(c.Args) > 4 {
+			c.Fail(command.ErrArity(name))
+			return
+		}
+		if withScore && !command.Is(c.Args[3], "withscore") {
+			c.Fail(command.ErrSyntax)
+			return
+		}
+		zset, ok := open[keyspace.SortedSet](c, keyspace.ForReading)
+		if !ok {
+			return
+		}
+		rank, found := zset.Rank(c.Args[2])
+		if reverse {
+			rank = zset.Len() - 1 - rank
+		}
+		switch {
+		case found && withScore:
+			c.Reply.Array(2)
+			c.Reply.Count(rank)
+			replyScoreOf(c, zset, c.Args[2])
+		case found:
+			c.Reply.Count(rank)
+		case withScore:
+			c.Reply.NullArray()
+		default:
+			c.Reply.Null()
+		}
 	}
 }

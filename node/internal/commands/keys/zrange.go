@@ -11,10 +11,18 @@ import (
 )
 
 var rangeCommands = []command.Spec{
-	command.Define("zcount", zcount, 4, reads|fast, command.OneKey, "key min max", "Counts the members between two scores."),
-	command.Define("zrange", zrange(byRank), -4, reads, command.OneKey, "key start stop [BYSCORE|BYLEX] [REV] [LIMIT offset count] [WITHSCORES]", "Reads the members between two ranks, scores or names."),
-	command.Define("zrangebyscore", zrange(byScore), -4, reads, command.OneKey, "key min max [WITHSCORES] [LIMIT offset count]", "Reads the members between two scores."),
-	command.Define("zremrangebyscore", zremRangeByScore, 4, writes, command.OneKey, "key min max", "Removes the members between two scores."),
+	command.Define("zcount", zcount(byScore), 4, reads|fast, command.OneKey, "key min max", "Counts the members between two scores."),
+	command.Define("zlexcount", zcount(byName), 4, reads|fast, command.OneKey, "key min max", "Counts the members between two names."),
+	command.Define("zrange", zrange(rangeOptions{free: true}), -4, reads, command.OneKey, "key start stop [BYSCORE|BYLEX] [REV] [LIMIT offset count] [WITHSCORES]", "Reads the members between two ranks, scores or names."),
+	command.Define("zrangestore", zrangeStore, -5, grows, command.TwoKeys, "destination key start stop [BYSCORE|BYLEX] [REV] [LIMIT offset count]", "Stores the members between two ranks, scores or names."),
+	command.Define("zrevrange", zrange(rangeOptions{reverse: true}), -4, reads, command.OneKey, "key start stop [WITHSCORES]", "Reads the members between two ranks, from the highest."),
+	command.Define("zrangebyscore", zrange(rangeOptions{by: byScore}), -4, reads, command.OneKey, "key min max [WITHSCORES] [LIMIT offset count]", "Reads the members between two scores."),
+	command.Define("zrevrangebyscore", zrange(rangeOptions{by: byScore, reverse: true}), -4, reads, command.OneKey, "key max min [WITHSCORES] [LIMIT offset count]", "Reads the members between two scores, from the highest."),
+	command.Define("zrangebylex", zrange(rangeOptions{by: byName}), -4, reads, command.OneKey, "key min max [LIMIT offset count]", "Reads the members between two names."),
+	command.Define("zrevrangebylex", zrange(rangeOptions{by: byName, reverse: true}), -4, reads, command.OneKey, "key max min [LIMIT offset count]", "Reads the members between two names, from the last."),
+	command.Define("zremrangebyrank", zremRange("zremrangebyrank", byRank), 4, writes, command.OneKey, "key start stop", "Removes the members between two ranks."),
+	command.Define("zremrangebyscore", zremRange("zremrangebyscore", byScore), 4, writes, command.OneKey, "key min max", "Removes the members between two scores."),
+	command.Define("zremrangebylex", zremRange("zremrangebylex", byName), 4, writes, command.OneKey, "key min max", "Removes the members between two names."),
 }
 
 // measure is what the ends of a range are given in.
@@ -60,8 +68,11 @@ type span struct {
 
 func (s span) len() int { return s.end - s.start }
 
-// spanBetween opens a sorted set and finds the members between two scores or names.
-func spanBetween(c *command.Context, low, high []byte, by measure, access keyspace.Access) (span, bool) {
+// spanBetween opens a sorted set and finds the members between two ranks, scores or names.
+func spanBetween(c *command.Context, key, low, high []byte, by measure, access keyspace.Access) (span, bool) {
+	if by == byRank {
+		return spanOfRanks(c, key, low, high, access)
+	}
 	parse, complaint := scoreCut, "ERR min or max is not a float"
 	if by == byName {
 		parse, complaint = nameCut, "ERR min or max not valid string range item"
@@ -71,7 +82,7 @@ func spanBetween(c *command.Context, low, high []byte, by measure, access keyspa
 	if !validLower || !validUpper {
 		return span{}, c.Fail(complaint)
 	}
-	zset, ok := open[keyspace.SortedSet](c, access)
+	zset, ok := openKey[keyspace.SortedSet](c, key, access)
 	if !ok {
 		return span{}, false
 	}
@@ -79,47 +90,63 @@ func spanBetween(c *command.Context, low, high []byte, by measure, access keyspa
 	return span{zset, start, max(start, zset.Count(upper))}, true
 }
 
-func zcount(c *command.Context) {
-	if s, ok := spanBetween(c, c.Args[2], c.Args[3], byScore, keyspace.ForReading); ok {
-		c.Reply.Count(s.len())
+func spanOfRanks(c *command.Context, key, first, last []byte, access keyspace.Access) (s span, ok bool) {
+	ranks, ok := parseIndexes(c, first, last)
+	if ok {
+		s.zset, ok = openKey[keyspace.SortedSet](c, key, access)
+	}
+	if ok {
+		s.start, s.end = ranks.within(s.zset.Len())
+	}
+	return s, ok
+}
+
+func zcount(by measure) command.Handler {
+	return func(c *command.Context) {
+		if s, ok := spanBetween(c, c.Key(), c.Args[2], c.Args[3], by, keyspace.ForReading); ok {
+			c.Reply.Count(s.len())
+		}
 	}
 }
 
-func zremRangeByScore(c *command.Context) {
-	s, ok := spanBetween(c, c.Args[2], c.Args[3], byScore, keyspace.ForWriting)
-	if !ok {
-		return
+func zremRange(event string, by measure) command.Handler {
+	return func(c *command.Context) {
+		s, ok := spanBetween(c, c.Key(), c.Args[2], c.Args[3], by, keyspace.ForWriting)
+		if !ok {
+			return
+		}
+		if s.len() > 0 {
+			s.zset.RemoveRange(s.start, s.end)
+			commit(c, s.zset, keyspace.SortedSets, event)
+		}
+		c.Reply.Count(s.len())
 	}
-	if s.len() > 0 {
-		s.zset.RemoveRange(s.start, s.end)
-		commit(c, s.zset, keyspace.SortedSets, "zremrangebyscore")
-	}
-	c.Reply.Count(s.len())
 }
 
 type rangeOptions struct {
 	by                  measure
 	reverse, withScores bool
+	free                bool // the call may choose its measure and direction
+	stores              bool
 	offset, limit       int64
 }
 
-// rangeOptions lets only a range that is by rank to begin with choose its measure and direction.
-func parseRangeOptions(c *command.Context, by measure) (o rangeOptions, ok bool) {
-	o, ok = rangeOptions{by: by, limit: -1}, true
-	for args := c.Args[4:]; ok && len(args) > 0; args = args[1:] {
+// parse adds a call's options to those that its command implies.
+func (o *rangeOptions) parse(c *command.Context, args [][]byte) (ok bool) {
+	for o.limit, ok = -1, true; ok && len(args) > 0; args = args[1:] {
 		switch {
-		case command.Is(args[0], "withscores"):
+		case command.Is(args[0], "withscores") && !o.stores:
 			o.withScores = true
 		case command.Is(args[0], "limit") && len(args) > 2:
 			if o.offset, ok = c.Integer(args[1]); ok {
 				o.limit, ok = c.Integer(args[2])
 			}
 			args = args[2:]
-		case command.Is(args[0], "rev") && by == byRank && !o.reverse:
+		case command.Is(args[0], "rev") && o.free && !o.reverse:
 			o.reverse = true
-		case command.Is(args[0], "byscore") && o.by == byRank:
+		case command.Is(args[0], "byscore") && o.free && o.by == byRank:
 			o.by = byScore
-		case command.Is(args[0], "bylex") && o.by == byRank:
+		case command.Is(args[0], "bylex") && o.free && o.by == byRank:
 			o.by = byName
 		default:
 			ok = c.Fail(command.ErrSyntax)
@@ -132,27 +159,20 @@ func parseRangeOptions(c *command.Context, by measure) (o rangeOptions, ok bool)
 	case o.by == byName && o.withScores:
 		ok = c.Fail(command.ErrSyntax + ", WITHSCORES not supported in combination with BYLEX")
 	}
-	return o, ok
+	return ok
 }
 
-// selectRange finds the members of a range, with ranks that count in its direction.
-func selectRange(c *command.Context, o rangeOptions) (s span, ok bool) {
-	if o.by == byRank {
-		ranks, ok := parseIndexRange(c)
-		if ok {
-			s.zset, ok = open[keyspace.SortedSet](c, keyspace.ForReading)
-		}
-		if ok {
-			s.start, s.end = ranks.within(s.zset.Len())
-		}
-		return s, ok
+// selectRange reads a key, two ends and options. The ranks that it finds count in the range's direction.
+func selectRange(c *command.Context, args [][]byte, o *rangeOptions) (s span, ok bool) {
+	if !o.parse(c, args[3:]) {
+		return s, false
 	}
-	low, high := c.Args[2], c.Args[3]
-	if o.reverse {
+	low, high := args[1], args[2]
+	if o.reverse && o.by != byRank {
 		low, high = high, low
 	}
-	if s, ok = spanBetween(c, low, high, o.by, keyspace.ForReading); !ok {
-		return s, false
+	if s, ok = spanBetween(c, args[0], low, high, o.by, keyspace.ForReading); !ok || o.by == byRank {
+		return s, ok
 	}
 	if o.reverse {
 		s.start, s.end = s.zset.Len()-s.end, s.zset.Len()-s.start
@@ -167,31 +187,47 @@ func selectRange(c *command.Context, o rangeOptions) (s span, ok bool) {
 	return s, true
 }
 
-func zrange(by measure) command.Handler {
+func zrange(preset rangeOptions) command.Handler {
 	return func(c *command.Context) {
-		o, ok := parseRangeOptions(c, by)
-		if !ok {
-			return
-		}
-		s, ok := selectRange(c, o)
-		if !ok {
-			return
-		}
-		items := s.zset.Range(s.start, s.end, o.reverse)
-		if o.withScores {
-			replyScored(c, s.len(), items, true)
-			return
-		}
-		c.Reply.Array(s.len())
-		for item := range items {
-			c.Reply.BulkString(item.Member)
+		o := preset
+		if s, ok := selectRange(c, c.Args[1:], &o); ok {
+			replyItems(c, s.len(), s.zset.Range(s.start, s.end, o.reverse), o.withScores)
 		}
 	}
 }
 
-// replyScored gives n members with their scores. They form pairs only in RESP3.
+func zrangeStore(c *command.Context) {
+	o := rangeOptions{free: true, stores: true}
+	if s, ok := selectRange(c, c.Args[2:], &o); ok {
+		if o.reverse {
+			s.start, s.end = s.zset.Len()-s.end, s.zset.Len()-s.start
+		}
+		storeItems(c, s.zset.Range(s.start, s.end, false), "zrangestore")
+	}
+}
+
+func storeItems(c *command.Context, items iter.Seq[ranked.Item], event string) {
+	result := new(keyspace.SortedSet)
+	for item := range items {
+		result.Set([]byte(item.Member), item.Score)
+	}
+	storeResult(c, result, keyspace.SortedSets, event)
+}
+
+func replyItems(c *command.Context, n int, items iter.Seq[ranked.Item], withScores bool) {
+	if withScores {
+		replyScored(c, n, items, c.Reply.Version() == resp.RESP3)
+		return
+	}
+	c.Reply.Array(n)
+	for item := range items {
+		c.Reply.BulkString(item.Member)
+	}
+}
+
+// replyScored gives n members with their scores, as an array of pairs or a flat one.
 func replyScored(c *command.Context, n int, items iter.Seq[ranked.Item], paired bool) {
-	if paired = paired && c.Reply.Version() == resp.RESP3; paired {
+	if paired {
 		c.Reply.Array(n)
 	} else {
 		c.Reply.Array(2 * n)

@@ -152,7 +152,7 @@ func (f *follower) park(c *command.Context, o *readOptions) {
 	for i := range f.sources {
 		f.sources[i].stream = nil // which could be deleted during the wait
 	}
-	wait := command.Wait{For: engine.KeyChange(o.keys...), Timeout: o.timeout, Then: f.resume, Holds: sourceBytes * len(f.sources)}
+	wait := command.Wait{For: engine.KeyChange(keyspace.TypeStream, o.keys...), Timeout: o.timeout, Then: f.resume, Holds: sourceBytes * len(f.sources)}
 	if !c.Park(wait) {
 		c.Reply.NullArray()
 	}

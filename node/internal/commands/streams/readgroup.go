@@ -34,7 +34,7 @@ func xreadgroup(c *command.Context) {
 			}
 		}
 	}
-	if !replySources(c, &o, sources) && (!o.blocks || !c.Park(command.Wait{For: engine.KeyChangeOrRemoval(o.keys...), Timeout: o.timeout})) {
+	if !replySources(c, &o, sources) && (!o.blocks || !c.Park(command.Wait{For: engine.KeyChangeOrRemoval(o.group, o.keys...), Timeout: o.timeout})) {
 		c.Reply.NullArray()
 	}
 }

@@ -100,7 +100,9 @@ func (p Pairs) Find(name []byte) (Pair, bool) {
 }
 
 // Fits reports whether there is room for another pair.
-func (p Pairs) Fits(name, value []byte) bool { return p.Len() < maxPairs && p.FitsInstead(Pair{}, name, value) }
+func (p Pairs) Fits(name, value []byte) bool {
+	return p.Len() < maxPairs && p.FitsInstead(Pair{}, name, value)
+}
 
 // FitsInstead reports whether there is room for a pair in place of another.
 func (p Pairs) FitsInstead(old Pair, name, value []byte) bool {
