@@ -17,8 +17,8 @@ import (
 	"github.com/grapevine-pubsub/grapevine/internal/redistest"
 )
 
-// checkNews subscribes on one port and publishes on another, with the real redis-cli.
-func checkNews(t *testing.T, subscribeOn, publishOn string) {
+// checkDeliveryWithRedisCLI subscribes on one port and publishes on another, with the real redis-cli.
+func checkDeliveryWithRedisCLI(t *testing.T, subscribeOn, publishOn string) {
 	t.Helper()
 	cli := redistest.Tool(t, "redis-cli")
 	subscriber := proctest.Start(t, nil, cli, "-p", subscribeOn, "subscribe", "news")
@@ -50,7 +50,7 @@ func TestDevPrintsAdviceThatWorks(t *testing.T) {
 	if port("subscribe news") == port("publish news hi") {
 		t.Error("the advice uses one node only")
 	}
-	checkNews(t, port("subscribe news"), port("publish news hi"))
+	checkDeliveryWithRedisCLI(t, port("subscribe news"), port("publish news hi"))
 	if members := redistest.Dial(t, "127.0.0.1:"+port("mesh nodes")).Do("MESH", "NODES"); len(members.Items) != 3 {
 		t.Errorf("MESH NODES: %s", members)
 	}
@@ -99,7 +99,7 @@ func TestThreeProcessesActAsOne(t *testing.T) {
 	a := serve(t, nil)
 	b := serve(t, nil, "--join", a.mesh)
 	c := serve(t, []string{"GRAPEVINE_JOIN= " + b.mesh + ", " + a.mesh + "\n"})
-	checkNews(t, portOf(c.addr), portOf(a.addr))
+	checkDeliveryWithRedisCLI(t, portOf(c.addr), portOf(a.addr))
 	redistest.Dial(t, b.addr).Check(":1", "PUBLISH", "news", "again")
 }
 

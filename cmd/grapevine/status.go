@@ -109,7 +109,7 @@ func ask(ctx context.Context, config node.Config, path, password string, secure 
 }
 
 // pinnedTLS trusts exactly the certificate in the node's own files, whose names
-// seldom include loopback. It shows that certificate too if it has to.
+// rarely include loopback. It presents that certificate too if the node asks for one.
 func pinnedTLS(config node.Config) (*tls.Config, error) {
 	const byteOrderMark = "\ufeff" // which the node skips too
 	certificate, certErr := os.ReadFile(config.TLSCertFile)

@@ -72,8 +72,8 @@ func writeUntilBroken(t *testing.T, c *redistest.Conn, round, writer, number int
 	}
 }
 
-// hearUntilBroken notes the last transaction that a subscriber heard of in each round.
-func hearUntilBroken(t *testing.T, c *redistest.Conn, heard *[crashRounds]counts) {
+// receiveUntilBroken notes the last transaction that a subscriber heard of in each round.
+func receiveUntilBroken(t *testing.T, c *redistest.Conn, heard *[crashRounds]counts) {
 	for unfinished := ""; ; {
 		message, err := c.Read()
 		if err != nil {
@@ -120,7 +120,7 @@ func TestKillsLoseNoAcknowledgedTransactionAndTearNone(t *testing.T) {
 	var acknowledged, heardNear, heardFar, survived [crashRounds]counts
 	var listening sync.WaitGroup
 	far := subscribeToTransactions(peer)
-	listening.Go(func() { hearUntilBroken(t, far, &heardFar) })
+	listening.Go(func() { receiveUntilBroken(t, far, &heardFar) })
 	defer listening.Wait()
 	defer far.Close()
 
@@ -130,7 +130,7 @@ func TestKillsLoseNoAcknowledgedTransactionAndTearNone(t *testing.T) {
 		var load sync.WaitGroup
 		var acks atomic.Int64
 		near, rewriter := subscribeToTransactions(victim), victim.dial()
-		load.Go(func() { hearUntilBroken(t, near, &heardNear) })
+		load.Go(func() { receiveUntilBroken(t, near, &heardNear) })
 		load.Go(func() { rewriteUntilBroken(rewriter.Conn) })
 		for writer, number := range stored {
 			c := victim.dial()

@@ -10,8 +10,8 @@ import (
 	"github.com/grapevine-pubsub/grapevine/internal/redistest"
 )
 
-// alarm returns the line in which a start has reported a file that it did not load.
-func (s *server) alarm() string {
+// unloadedFileReport returns the line in which a start has reported a file that it did not load.
+func (s *server) unloadedFileReport() string {
 	for line := range strings.Lines(s.Output()) {
 		if strings.Contains(line, "KEYS MAY BE MISSING") {
 			return line
@@ -20,17 +20,17 @@ func (s *server) alarm() string {
 	return ""
 }
 
-func (s *server) expectAlarm(dir string) {
+func (s *server) expectUnloadedFileReport(dir string) {
 	s.t.Helper()
 	for _, part := range []string{`"level":"error"`, filepath.Join(dir, "dump.rdb"), filepath.Join(dir, "appendonlydir")} {
-		if !strings.Contains(s.alarm(), part) {
-			s.t.Errorf("the report %q lacks %s", s.alarm(), part)
+		if !strings.Contains(s.unloadedFileReport(), part) {
+			s.t.Errorf("the report %q lacks %s", s.unloadedFileReport(), part)
 		}
 	}
 }
 
-// age moves a folder's files into the past, so that no two runs share a tick of the file system's clock.
-func age(t *testing.T, dir string) {
+// backdate moves a folder's files into the past, so that no two runs share a tick of the file system's clock.
+func backdate(t *testing.T, dir string) {
 	for name := range contents(t, dir) {
 		info, err := os.Stat(filepath.Join(dir, name))
 		must(t, err)
@@ -44,35 +44,35 @@ func TestALogSwitchedOffAndOnIsReportedAndLosesNoSnapshot(t *testing.T) {
 	s := start(t, dir, always...)
 	run(t, s.dial(), "SET k logged")
 	s.stop()
-	age(t, dir)
+	backdate(t, dir)
 
 	s = start(t, dir, saving...)
-	s.expectAlarm(dir)
+	s.expectUnloadedFileReport(dir)
 	run(t, s.dial(), "SET k saved")
 	s.stop()
 
 	s = start(t, dir, both...)
-	s.expectAlarm(dir)
+	s.expectUnloadedFileReport(dir)
 	s.dial().Check(`"logged"`, "GET", "k")
 	s.stop() // which replaces the snapshot
 
 	kept, _ := onlyFile(t, dir, "dump.rdb.ignored-*")
-	if !strings.Contains(s.alarm(), kept) {
-		t.Errorf("the report %q does not name %s", s.alarm(), kept)
+	if !strings.Contains(s.unloadedFileReport(), kept) {
+		t.Errorf("the report %q does not name %s", s.unloadedFileReport(), kept)
 	}
 	must(t, os.RemoveAll(filepath.Join(dir, "appendonlydir")))
 	must(t, os.Rename(kept, filepath.Join(dir, "dump.rdb")))
 	start(t, dir, both...).dial().Check(`"saved"`, "GET", "k")
 }
 
-func TestOrdinaryUseOfBothFilesRaisesNoAlarm(t *testing.T) {
+func TestOrdinaryUseOfBothFilesIsNotReported(t *testing.T) {
 	dir := t.TempDir()
 	restart := func(appendOnly string) *server {
 		t.Helper()
-		age(t, dir)
+		backdate(t, dir)
 		s := start(t, dir, "--appendonly", appendOnly, "--save", "3600 1")
-		if s.alarm() != "" {
-			t.Fatal(s.alarm())
+		if s.unloadedFileReport() != "" {
+			t.Fatal(s.unloadedFileReport())
 		}
 		return s
 	}
@@ -87,13 +87,13 @@ func TestOrdinaryUseOfBothFilesRaisesNoAlarm(t *testing.T) {
 	}
 }
 
-func TestASnapshotThatRedisSavedAfterItsLogRaisesNoAlarm(t *testing.T) {
+func TestASnapshotThatRedisSavedAfterItsLogIsNotReported(t *testing.T) {
 	dir := t.TempDir()
 	fill(t, redistest.Dial(t, redistest.StartRedis(t, append([]string{"--dir", dir}, always...)...)))
 	dir = copyOf(t, dir)
-	age(t, filepath.Join(dir, "appendonlydir"))
-	if alarm := start(t, dir, always...).alarm(); alarm != "" {
-		t.Error(alarm)
+	backdate(t, filepath.Join(dir, "appendonlydir"))
+	if report := start(t, dir, always...).unloadedFileReport(); report != "" {
+		t.Error(report)
 	}
 }
 

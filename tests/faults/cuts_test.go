@@ -39,8 +39,8 @@ func TestCutPathIsRelayed(t *testing.T) {
 
 var cutPathScenarios = []scenario{
 	{"cut both ways", func(t testing.TB) timings { return cutPath(t, func(a, b *host) { a.cutFrom(b) }) }},
-	{"cut data only", func(t testing.TB) timings { return cutPath(t, func(a, b *host) { b.ignore(a) }) }},
-	{"cut return only", func(t testing.TB) timings { return cutPath(t, func(a, b *host) { a.ignore(b) }) }},
+	{"cut data only", func(t testing.TB) timings { return cutPath(t, func(a, b *host) { b.dropFrom(a) }) }},
+	{"cut return only", func(t testing.TB) timings { return cutPath(t, func(a, b *host) { a.dropFrom(b) }) }},
 }
 
 func cutPath(t testing.TB, cut func(a, b *host)) (times timings) {
@@ -159,8 +159,8 @@ func publishToUnreachablePeer(t testing.TB) (times timings) {
 	count := scaled(40_000, 200_000)
 	f := newFlow(a, c, load{size: 10_000, rate: unpaced, count: count, window: 500})
 	b.subscriber(f.channel)
-	b.ignore(a.host)
-	b.ignore(c.host)
+	b.dropFrom(a.host)
+	b.dropFrom(c.host)
 	f.begin(a)
 	seen := f.expectWhole()
 

@@ -112,14 +112,14 @@ func (h *host) nft(script string) {
 	h.inside(func() { h.lab.run(script, "nft", "-f", "-") })
 }
 
-// ignore drops, in silence, all that another host sends to this one.
-func (h *host) ignore(from *host) { h.nft("add element ip faults dropped { " + from.ip + " }") }
+// dropFrom drops, in silence, all that another host sends to this one.
+func (h *host) dropFrom(from *host) { h.nft("add element ip faults dropped { " + from.ip + " }") }
 
 // cutFrom drops all traffic between this host and each of the others.
 func (h *host) cutFrom(others ...*host) {
 	for _, other := range others {
-		h.ignore(other)
-		other.ignore(h)
+		h.dropFrom(other)
+		other.dropFrom(h)
 	}
 }
 

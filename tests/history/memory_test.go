@@ -21,7 +21,7 @@ func TestMemoryStaysWithinTheBoundUnderTenTimesTheTraffic(t *testing.T) {
 	for i := range batchSize {
 		batch.Write(redistest.Encode("PUBLISH", fmt.Sprint("k.", i), strings.Repeat("x", payloadSize)))
 	}
-	flood := func(s *server, afterBatch func(*redistest.Client)) {
+	publishMany := func(s *server, afterBatch func(*redistest.Client)) {
 		c := redistest.Dial(t, s.Address)
 		for sent := 0; sent < 10*bound; sent += batchSize * payloadSize {
 			c.SendRaw(batch.Bytes())
@@ -36,7 +36,7 @@ func TestMemoryStaysWithinTheBoundUnderTenTimesTheTraffic(t *testing.T) {
 	origin := start(t, nil, flags...)
 	peer := start(t, nil, append(flags, "--join", origin.Mesh)...)
 	onPeer, most := redistest.Dial(t, peer.Address), 0
-	flood(origin, func(c *redistest.Client) {
+	publishMany(origin, func(c *redistest.Client) {
 		most = max(most, meshFigure(t, c, "history_bytes"), meshFigure(t, onPeer, "history_bytes"))
 	})
 	if most > bound || most < bound*9/10 {
@@ -45,7 +45,7 @@ func TestMemoryStaysWithinTheBoundUnderTenTimesTheTraffic(t *testing.T) {
 
 	if testing.Verbose() {
 		plain := start(t, nil)
-		flood(plain, func(*redistest.Client) {})
+		publishMany(plain, func(*redistest.Client) {})
 		t.Logf("peak resident memory: %s publishing with history, %s without, %s on the peer", peakResident(origin), peakResident(plain), peakResident(peer))
 	}
 }

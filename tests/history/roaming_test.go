@@ -14,9 +14,9 @@ import (
 	"github.com/grapevine-pubsub/grapevine/internal/redistest"
 )
 
-// trio is three nodes that each publish a count on a channel of that boot's own,
+// busyCluster is three nodes that each publish a count on a channel of that boot's own,
 // and a reader that moves to a random one at every call.
-type trio struct {
+type busyCluster struct {
 	*testing.T
 	members [3]*member
 	boots   []*member
@@ -34,15 +34,15 @@ type member struct {
 	pause     func()       // ends the publishing
 }
 
-func newTrio(t *testing.T) *trio {
-	c := &trio{T: t, random: rand.New(rand.NewPCG(1, 0)), cursor: "0", read: map[string]int{}}
+func newBusyCluster(t *testing.T) *busyCluster {
+	c := &busyCluster{T: t, random: rand.New(rand.NewPCG(1, 0)), cursor: "0", read: map[string]int{}}
 	for slot := range c.members {
 		c.boot(slot)
 	}
 	return c
 }
 
-func (c *trio) boot(slot int) {
+func (c *busyCluster) boot(slot int) {
 	flags := []string{"--name", fmt.Sprint("n", slot), "--history", "k.*"}
 	for _, other := range c.members {
 		if other != nil {
@@ -72,7 +72,7 @@ func (c *trio) boot(slot int) {
 }
 
 // call reads once, and checks that each boot's count goes up by one.
-func (c *trio) call() {
+func (c *busyCluster) call() {
 	m := c.members[c.random.IntN(len(c.members))]
 	if m == nil {
 		return
@@ -95,17 +95,17 @@ func (c *trio) call() {
 	}
 }
 
-func (c *trio) readUntil(what string, holds func() bool) {
+func (c *busyCluster) readUntil(what string, holds func() bool) {
 	c.Helper()
 	for deadline := time.Now().Add(redistest.Patience); !holds(); c.call() {
 		if time.Now().After(deadline) {
-			c.Fatalf("waited in vain for %s; read %v with %d gaps", what, c.read, c.gaps)
+			c.Fatalf("timed out waiting for %s; read %v with %d gaps", what, c.read, c.gaps)
 		}
 	}
 }
 
-// readOn reads until every running node has given some more.
-func (c *trio) readOn() {
+// readFromEveryNode reads until every running node has given some more.
+func (c *busyCluster) readFromEveryNode() {
 	for _, m := range c.members {
 		if m != nil {
 			goal := c.read[m.channel] + 50
@@ -115,31 +115,31 @@ func (c *trio) readOn() {
 }
 
 // restart signals a node in the midst of publishing, and reads on while it goes and returns.
-func (c *trio) restart(slot int, signal syscall.Signal) {
-	c.readOn()
+func (c *busyCluster) restart(slot int, signal syscall.Signal) {
+	c.readFromEveryNode()
 	m := c.members[slot]
 	c.members[slot] = nil
 	must(c, m.Signal(signal))
-	c.readOn()
+	c.readFromEveryNode()
 	m.Wait()
 	m.pause()
 	c.boot(slot)
 }
 
 // drain ends the publishing and reads all that these boots acknowledged.
-func (c *trio) drain(boots []*member) {
+func (c *busyCluster) drain(boots []*member) {
 	for _, m := range boots {
 		m.pause()
 		c.readUntil("the rest of "+m.channel, func() bool { return c.read[m.channel] >= int(m.published.Load()) })
 	}
 }
 
-func TestARoamingReaderGetsEveryMessageOnceThroughARollingRestart(t *testing.T) {
-	c := newTrio(t)
+func TestAReaderThatChangesNodesGetsEveryMessageOnceThroughARollingRestart(t *testing.T) {
+	c := newBusyCluster(t)
 	for slot := range c.members {
 		c.restart(slot, syscall.SIGTERM)
 	}
-	c.readOn()
+	c.readFromEveryNode()
 	c.drain(c.boots)
 	c.Logf("read %v; the cursor has %d characters", c.read, len(c.cursor))
 
@@ -151,11 +151,11 @@ func TestARoamingReaderGetsEveryMessageOnceThroughARollingRestart(t *testing.T) 
 }
 
 func TestAKilledNodeIsAGapAndWhatItSentStays(t *testing.T) {
-	c := newTrio(t)
+	c := newBusyCluster(t)
 	killed := c.members[0].channel
 	c.restart(0, syscall.SIGKILL)
 	c.readUntil("a gap", func() bool { return c.gaps > 0 })
-	c.readOn()
+	c.readFromEveryNode()
 	c.drain(c.boots[1:])
 
 	seen := c.read[killed]

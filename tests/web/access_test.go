@@ -20,13 +20,13 @@ func TestOnlyHealthChecksAreServedWithoutThePassword(t *testing.T) {
 	s := visit(t, n.HTTPAddr())
 	private := []string{"/", "/status.js", "/status.json", "/metrics", "/debug/pprof/", "/debug/pprof/heap", "/subscribe?channel=live", "/subscribe?channel=kept"}
 	for _, wrong := range []string{"", "Bearer", "Bearer " + password + "x", basic(password), basic("default:")} {
-		stranger := s.with("Authorization", wrong)
+		anonymous := s.with("Authorization", wrong)
 		for _, path := range append(private, "/healthz/../metrics", "/missing") {
-			stranger.expect("GET "+path, "", http.StatusUnauthorized, "password")
+			anonymous.expect("GET "+path, "", http.StatusUnauthorized, "password")
 		}
-		stranger.expect("POST /publish?channel=kept", "x", http.StatusUnauthorized, "password")
-		stranger.expect("GET /healthz", "", http.StatusOK, "ok")
-		stranger.expect("GET /readyz", "", http.StatusOK, "ok")
+		anonymous.expect("POST /publish?channel=kept", "x", http.StatusUnauthorized, "password")
+		anonymous.expect("GET /healthz", "", http.StatusOK, "ok")
+		anonymous.expect("GET /readyz", "", http.StatusOK, "ok")
 	}
 	for _, right := range []string{"bearer " + password, basic(":" + password), basic("anyone:" + password)} {
 		for _, path := range private {
@@ -46,7 +46,7 @@ func TestOnlyHealthChecksAreServedWithoutThePassword(t *testing.T) {
 func TestNoCommandRunsWithoutThePassword(t *testing.T) {
 	t.Parallel()
 	n := nodetest.Start(t, "requirepass", password)
-	admin, stranger := n.Dial(), n.Dial()
+	admin, anonymous := n.Dial(), n.Dial()
 	admin.Check("+OK", "AUTH", password)
 	refused := 0
 	for _, name := range admin.Do("COMMAND", "LIST").Items {
@@ -55,7 +55,7 @@ func TestNoCommandRunsWithoutThePassword(t *testing.T) {
 		}
 		// As in Redis, the number of arguments is checked first, so try each.
 		for args := strings.Split(name.Text, "|"); len(args) < 7; args = append(args, "1") {
-			reply := stranger.Do(args...)
+			reply := anonymous.Do(args...)
 			if reply.Type != '-' {
 				t.Fatalf("%q answered %s", args, reply)
 			}

@@ -135,11 +135,11 @@ func stall(t testing.TB, addr, name string) *redistest.Client {
 	stuck := redistest.Dial(t, addr)
 	stuck.Check("+OK", "CLIENT", "SETNAME", name)
 	stuck.Do("SUBSCRIBE", "exports")
-	flood(redistest.Dial(t, addr), "exports", 12)
+	publishMegabytes(redistest.Dial(t, addr), "exports", 12)
 	return stuck
 }
 
-func flood(publisher *redistest.Client, channel string, megabytes int) {
+func publishMegabytes(publisher *redistest.Client, channel string, megabytes int) {
 	payload := strings.Repeat("x", 256<<10)
 	for range 4 * megabytes {
 		publisher.Do("PUBLISH", channel, payload)

@@ -24,8 +24,8 @@ import (
 
 var screenshot = flag.Bool("screenshot", false, "remake docs/status-page.png; with -artifacts, keep dark and narrow views too")
 
-// startShunning starts a node behind a proxy that drops the direct links of one other node.
-func startShunning(t *testing.T, shunned string, settings ...string) *nodetest.Node {
+// startBlockingDirectLinks starts a node behind a proxy that drops the direct links of one other node.
+func startBlockingDirectLinks(t *testing.T, blocked string, settings ...string) *nodetest.Node {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	must(t, err)
 	t.Cleanup(func() { listener.Close() })
@@ -36,14 +36,14 @@ func startShunning(t *testing.T, shunned string, settings ...string) *nodetest.N
 			if err != nil {
 				return
 			}
-			go passOn(conn, "127.0.0.1:"+port, shunned)
+			go proxyUnlessBlocked(conn, "127.0.0.1:"+port, blocked)
 		}
 	}()
 	return nodetest.Start(t, append(settings, "gossip-port", port, "advertise", listener.Addr().String())...)
 }
 
-// passOn reads the hello of docs/link-protocol.md to see who is calling. It ends with either side.
-func passOn(from net.Conn, addr, shunned string) {
+// proxyUnlessBlocked reads the hello of docs/link-protocol.md to see who is calling. It ends with either side.
+func proxyUnlessBlocked(from net.Conn, addr, blocked string) {
 	defer from.Close()
 	to, err := net.Dial("tcp", addr)
 	if err != nil {
@@ -58,7 +58,7 @@ func passOn(from net.Conn, addr, shunned string) {
 	if _, err := io.ReadFull(io.TeeReader(from, to), head[:]); err == nil && head[0] == 'G' {
 		var hello struct{ Name, Via string }
 		text := make([]byte, binary.LittleEndian.Uint16(head[3:]))
-		if _, err := io.ReadFull(from, text); err != nil || json.Unmarshal(text, &hello) != nil || hello.Name == shunned && hello.Via == "" {
+		if _, err := io.ReadFull(from, text); err != nil || json.Unmarshal(text, &hello) != nil || hello.Name == blocked && hello.Via == "" {
 			return
 		}
 		_, _ = to.Write(text) // the copy meets any failure
@@ -66,13 +66,13 @@ func passOn(from net.Conn, addr, shunned string) {
 	_, _ = io.Copy(to, from)
 }
 
-// relayedTrio starts node1 to node3. The last two are linked only through the first.
-func relayedTrio(t *testing.T) []*nodetest.Node {
+// startRelayedCluster starts node1 to node3. The last two are linked only through the first.
+func startRelayedCluster(t *testing.T) []*nodetest.Node {
 	hub := nodetest.Start(t, "name", "node1")
 	return []*nodetest.Node{
 		hub,
-		startShunning(t, "node3", "name", "node2", "join", hub.MeshAddr()),
-		startShunning(t, "node2", "name", "node3", "join", hub.MeshAddr()),
+		startBlockingDirectLinks(t, "node3", "name", "node2", "join", hub.MeshAddr()),
+		startBlockingDirectLinks(t, "node2", "name", "node3", "join", hub.MeshAddr()),
 	}
 }
 
@@ -90,7 +90,7 @@ func (b *tab) tail(pattern string) {
 func TestPageDrawsTheMesh(t *testing.T) {
 	t.Parallel()
 	redistest.Tool(t, "chromium")
-	nodes := relayedTrio(t)
+	nodes := startRelayedCluster(t)
 	doomed := startProcess(t, proctest.Binary(t), "--name", "node4", "--join", nodes[0].MeshAddr())
 	b := browse(t, "http://"+nodes[0].HTTPAddr())
 	b.awaitLinks(5, 1, 0)
@@ -143,7 +143,7 @@ func TestScreenshot(t *testing.T) {
 	if !*screenshot {
 		t.Skip("pass -screenshot to remake docs/status-page.png")
 	}
-	nodes := relayedTrio(t)
+	nodes := startRelayedCluster(t)
 	for _, name := range []string{"node4", "node5"} {
 		nodes = append(nodes, nodetest.Start(t, "name", name, "join", nodes[0].MeshAddr()))
 	}

@@ -55,8 +55,8 @@ func (s stream) next() (e event) {
 	}
 }
 
-// news returns the next event that is more than a cursor.
-func (s stream) news() event {
+// nextBesidesCursors returns the next event that is more than a cursor.
+func (s stream) nextBesidesCursors() event {
 	s.t.Helper()
 	for {
 		if e := s.next(); e.name != "cursor" {
@@ -67,7 +67,7 @@ func (s stream) news() event {
 
 func (s stream) expect(data string) event {
 	s.t.Helper()
-	e := s.news()
+	e := s.nextBesidesCursors()
 	if e.name != "" || e.data != data {
 		s.t.Fatalf("got  %.300q\nwant %.300q", e, data)
 	}
@@ -289,14 +289,14 @@ func TestSlowReadersHoldUpNobody(t *testing.T) {
 	n := nodetest.Start(t, "history", "kept", "history-bytes", "1mb", "client-output-buffer-limit", "pubsub 1mb 0 0")
 	s, c := visit(t, n.HTTPAddr()), n.Dial()
 	live, kept := s.subscribe("channel=live"), s.subscribe("channel=kept")
-	flood(c, "live", 12)
+	publishMegabytes(c, "live", 12)
 	s.awaitMetric(`clients_closed_total{reason="pending_messages"}`, "1")
 	// A write that was waiting for the reader is broken off, and the response with it.
 	if _, err := io.Copy(io.Discard, live.lines); !errors.Is(err, io.ErrUnexpectedEOF) {
 		must(t, err)
 	}
 
-	flood(c, "kept", 12)
+	publishMegabytes(c, "kept", 12)
 	c.Do("PUBLISH", "kept", "last")
 	gaps := 0
 	for e := kept.next(); e.data != message("kept", "last"); e = kept.next() {
@@ -315,7 +315,7 @@ func TestStoppingEndsStreams(t *testing.T) {
 	s, c := visit(t, n.HTTPAddr()), n.Dial()
 	live, kept := s.subscribe("channel=live"), s.subscribe("channel=kept")
 	s.subscribe("channel=kept.unread")
-	flood(c, "kept.unread", 8)
+	publishMegabytes(c, "kept.unread", 8)
 	c.Check(":1", "PUBLISH", "live", "last")
 	must(t, n.Close())
 	live.expect(message("live", "last"))

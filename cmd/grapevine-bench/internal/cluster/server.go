@@ -53,7 +53,7 @@ func (c *Cluster) launch(number int) error {
 	}
 	command := exec.Command(words[0], words[1:]...)
 	command.Dir, command.Stdout, command.Stderr = dir, log, log
-	// Settings in the caller's environment would spoil "default settings".
+	// Settings in the caller's environment would change the defaults that the report claims.
 	command.Env = slices.DeleteFunc(command.Environ(), func(v string) bool { return strings.HasPrefix(v, "GRAPEVINE_") })
 	command.Env = append(command.Env, "GRAPEVINE_HTTP_PORT="+node.http)
 	s := &server{command: command, log: log.Name(), exited: make(chan struct{})}

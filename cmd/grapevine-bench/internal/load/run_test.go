@@ -51,10 +51,10 @@ func TestWorkloadsCountTheirDeliveries(t *testing.T) {
 func TestFaultsFailTheRun(t *testing.T) {
 	w := Named("stream")
 	w.Batch, w.Window = 10, 20
-	at := func(victim int, spoil func(payload []byte) [][]byte) func(int, []byte) [][]byte {
+	at := func(faulty int, damage func(payload []byte) [][]byte) func(int, []byte) [][]byte {
 		return func(number int, payload []byte) [][]byte {
-			if number == victim {
-				return spoil(payload)
+			if number == faulty {
+				return damage(payload)
 			}
 			return [][]byte{payload}
 		}
