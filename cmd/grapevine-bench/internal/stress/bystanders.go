@@ -41,6 +41,8 @@ type watch struct {
 	// control sends nothing, so its wait is what the machine alone adds.
 	control *repeater
 	longest time.Duration
+	// limit is what longest may be. A case of a command that Redis runs whole sets it to 0, for none.
+	limit time.Duration
 	// opened is each node's mesh_links_opened, plus the links that the case
 	// has since given it a reason to open.
 	opened map[int]int
@@ -76,7 +78,7 @@ func (p *repeater) stop() time.Duration {
 // watched runs the step with a bystander on every node. Then it records their
 // longest wait and the links that reopened, and stops the nodes.
 func (r *run) watched(step func(*watch)) {
-	w := &watch{run: r, bystanders: map[int]*repeater{}, opened: map[int]int{}}
+	w := &watch{run: r, limit: pingLimit, bystanders: map[int]*repeater{}, opened: map[int]int{}}
 	for _, node := range r.Running() {
 		w.opened[node] = r.info(node, "mesh_links_opened")
 	}
@@ -98,7 +100,7 @@ func (r *run) watched(step func(*watch)) {
 	for node := range w.bystanders {
 		w.removeBystander(node)
 	}
-	record(r, longestPing, report.Nanoseconds, w.longest, pingLimit)
+	record(r, longestPing, report.Nanoseconds, w.longest, w.limit)
 	record(r, generatorDelay, report.Nanoseconds, w.control.stop()-pingInterval, 0)
 	w.countLinks()
 	if running := r.Running(); r.Crash() == nil {

@@ -29,7 +29,7 @@ func Stalls() []Case {
 		{"disconnect", "A client with a million subscriptions disconnects", on(2, disconnect)},
 		{"subscribe", "One SUBSCRIBE of a million names", on(2, subscribeAtOnce)},
 		{"unsubscribe", "A bare UNSUBSCRIBE of a million names", on(2, unsubscribeAtOnce)},
-		{"channels", "PUBSUB CHANNELS over a million, on their node and on a peer", on(2, listChannels)},
+		{"channels", "PUBSUB CHANNELS over a million, on their node and on a peer; it runs whole, so PINGs may wait", on(2, listChannels)},
 		{"peer-killed", "A peer with a million subscriptions is killed", on(3, peerKilled)},
 		{"peer-leaves", "A peer with a million subscriptions leaves", on(3, peerLeaves)},
 		{"pipeline", "A pipeline of 3,000 KEYS over 20,000 keys", on(2, expensivePipelines(1, 3000))},

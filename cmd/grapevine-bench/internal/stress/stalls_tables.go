@@ -82,7 +82,8 @@ func subscribeAtOnce(r *run) {
 
 func listChannels(r *run) {
 	_, channels := r.largeSubscriber(nodeA)
-	r.watched(func(*watch) {
+	r.watched(func(w *watch) {
+		w.limit = 0
 		for _, node := range r.Running() {
 			r.timed(fmt.Sprintf("on %c the caller waits", 'A'+node), func() {
 				if listed := r.dial(node).do("PUBSUB", "CHANNELS"); listed != channels {
