@@ -38,9 +38,6 @@ func playSmall(t *testing.T, c Case) report.Outcome {
 func TestEveryCaseReachesItsResult(t *testing.T) {
 	t.Parallel()
 	for _, c := range slices.Concat(Stalls(), Memory()) {
-		if c.Name == "log" {
-			continue // PENDING
-		}
 		t.Run(c.Name, func(t *testing.T) {
 			if outcome := playSmall(t, c); outcome.Error != "" || len(outcome.Figures) == 0 {
 				t.Errorf("%s: %s", outcome.Case, outcome.Verdict())
