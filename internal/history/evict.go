@@ -8,9 +8,6 @@ import (
 // maxClosedOrigins bounds the boots that are remembered after their last message has gone.
 const maxClosedOrigins = 256
 
-// Settle is Evict.
-func (s *Store) Settle() { s.Evict() }
-
 // Evict must end every hold of the lock. Evicting only here keeps records whole.
 func (s *Store) Evict() {
 	if s.grown {

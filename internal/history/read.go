@@ -59,12 +59,7 @@ func (s *Store) BeginRead(from Cursor, selection *Selection, limit, maxBytes int
 
 // Read does a whole read in this hold of the lock, whatever the budget.
 func (s *Store) Read(from Cursor, selection *Selection, limit int) Page {
-	return s.ReadUpTo(from, selection, limit, 0)
-}
-
-// ReadUpTo is Read with BeginRead's maxBytes.
-func (s *Store) ReadUpTo(from Cursor, selection *Selection, limit, maxBytes int) Page {
-	for r := s.BeginRead(from, selection, limit, maxBytes); ; {
+	for r := s.BeginRead(from, selection, limit, 0); ; {
 		if page, done := r.Step(); done {
 			return page
 		}

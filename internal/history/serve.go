@@ -43,9 +43,6 @@ type (
 	}
 )
 
-// Donate is ServeFetch.
-func (s *Store) Donate(stream io.ReadWriter) error { return s.ServeFetch(stream) }
-
 // ServeFetch answers a peer's fetch. It takes the lock itself.
 func (s *Store) ServeFetch(stream io.ReadWriter) error {
 	var asked request
