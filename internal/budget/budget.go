@@ -36,7 +36,7 @@ type Meter interface {
 type Budget struct {
 	began time.Duration // since epoch
 	slice time.Duration
-	work  int           // since the clock was last read
+	work  int // since the clock was last read
 	spent bool
 }
 

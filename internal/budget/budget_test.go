@@ -27,7 +27,8 @@ func TestALongHoldIsNoticed(t *testing.T) {
 					b.Charge(c.charge)
 					b.Spent()
 				}
-				if b.Charge(c.charge); !b.Spent() || !b.Spent() {
+				b.Charge(c.charge)
+				if first, second := b.Spent(), b.Spent(); !first || !second {
 					t.Fatalf("not spent after %d steps", c.steps)
 				}
 				if b.Reset(); b.Spent() {
