@@ -91,6 +91,7 @@ linters:
             - "!**/node/internal/command/**"
             - "!**/node/internal/engine/**"
             - "!**/node/internal/dataset/**"
+            - "!**/node/internal/enginetest/**"
             - "!$test"
           deny:
             - { pkg: "github.com/grapevine-pubsub/grapevine/node/internal/transport", desc: a table is passive and knows nothing of the engine }

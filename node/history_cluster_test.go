@@ -30,11 +30,14 @@ func TestNodesWarnOfDifferingHistoryPatterns(t *testing.T) {
 	const warning = "keeps the history of other channels"
 	a := nodetest.Start(t, "history", "x,y")
 	alike := nodetest.Start(t, "history", "y x y", "join", a.MeshAddr())
-	if count := a.Logs.FilterMessageSnippet(warning).Len() + alike.Logs.FilterMessageSnippet(warning).Len(); count > 0 {
-		t.Errorf("%d warnings for the same patterns in another order", count)
-	}
-	for _, n := range []*nodetest.Node{nodetest.Start(t, "join", a.MeshAddr()), a} {
+	for _, n := range []*nodetest.Node{nodetest.Start(t, "join", a.MeshAddr()), a, alike} {
 		redistest.Eventually(t, "a warning", func() bool { return n.Logs.FilterMessageSnippet(warning).Len() > 0 })
+	}
+	// Logs keep their order, so a warning about the same patterns in another order would be there by now.
+	for _, n := range []*nodetest.Node{a, alike} {
+		if count := n.Logs.FilterMessageSnippet(warning).Len(); count != 1 {
+			t.Errorf("%d warnings, and only one node differs", count)
+		}
 	}
 }
 

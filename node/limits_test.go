@@ -8,6 +8,8 @@ import (
 	"testing"
 	"time"
 
+	"go.uber.org/zap/zaptest/observer"
+
 	"github.com/grapevine-pubsub/grapevine/internal/nodetest"
 	"github.com/grapevine-pubsub/grapevine/internal/redistest"
 )
@@ -19,12 +21,11 @@ func awaitClosedCount(t *testing.T, n *nodetest.Node, reason string) {
 	redistest.Eventually(t, "a client closed for "+reason, func() bool {
 		return c.Do("INFO", "stats").InfoField("clients_closed_"+reason) == "1"
 	})
-	for _, entry := range n.Logs.FilterMessage("closing a client").All() {
-		if entry.ContextMap()["reason"] == reason {
-			return
-		}
-	}
-	t.Errorf("the log does not mention %s", reason)
+	redistest.Eventually(t, "a log line about "+reason, func() bool {
+		return n.Logs.FilterMessage("closing a client").Filter(func(entry observer.LoggedEntry) bool {
+			return entry.ContextMap()["reason"] == reason
+		}).Len() > 0
+	})
 }
 
 // narrowWindow keeps the kernel from hiding much of a client's backlog.

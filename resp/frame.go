@@ -1,6 +1,10 @@
 package resp
 
-import "github.com/tidwall/redcon"
+import (
+	"slices"
+
+	"github.com/tidwall/redcon"
+)
 
 // Sizes that Redis does not let anyone configure.
 const (
@@ -30,9 +34,9 @@ func (p *Parser) nextArray(buf []byte, args [][]byte, limits *Limits) ([][]byte,
 		case count > maxArgsNoAuth && limits.Unauthenticated:
 			return args, 0, errArgCountNoAuth
 		}
-		*p = Parser{checked: size, missing: int(count)}
+		*p = Parser{checked: size, count: int(count), missing: int(count)}
 	}
-	args, err := p.checkArguments(buf, args, limits)
+	args, err := p.checkArguments(buf, args, !resumed, limits)
 	if err != nil || p.missing > 0 {
 		clear(args)
 		return args[:0], 0, err
@@ -40,15 +44,15 @@ func (p *Parser) nextArray(buf []byte, args [][]byte, limits *Limits) ([][]byte,
 	if !resumed {
 		return args, p.checked, nil
 	}
-	_, args, _, _, err = redcon.ReadNextCommand(buf[:p.checked], args)
+	_, args, _, _, err = redcon.ReadNextCommand(buf[:p.checked], slices.Grow(args, p.count))
 	if err != nil {
 		return args, 0, &ProtocolError{err.Error()}
 	}
 	return args, p.checked, nil
 }
 
-// checkArguments advances over every argument that has arrived whole, and appends it.
-func (p *Parser) checkArguments(buf []byte, args [][]byte, limits *Limits) ([][]byte, error) {
+// checkArguments advances over every argument that has arrived whole, and appends it if asked to.
+func (p *Parser) checkArguments(buf []byte, args [][]byte, list bool, limits *Limits) ([][]byte, error) {
 	for ; p.missing > 0; p.missing-- {
 		rest := buf[p.checked:]
 		length, size := plainLength(rest, '$')
@@ -71,7 +75,9 @@ func (p *Parser) checkArguments(buf []byte, args [][]byte, limits *Limits) ([][]
 			// Redis skips these two bytes unread; redcon insists on them.
 			rest[end], rest[end+1] = '\r', '\n'
 		}
-		args = append(args, rest[size:end])
+		if list {
+			args = append(args, rest[size:end])
+		}
 		p.checked, p.searched = p.checked+end+2, 0
 	}
 	return args, nil

@@ -36,7 +36,8 @@ var (
 // size however it is cut up. The zero value is ready to use.
 type Parser struct {
 	checked  int // bytes of the array that are known to be good
-	missing  int // arguments after those; zero until the count has been read
+	count    int // of its arguments
+	missing  int // arguments after those bytes; zero until the count has been read
 	searched int // bytes of the current line that are known not to end it
 }
 

@@ -51,6 +51,9 @@ func (b *Budget) Shorten() { b.slice = ShortSlice }
 // Used returns the time since the hold started.
 func (b *Budget) Used() time.Duration { return time.Since(epoch) - b.began }
 
+// Exhausted reports whether Spent has found that a hold with a whole Slice is over.
+func (b *Budget) Exhausted() bool { return b.spent && b.slice == Slice }
+
 // Charge implements Meter.
 func (b *Budget) Charge(work int) { b.work += min(work, Unknown) }
 

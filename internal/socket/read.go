@@ -3,6 +3,8 @@ package socket
 import (
 	"errors"
 	"os"
+	"runtime"
+	"slices"
 	"time"
 )
 
@@ -134,9 +136,18 @@ func (in *input) shrink() {
 	}
 }
 
+// moveStep is the most that move copies at once. The runtime cannot interrupt a copy,
+// and a collection that waits for a long one keeps other goroutines from their cores.
+const moveStep = 256 << 10
+
 func (in *input) move(capacity int) {
-	to := newChunk(capacity, nil)
-	n := copy(to.bytes[:capacity], in.unread())
+	to, n := newChunk(capacity, nil), 0
+	for piece := range slices.Chunk(in.unread(), moveStep) {
+		if n > 0 {
+			runtime.Gosched()
+		}
+		n += copy(to.bytes[n:capacity], piece)
+	}
 	in.release()
 	in.chunk, in.end = to, n
 }

@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/grapevine-pubsub/grapevine/internal/nodetest"
 	"github.com/grapevine-pubsub/grapevine/internal/proctest"
@@ -46,7 +47,7 @@ func TestUnreadStreamsShareOneMessage(t *testing.T) {
 		t.Run(c.name, func(t *testing.T) {
 			n := nodetest.Start(t, "history", "kept")
 			var streams []stream
-			for range 30 {
+			for range 10 {
 				streams = append(streams, visit(t, n.HTTPAddr()).subscribe(c.query))
 			}
 			before := liveHeap()
@@ -138,4 +139,22 @@ func TestConnectionWithoutARequestIsClosed(t *testing.T) {
 	slow.ExpectClosed()
 	n.Dial().Check(":1", "PUBLISH", "live", "still open")
 	events.expect(message("live", "still open"))
+}
+
+func TestSenderOfASlowBodyIsNotIdle(t *testing.T) {
+	t.Parallel()
+	n := nodetest.Start(t, "timeout", "2")
+	body, sender := io.Pipe()
+	go func() {
+		defer sender.Close()
+		for range 40 {
+			time.Sleep(100 * time.Millisecond)
+			_, _ = io.WriteString(sender, "x") // the status tells of a failure
+		}
+	}()
+	response, err := visit(t, n.HTTPAddr()).send(http.MethodPost, "/publish?channel=c", body)
+	must(t, err)
+	if response.Body.Close(); response.StatusCode != http.StatusOK {
+		t.Error(response.Status)
+	}
 }

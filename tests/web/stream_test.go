@@ -10,6 +10,7 @@ import (
 	"net/http"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/grapevine-pubsub/grapevine/internal/nodetest"
 	"github.com/grapevine-pubsub/grapevine/internal/redistest"
@@ -323,4 +324,22 @@ func TestStoppingEndsStreams(t *testing.T) {
 		_, err := io.Copy(io.Discard, events.lines)
 		must(t, err)
 	}
+}
+
+func TestStoppingWaitsForASlowLiveStream(t *testing.T) {
+	t.Parallel()
+	n := nodetest.Start(t)
+	s, c := visit(t, n.HTTPAddr()), n.Dial()
+	events := s.subscribe("channel=live")
+	flood(c, "live", 12)
+	c.Check(":1", "PUBLISH", "live", "last")
+	c.Close()
+	closed := make(chan error, 1)
+	go func() { closed <- n.Close() }()
+	time.Sleep(time.Second) // the reader is slower than other responses may be
+	rest, err := io.ReadAll(events.lines)
+	if err != nil || !strings.HasSuffix(string(rest), message("live", "last")+"\n\n") {
+		t.Errorf("the stream ended after %d bytes, error %v", len(rest), err)
+	}
+	must(t, <-closed)
 }

@@ -122,11 +122,13 @@ func (s *State) ReleaseStep(c *Client) bool {
 	return s.Watches.UnwatchOne(&c.Watcher) || s.StopTrackingStep(c)
 }
 
-// Finish is State.Finish for the client's own goroutine, and returns once all its state is released.
+// Finish is State.Finish for the client's own goroutine, and returns once all its state is
+// released. A stopping node releases only what one hold covers: millions of subscriptions
+// would outlast the time for a stop, and peers forget them all at its goodbye.
 func (e *Engine) Finish(c *Client) {
 	s := e.Acquire()
 	defer e.Release()
-	for s.Finish(c); s.ReleaseStep(c); {
+	for s.Finish(c); !s.stopping && s.ReleaseStep(c); {
 		e.YieldIfSpent()
 	}
 }

@@ -6,6 +6,7 @@
 package engine
 
 import (
+	"runtime"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -72,13 +73,18 @@ func (e *Engine) Release() {
 	if s.History != nil {
 		s.History.Evict()
 	}
-	links := s.mesh.TakeOutputLocked()
+	links, long := s.mesh.TakeOutputLocked(), s.budget.Exhausted()
 	e.mu.Unlock()
 
 	if clients == nil {
 		links.Flush(nil)
 	} else {
 		links.Flush(clients)
+	}
+	if long {
+		// A waiter that the lock has woken needs a core too, and the runtime would
+		// leave this one to a goroutine that does not block for up to 20 ms.
+		runtime.Gosched()
 	}
 }
 

@@ -49,7 +49,8 @@ var asciiEscapes = func() [utf8.RuneSelf]string {
 func writeEscaped(out *bufio.Writer, text []byte) {
 	written := 0
 	for i := 0; i < len(text); {
-		escape, size := "", 1
+		var escape string
+		size := 1
 		if c := text[i]; c < utf8.RuneSelf {
 			escape = asciiEscapes[c]
 		} else {

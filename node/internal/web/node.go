@@ -26,6 +26,9 @@ type Node interface {
 	// Connect makes a request a client of the node, past AUTH. If the node closes that
 	// client before Close, it calls interrupt, which must not block. Close waits for that call.
 	Connect(remote string, interrupt func()) (Client, error)
+	// AwaitClients returns when every Client is closed. The node must have stopped
+	// admitting them, and it bounds the wait by closing those that are left.
+	AwaitClients()
 	// Follow starts to read history from a cursor, or from now if that is empty.
 	// It returns nil if not all that is asked for is kept and there is no cursor.
 	Follow(asked Subscription, cursor string) (Follower, error)

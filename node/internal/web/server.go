@@ -65,8 +65,10 @@ func Serve(listener net.Listener, node Node, options Options) *Server {
 	return s
 }
 
-// Close stops the server and waits for its connections.
+// Close stops the server and waits for its connections. Live streams get as long as
+// other subscribers to take what they are owed, and health checks are answered meanwhile.
 func (s *Server) Close() {
+	s.node.AwaitClients()
 	ctx, cancel := context.WithTimeout(context.Background(), closeGrace)
 	defer cancel()
 	if s.http.Shutdown(ctx) != nil {

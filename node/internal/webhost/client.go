@@ -21,6 +21,7 @@ import (
 type client struct {
 	conn    *memoryConn
 	session *session.Session
+	onClose func()
 	output  socket.Buffer // taken from conn and not yet used
 	body    int           // bytes that a command holds while it is parked
 }
@@ -32,21 +33,29 @@ func (h *Host) Connect(remote string, interrupt func()) (web.Client, error) {
 		local: net.TCPAddrFromAddrPort(h.options.Addr), remote: net.TCPAddrFromAddrPort(addr),
 		changed: make(chan struct{}, 1), interrupt: interrupt,
 	}
-	s, err := h.options.Sessions.Open(conn, func(_ *engine.State, c *engine.Client) { c.Authenticated, c.LibName = true, "http" })
+	s, err := h.options.Sessions.Open(conn, func(_ *engine.State, c *engine.Client) {
+		c.Authenticated, c.LibName = true, "http"
+		h.clients.Add(1)
+	})
 	if err != nil {
 		return nil, admissionError(err)
 	}
-	return &client{conn: conn, session: s}, nil
+	return &client{conn: conn, session: s, onClose: h.clients.Done}, nil
 }
+
+// AwaitClients implements web.Node.
+func (h *Host) AwaitClients() { h.clients.Wait() }
 
 func (c *client) Close() {
 	c.conn.close()
 	c.output.Reset()
 	c.session.Finish()
 	c.session.Remove()
+	c.onClose()
 }
 
 func (c *client) Expect(bytes int) error {
+	c.follow(c.session.Run(nil)) // a turn counts as activity, so the setting timeout spares a slow sender
 	if !c.session.Expect(bytes) {
 		return web.ErrClosed
 	}

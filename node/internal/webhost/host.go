@@ -5,6 +5,7 @@ package webhost
 import (
 	"errors"
 	"net/netip"
+	"sync"
 	"time"
 
 	"github.com/grapevine-pubsub/grapevine/node/internal/engine"
@@ -32,6 +33,7 @@ type Host struct {
 	options  Options
 	engine   *engine.Engine
 	rankings rankings
+	clients  sync.WaitGroup // added to under the lock, so never once the engine is stopping
 }
 
 var _ web.Node = (*Host)(nil)
