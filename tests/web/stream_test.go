@@ -10,6 +10,7 @@ import (
 	"net/http"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/grapevine-pubsub/grapevine/internal/nodetest"
 	"github.com/grapevine-pubsub/grapevine/internal/redistest"
@@ -55,8 +56,8 @@ func (s stream) next() (e event) {
 	}
 }
 
-// news returns the next event that is more than a cursor.
-func (s stream) news() event {
+// nextBesidesCursors returns the next event that is more than a cursor.
+func (s stream) nextBesidesCursors() event {
 	s.t.Helper()
 	for {
 		if e := s.next(); e.name != "cursor" {
@@ -67,7 +68,7 @@ func (s stream) news() event {
 
 func (s stream) expect(data string) event {
 	s.t.Helper()
-	e := s.news()
+	e := s.nextBesidesCursors()
 	if e.name != "" || e.data != data {
 		s.t.Fatalf("got  %.300q\nwant %.300q", e, data)
 	}
@@ -289,14 +290,14 @@ func TestSlowReadersHoldUpNobody(t *testing.T) {
 	n := nodetest.Start(t, "history", "kept", "history-bytes", "1mb", "client-output-buffer-limit", "pubsub 1mb 0 0")
 	s, c := visit(t, n.HTTPAddr()), n.Dial()
 	live, kept := s.subscribe("channel=live"), s.subscribe("channel=kept")
-	flood(c, "live", 12)
+	publishMegabytes(c, "live", 12)
 	s.awaitMetric(`clients_closed_total{reason="pending_messages"}`, "1")
 	// A write that was waiting for the reader is broken off, and the response with it.
 	if _, err := io.Copy(io.Discard, live.lines); !errors.Is(err, io.ErrUnexpectedEOF) {
 		must(t, err)
 	}
 
-	flood(c, "kept", 12)
+	publishMegabytes(c, "kept", 12)
 	c.Do("PUBLISH", "kept", "last")
 	gaps := 0
 	for e := kept.next(); e.data != message("kept", "last"); e = kept.next() {
@@ -315,7 +316,7 @@ func TestStoppingEndsStreams(t *testing.T) {
 	s, c := visit(t, n.HTTPAddr()), n.Dial()
 	live, kept := s.subscribe("channel=live"), s.subscribe("channel=kept")
 	s.subscribe("channel=kept.unread")
-	flood(c, "kept.unread", 8)
+	publishMegabytes(c, "kept.unread", 8)
 	c.Check(":1", "PUBLISH", "live", "last")
 	must(t, n.Close())
 	live.expect(message("live", "last"))
@@ -323,4 +324,22 @@ func TestStoppingEndsStreams(t *testing.T) {
 		_, err := io.Copy(io.Discard, events.lines)
 		must(t, err)
 	}
+}
+
+func TestStoppingWaitsForASlowLiveStream(t *testing.T) {
+	t.Parallel()
+	n := nodetest.Start(t)
+	s, c := visit(t, n.HTTPAddr()), n.Dial()
+	events := s.subscribe("channel=live")
+	flood(c, "live", 12)
+	c.Check(":1", "PUBLISH", "live", "last")
+	c.Close()
+	closed := make(chan error, 1)
+	go func() { closed <- n.Close() }()
+	time.Sleep(time.Second) // the reader is slower than other responses may be
+	rest, err := io.ReadAll(events.lines)
+	if err != nil || !strings.HasSuffix(string(rest), message("live", "last")+"\n\n") {
+		t.Errorf("the stream ended after %d bytes, error %v", len(rest), err)
+	}
+	must(t, <-closed)
 }
