@@ -63,6 +63,9 @@ type Config struct {
 	NotifyKeyspaceEvents KeyspaceEvents `setting:"notify-keyspace-events" group:"Keys" live:"yes" placeholder:"LETTERS" help:"Key changes to publish to the whole cluster, in Redis's letters, such as KEA."`
 	TrackingTableMaxKeys int            `setting:"tracking-table-max-keys" group:"Keys" default:"1000000" live:"yes" placeholder:"N" help:"Keys remembered for CLIENT TRACKING; past it some are invalidated early. 0 is no limit."`
 
+	BusyReplyThreshold int  `setting:"busy-reply-threshold" alias:"lua-time-limit" group:"Scripts" default:"5000" max:"2147483647" live:"yes" placeholder:"MILLISECONDS" help:"How long other clients wait for a script before they get BUSY and may send SCRIPT KILL; with 0 they wait on. Also called lua-time-limit."`
+	MaxScriptMemory    Size `setting:"max-script-memory" group:"Scripts" default:"0" live:"yes" placeholder:"SIZE" help:"Memory that one run of a script may add to the process, with what it stores and publishes; past it the script fails. 0 is an eighth of what the process may use, and 512mb at most."`
+
 	Dir                      string      `setting:"dir" group:"Durability" default:"." placeholder:"FOLDER" help:"Folder of the snapshot and the append-only log. Nothing is written unless asked for."`
 	Save                     SaveRules   `setting:"save" repeats:"yes" group:"Durability" live:"yes" placeholder:"RULES" help:"Pairs of seconds and changes after which to write a snapshot, such as '3600 1 60 10000'."`
 	AppendOnly               bool        `setting:"appendonly" group:"Durability" default:"no" live:"yes" placeholder:"yes|no" help:"Log every write."`

@@ -1,6 +1,7 @@
 package node
 
 import (
+	"cmp"
 	"fmt"
 	"sync/atomic"
 	"time"
@@ -85,6 +86,7 @@ func (l *liveSettings) forEngine() engine.Settings {
 		Eviction: keyspace.Eviction{
 			Policy: keyspace.PolicyNamed(string(c.MaxMemoryPolicy)), Samples: c.MaxMemorySamples, LogFactor: c.LFULogFactor, DecayMinutes: c.LFUDecayTime,
 		},
+		BusyThreshold: time.Duration(c.BusyReplyThreshold) * time.Millisecond, MaxScriptMemory: cmp.Or(int64(c.MaxScriptMemory), min(l.memory/8, 512<<20)),
 		KeyspaceEvents: c.NotifyKeyspaceEvents.classes,
 		Persistence: persist.Settings{
 			Save: c.Save.rules, StopWritesOnBgsaveError: c.StopWritesOnBgsaveError,

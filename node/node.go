@@ -144,7 +144,7 @@ func (n *Node) openMesh(c *Config) (err error) {
 		})
 		config.History = n.history
 	}
-	if n.mesh, err = gossip.NewWithLock(config, n.engine.MeshHost(), n.engine); err != nil {
+	if n.mesh, err = gossip.NewWithLock(config, n.engine.MeshHost(), n.engine.MeshLock()); err != nil {
 		return err
 	}
 	n.engine.Attach(n.mesh, n.history)

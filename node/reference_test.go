@@ -66,7 +66,7 @@ func (r *referenceTables) check(t *testing.T, path string) {
 
 func TestCommandReference(t *testing.T) {
 	titles := map[string]string{
-		"pubsub": "Pub/sub", "connection": "Connections", "transactions": "Transactions", "server": "Server", "generic": "Keys",
+		"pubsub": "Pub/sub", "connection": "Connections", "transactions": "Transactions", "scripting": "Scripts", "server": "Server", "generic": "Keys",
 		"string": "Strings", "hash": "Hashes", "list": "Lists", "set": "Sets", "sorted-set": "Sorted sets", "stream": "Streams",
 	}
 	tables := newReferenceTables("Command", "What it does")

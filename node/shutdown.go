@@ -27,6 +27,7 @@ func (n *Node) shutDown() {
 
 	n.ready.Store(false)
 	n.closeClientPorts()
+	n.engine.StopScripts()
 	n.stop()
 	n.workers.Wait()
 	n.engine.StopCommands(ctx)

@@ -25,6 +25,9 @@ func newSettingFlags() settingFlags {
 			help += " Default: " + s.Default + "."
 		}
 		tag := fmt.Sprintf("sep:\"none\" name:%q group:%q placeholder:%q help:%q", s.Name, s.Group, s.Placeholder, help)
+		if s.Alias != "" {
+			tag += fmt.Sprintf(" aliases:%q", s.Alias)
+		}
 		fields[i] = reflect.StructField{Name: fmt.Sprintf("Setting%d", i), Type: reflect.TypeFor[[]string](), Tag: reflect.StructTag(tag)}
 	}
 	return settingFlags{reflect.New(reflect.StructOf(fields)).Elem()}

@@ -48,6 +48,9 @@ func (b *Budget) Reset() { *b = Budget{began: time.Since(epoch), slice: Slice} }
 // Shorten gives this hold a ShortSlice.
 func (b *Budget) Shorten() { b.slice = ShortSlice }
 
+// Exhaust leaves this hold no more time.
+func (b *Budget) Exhaust() { b.slice, b.spent = -1, true }
+
 // Used returns the time since the hold started.
 func (b *Budget) Used() time.Duration { return time.Since(epoch) - b.began }
 

@@ -18,6 +18,8 @@ import (
 // name in lower case, apart from Name, which is the tag "setting".
 type Setting struct {
 	Name, Default, Help, Group string
+	// Alias is a second name, or "".
+	Alias string
 	// Placeholder stands for the value in help.
 	Placeholder string
 	// Live settings can change while the node runs.
@@ -39,7 +41,7 @@ func Of[T any](target *T) []Setting {
 	for field, value := range reflect.ValueOf(target).Elem().Fields() {
 		if tag := field.Tag.Get; tag("setting") != "" {
 			settings = append(settings, Setting{
-				Name: tag("setting"), Default: tag("default"), Help: tag("help"), Group: tag("group"),
+				Name: tag("setting"), Alias: tag("alias"), Default: tag("default"), Help: tag("help"), Group: tag("group"),
 				Placeholder: tag("placeholder"), Live: tag("live") == "yes", Secret: tag("secret") == "yes",
 				Repeats: tag("repeats") == "yes", Min: tag("min"), Max: tag("max"), verbatim: tag("verbatim") == "yes", value: value,
 			})
@@ -51,7 +53,7 @@ func Of[T any](target *T) []Setting {
 // Find looks up a name in any letter case.
 func Find(settings []Setting, name string) (Setting, bool) {
 	for _, s := range settings {
-		if strings.EqualFold(s.Name, name) {
+		if strings.EqualFold(s.Name, name) || s.Alias != "" && strings.EqualFold(s.Alias, name) {
 			return s, true
 		}
 	}

@@ -81,6 +81,18 @@ func (b *Buffer) Pieces() iter.Seq[[]byte] {
 	}
 }
 
+// Joined returns the content in one piece, which lasts until the buffer changes.
+func (b *Buffer) Joined() []byte {
+	if len(b.sealed) == 0 {
+		return b.tail.data
+	}
+	joined := make([]byte, 0, b.Len())
+	for piece := range b.Pieces() {
+		joined = append(joined, piece...)
+	}
+	return joined
+}
+
 // Reset empties the buffer and releases its chunks.
 func (b *Buffer) Reset() {
 	for _, s := range b.sealed {

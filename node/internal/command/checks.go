@@ -1,6 +1,9 @@
 package command
 
-const errOutOfMemory = "OOM command not allowed when used memory > 'maxmemory'."
+import "github.com/grapevine-pubsub/grapevine/node/internal/engine"
+
+// ErrOutOfMemory refuses a write above maxmemory.
+const ErrOutOfMemory = "OOM command not allowed when used memory > 'maxmemory'."
 
 // FlagsOf returns a command's flags, and for EXEC those of the queued commands too.
 func (c *Context) FlagsOf(spec *Spec) Flags {
@@ -21,8 +24,10 @@ func (c *Context) Refusal(spec *Spec, flags Flags) string {
 		return "NOAUTH Authentication required."
 	case inMulti && spec.Flags.Has(NoMulti):
 		return "ERR Command not allowed inside a transaction"
+	case s.Busy() && !spec.Flags.Has(WhileBusy):
+		return engine.ErrBusy.Error()
 	case (flags.Has(DenyOOM) || inMulti && !spec.Flags.Has(EndsMulti)) && s.OutOfMemory():
-		return errOutOfMemory
+		return ErrOutOfMemory
 	case flags.Has(Write) && s.WriteRefusal() != nil:
 		return s.WriteRefusal().Error()
 	case client.Restricted() && !spec.Flags.Has(WhileSubscribed):

@@ -2,6 +2,7 @@ package command
 
 import (
 	"strconv"
+	"time"
 
 	"github.com/grapevine-pubsub/grapevine/internal/setting"
 	"github.com/grapevine-pubsub/grapevine/node/internal/engine"
@@ -49,7 +50,7 @@ func NewDetachedContext(store *keyspace.Store, replies *reply.Writer) *Context {
 // Run runs a handler as the command that spec describes, with c.Args.
 func (c *Context) Run(spec *Spec, handler Handler) {
 	handler(c)
-	if spec.Flags.Has(ReadOnly) && c.Client.Tracking.Wanted() {
+	if spec.Flags.OnlyReadsNamedKeys() && c.Client.Tracking.Wanted() {
 		for key := range spec.Keys.In(c.Args) {
 			c.State.TrackRead(c.Client, key)
 		}
@@ -66,6 +67,14 @@ func (c *Context) Call(spec *Spec, args [][]byte) {
 	c.Run(spec, spec.Run)
 	c.depth--
 	c.Args = outer
+}
+
+// PauseScript is State.PauseScript. Other clients' commands use the context meanwhile.
+func (c *Context) PauseScript(elapsed time.Duration) error {
+	saved := *c
+	c.depth = 0
+	defer func() { *c = saved }()
+	return c.State.PauseScript(elapsed)
 }
 
 // Nested reports whether the command runs within another, so that its reply must be one element.

@@ -77,6 +77,7 @@ type Group string
 const (
 	PubSub       Group = "pubsub"
 	Transactions Group = "transactions"
+	Scripting    Group = "scripting"
 	Connection   Group = "connection"
 	Server       Group = "server"
 	Generic      Group = "generic"
@@ -111,6 +112,12 @@ const (
 	NoMulti
 	// Blocking marks a command that may park its client until keys change.
 	Blocking
+	// NoScript marks a command that a script may not call. Subcommands have it from their parent.
+	NoScript
+	// WhileBusy marks a command that runs while another client's script is past busy-reply-threshold.
+	WhileBusy
+	// RunsScript marks a command that runs a script, which may use any key.
+	RunsScript
 	// WhileSubscribed marks a command that a RESP2 subscriber may send.
 	WhileSubscribed
 	// Unqueued marks a command that runs at once inside MULTI.
@@ -126,7 +133,10 @@ const (
 )
 
 // UsesKeys is the flags of which a command on the keyspace has one.
-const UsesKeys = Write | ReadOnly
+const UsesKeys = Write | ReadOnly | RunsScript
+
+// OnlyReadsNamedKeys reports whether the command does no more with keys than read those among its arguments.
+func (f Flags) OnlyReadsNamedKeys() bool { return f&(ReadOnly|RunsScript) == ReadOnly }
 
 // Has reports whether any of the given flags is set.
 func (f Flags) Has(flags Flags) bool { return f&flags != 0 }
@@ -134,7 +144,7 @@ func (f Flags) Has(flags Flags) bool { return f&flags != 0 }
 // Names lists the flags that Redis has too, as COMMAND spells them.
 func (f Flags) Names() []string {
 	var names []string
-	for bit, name := range [...]string{"write", "readonly", "denyoom", "admin", "pubsub", "fast", "no_auth", "no_multi", "blocking"} {
+	for bit, name := range [...]string{"write", "readonly", "denyoom", "admin", "pubsub", "fast", "no_auth", "no_multi", "blocking", "noscript", "allow_busy"} {
 		if f.Has(1 << bit) {
 			names = append(names, name)
 		}

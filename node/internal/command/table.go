@@ -36,6 +36,9 @@ func (t *Table) add(spec *Spec) {
 	spec.ID = multi.CommandID(len(t.byID))
 	t.byID, t.byName[spec.Name] = append(t.byID, spec), spec
 	if parent, _, isSub := strings.Cut(spec.Name, "|"); isSub {
+		if spec.Name != parent+"|help" {
+			spec.Flags |= t.byName[parent].Flags & NoScript
+		}
 		t.byName[parent].Subcommands = append(t.byName[parent].Subcommands, spec)
 	} else {
 		t.top = append(t.top, spec)

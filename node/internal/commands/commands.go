@@ -8,6 +8,7 @@ import (
 	"github.com/grapevine-pubsub/grapevine/node/internal/commands/connection"
 	"github.com/grapevine-pubsub/grapevine/node/internal/commands/keys"
 	"github.com/grapevine-pubsub/grapevine/node/internal/commands/pubsub"
+	"github.com/grapevine-pubsub/grapevine/node/internal/commands/scripts"
 	"github.com/grapevine-pubsub/grapevine/node/internal/commands/server"
 	"github.com/grapevine-pubsub/grapevine/node/internal/commands/streams"
 	"github.com/grapevine-pubsub/grapevine/node/internal/commands/transactions"
@@ -16,6 +17,6 @@ import (
 // Table returns every command, in the order of the reference.
 func Table() *command.Table {
 	return command.NewTable(slices.Concat(
-		pubsub.Commands(), connection.Commands(), transactions.Commands(), server.Commands(), keys.Commands(), streams.Commands(),
+		pubsub.Commands(), connection.Commands(), transactions.Commands(), scripts.Commands(), server.Commands(), keys.Commands(), streams.Commands(),
 	))
 }

@@ -14,6 +14,8 @@ const (
 	NoKeys Access = iota
 	ReadsKeys
 	WritesKeys
+	// RunsScript may write keys, and may call PauseScript.
+	RunsScript
 )
 
 // atomicBatch is work whose writes and messages belong together: an EXEC, a command
@@ -69,7 +71,7 @@ func (s *State) MustDefer() bool {
 // BeginAtomic starts a batch. EndAtomic must follow in the same hold of the lock.
 func (s *State) BeginAtomic(access Access) {
 	s.batch = atomicBatch{access: access, from: s.current, position: s.disk.AppendedLocked()}
-	s.batch.defers = s.settings.Persistence.AppendOnly && access != NoKeys || s.MustDefer()
+	s.batch.defers = s.settings.Persistence.AppendOnly && access != NoKeys || access == RunsScript || s.MustDefer()
 	if !s.batch.defers {
 		s.mesh.BeginLocked()
 	}
@@ -93,6 +95,9 @@ func (s *State) OnlyRead(key []byte) {
 
 // EndAtomic ends the batch, and holds back its client's output until it is durable.
 func (s *State) EndAtomic() {
+	if s.abandoned {
+		s.abandonBatch()
+	}
 	b := s.batch
 	s.batch = atomicBatch{}
 	if !b.defers {
@@ -111,7 +116,7 @@ func (s *State) EndAtomic() {
 			c.awaits = appended
 		}
 		c.Out.Hold(outbox.Gate{Saved: int64(c.awaits)})
-		if logged && b.access == WritesKeys {
+		if logged && b.access >= WritesKeys {
 			c.wrote = appended
 		}
 	}

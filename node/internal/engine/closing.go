@@ -126,7 +126,7 @@ func (s *State) ReleaseStep(c *Client) bool {
 // released. A stopping node releases only what one hold covers: millions of subscriptions
 // would outlast the time for a stop, and peers forget them all at its goodbye.
 func (e *Engine) Finish(c *Client) {
-	s := e.Acquire()
+	s := e.AcquireOrBusy()
 	defer e.Release()
 	for s.Finish(c); !s.stopping && s.ReleaseStep(c); {
 		e.YieldIfSpent()
@@ -135,7 +135,7 @@ func (e *Engine) Finish(c *Client) {
 
 // Remove forgets a client whose connection has closed, after Finish.
 func (e *Engine) Remove(c *Client) {
-	s := e.Acquire()
+	s := e.AcquireOrBusy()
 	defer e.Release()
 	s.abort(c) // drops what was still held back when the connection broke
 	s.clients.Delete(c.ID)

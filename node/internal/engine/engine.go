@@ -20,8 +20,8 @@ import (
 // unhealthy. It is far above what any command should take.
 const stuckAfter = 30 * time.Second
 
-// Engine is the lock. It is also the gossip.Lock of the mesh, and the lock of
-// history and persistence.
+// Engine is the lock. It is also the lock of persistence and, by way of MeshLock,
+// of the mesh and history.
 type Engine struct {
 	// yielded is passed, before mu, by those who have used up a budget. Only one of
 	// them at a time competes for mu, so a quick client waits for two holds at most
@@ -29,6 +29,9 @@ type Engine struct {
 	yielded sync.Mutex
 	mu      sync.Mutex
 	state   State
+	scripts scriptQueue // guarded by mu
+
+	stopScriptsAt atomic.Pointer[time.Time] // nil until a shutdown
 
 	waitingSince atomic.Pointer[time.Time] // while housekeeping waits for the lock
 	helpers      sync.WaitGroup            // goroutines that watch channels for parked clients
@@ -37,6 +40,7 @@ type Engine struct {
 // New returns an engine without a mesh. Attach must follow before the lock is first released.
 func New(options Options, settings Settings) *Engine {
 	e := new(Engine)
+	e.scripts.changed.L = &e.mu
 	e.state.init(e, options, settings.Databases)
 	e.state.applySettings(settings)
 	return e
@@ -47,18 +51,26 @@ func (e *Engine) Attach(mesh *gossip.Mesh, store *history.Store) {
 	e.state.mesh, e.state.History = mesh, store
 }
 
-// Acquire takes the lock. The result may be used until Release.
-func (e *Engine) Acquire() *State {
-	e.mu.Lock()
+// Acquire takes the lock, once no script is half done. The result may be used until Release.
+func (e *Engine) Acquire() *State { return e.acquire(afterScript, false) }
+
+// AcquireAfterOthers is AcquireOrBusy for a caller whose last hold was long.
+func (e *Engine) AcquireAfterOthers() *State { return e.acquire(onceBusy, true) }
+
+func (e *Engine) acquire(a admission, afterOthers bool) *State {
+	if afterOthers {
+		e.yielded.Lock()
+		e.mu.Lock()
+		e.yielded.Unlock()
+	} else {
+		e.mu.Lock()
+	}
+	if a != duringScript && (e.state.script.paused || e.scripts.overdue > 0) {
+		e.awaitAdmission(a)
+	}
+	e.state.admitted = a
 	e.state.budget.Reset()
 	return &e.state
-}
-
-// AcquireAfterOthers is Acquire for a caller whose last hold was long.
-func (e *Engine) AcquireAfterOthers() *State {
-	e.yielded.Lock()
-	defer e.yielded.Unlock()
-	return e.Acquire()
 }
 
 // Release ends a hold of the lock. Each step costs what changed in this hold, not
@@ -92,8 +104,9 @@ func (e *Engine) Release() {
 // step, and if the budget is spent it releases the lock and takes it again.
 func (e *Engine) YieldIfSpent() {
 	if e.Spent() {
+		admitted := e.state.admitted
 		e.Release()
-		e.AcquireAfterOthers()
+		e.acquire(admitted, true)
 	}
 }
 

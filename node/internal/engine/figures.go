@@ -141,6 +141,9 @@ func (s *State) meshFigures() figures.Mesh {
 }
 
 func (s *State) keyspaceFigures() (f figures.Keyspace) {
+	if s.Busy() {
+		return f // they would show half a script
+	}
 	for i := range s.Keys.Databases() {
 		if db := s.Keys.DB(i); db.Len() > 0 {
 			f.Keys += db.Len()

@@ -53,7 +53,9 @@ func (e *Engine) RunHousekeeping(ctx context.Context) {
 }
 
 // mayRemoveKeys reports whether keys may be expired or evicted now, without a command that asks for it.
-func (s *State) mayRemoveKeys() bool { return !s.KeysPublish() || !s.PublishersHeld() }
+func (s *State) mayRemoveKeys() bool {
+	return s.KeysSettled() && (!s.KeysPublish() || !s.PublishersHeld())
+}
 
 // expireKeys takes a quarter of the time between rounds at most.
 func (e *Engine) expireKeys(s *State) {

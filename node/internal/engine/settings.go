@@ -32,6 +32,8 @@ type Settings struct {
 	MaxMemory              int64
 	Eviction               keyspace.Eviction
 	Databases              int // read only at the start
+	MaxScriptMemory        int64
+	BusyThreshold          time.Duration
 	MaxTrackedKeys         int
 	KeyspaceEvents         keyspace.Class
 	Persistence            persist.Settings

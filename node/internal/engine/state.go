@@ -57,6 +57,9 @@ type State struct {
 	load           loadSamples
 	scratch        []byte
 	stopping       bool
+	script         scriptRun
+	admitted       admission // of the holder of the lock
+	abandoned      bool      // a script was stopped half done, so the keys serve nobody
 }
 
 // clientTable is the open connections.

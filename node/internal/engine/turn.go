@@ -13,7 +13,9 @@ type Turn struct {
 // BeginTurn starts a turn. EndTurn must follow before the lock is released.
 func (s *State) BeginTurn(c *Client, now time.Time) Turn {
 	c.lastActive, s.current = now, c
-	s.setTime(now)
+	if !s.Busy() { // no key expires under a script
+		s.setTime(now)
+	}
 	return Turn{c, now, s.mesh.HeadLocked()}
 }
 
@@ -29,13 +31,16 @@ type TurnResult struct {
 // EndTurn ends a turn in which so many bytes of input were run.
 func (s *State) EndTurn(t Turn, bytes int) (result TurnResult) {
 	s.current = nil
+	s.Counters.InputBytes += uint64(bytes)
+	if s.Busy() {
+		return result // the log's open batch is the script's
+	}
 	if s.mesh.HeadLocked() != t.head && s.smallPublishes.add(t.client.ID, bytes, t.now) {
 		result.OneOfMany = true
 		s.mesh.ExpectMoreLocked()
 	}
 	s.disk.EndLocked() // starts a save or rewrite that a command asked for
 	s.noteDurable()
-	s.Counters.InputBytes += uint64(bytes)
 	result.FlushLog = s.unflushed || t.client.awaits > s.durableUpTo
 	s.unflushed = false
 	return result

@@ -37,13 +37,16 @@ func (o *Outbox) Messages(d Delivery) *socket.Buffer {
 	o.lastCopies += int64(d.Largest)
 	o.stagedMessages += int64(d.Size)
 	o.stagedLargest = max(o.stagedLargest, o.lastCopies)
-	if o != s.replying {
+	later := &s.afterReply
+	if o == s.suspended {
+		later = &s.afterSuspended
+	} else if o != s.replying {
 		return &o.Reply.Buffer
 	}
-	if s.afterReply.Len() > s.bound.Each {
+	if later.Len() > s.bound.Each {
 		return nil // EndReply overflows the stage with what there is
 	}
-	return &s.afterReply
+	return later
 }
 
 // Push adds a whole frame that is no message. It counts in full against the limit for messages.

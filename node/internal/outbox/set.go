@@ -19,12 +19,15 @@ type Set struct {
 
 	replying   *Outbox       // whose command is running
 	afterReply socket.Buffer // its messages to itself
+
+	suspended      *Outbox       // whose reply is unfinished while others run
+	afterSuspended socket.Buffer // the messages for it
 }
 
 // NewSet returns a set without limits.
 func NewSet() *Set {
 	s := new(Set)
-	s.afterReply.Account = s.Account()
+	s.afterReply.Account, s.afterSuspended.Account = s.Account(), s.Account()
 	s.SetLimits(Limits{})
 	return s
 }
@@ -52,6 +55,7 @@ func (s *Set) Commit(open Gate) *socket.Batch {
 		switch o := s.touched[i]; {
 		case o.aborted:
 			o.Reply.Buffer.Reset()
+		case o == s.suspended:
 		case o.Staged() > s.bound.Each:
 			o.onLimit(BreachReplies)
 		case o.Reply.Stopped():
@@ -66,6 +70,20 @@ func (s *Set) Commit(open Gate) *socket.Batch {
 	clear(s.touched)
 	s.touched = s.touched[:0]
 	return batch
+}
+
+// SuspendReply lets the lock be released between BeginReply and EndReply. Nothing more
+// leaves that outbox until ResumeReply.
+func (s *Set) SuspendReply() {
+	s.suspended, s.replying = s.replying, nil
+	s.afterSuspended.Take(&s.afterReply)
+}
+
+// ResumeReply undoes SuspendReply.
+func (s *Set) ResumeReply() {
+	s.replying, s.suspended = s.suspended, nil
+	s.afterReply.Take(&s.afterSuspended)
+	s.replying.touch()
 }
 
 // Sweep applies the soft limits to clients that get no new output.

@@ -155,6 +155,13 @@ func (w *Writer) Verbatim(text string) {
 	}
 }
 
+// Encoded adds a reply that is in the writer's protocol already.
+func (w *Writer) Encoded(reply string) {
+	if b := &w.Buffer; !w.Discarding() {
+		b.Keep(append(b.Room(len(reply)), reply...))
+	}
+}
+
 // Null adds the absence of a string.
 func (w *Writer) Null() {
 	if b := &w.Buffer; !w.Discarding() {

@@ -67,11 +67,11 @@ func (s *Session) mustWait(c *command.Context, flags command.Flags, runs, hasRoo
 	switch {
 	case runs && state.PublishersHeld() && (flags.Has(command.Publishes) || flags.Has(command.UsesKeys) && state.KeysPublish()):
 		state.Park(client, state.RoomToPublish(), 0)
-	case client.HasDeferredMessages() && (client.Subscribed() || runs && flags.Has(command.Subscribes)):
+	case !state.Busy() && client.HasDeferredMessages() && (client.Subscribed() || runs && flags.Has(command.Subscribes)):
 		// Messages find their subscribers when they are released, so a client that
 		// could tell must not get ahead of its own.
 		state.Park(client, engine.Released(client), 0)
-	case runs && !hasRoom && flags.Has(command.Write):
+	case runs && !hasRoom && flags.Has(command.Write|command.RunsScript):
 		state.Park(client, engine.NextTurn(), 0)
 	default:
 		return false
@@ -86,7 +86,7 @@ func (s *Session) execute(c *command.Context, spec *command.Spec, flags command.
 	if flags.Has(command.UsesKeys|command.RunsQueue) || flags.Has(command.Publishes) && state.MustDefer() {
 		state.BeginAtomic(accessOf(flags))
 		c.Run(spec, handler)
-		if spec.Flags.Has(command.ReadOnly) {
+		if spec.Flags.OnlyReadsNamedKeys() {
 			for key := range spec.Keys.In(c.Args) {
 				state.OnlyRead(key)
 			}
@@ -105,6 +105,8 @@ func (s *Session) execute(c *command.Context, spec *command.Spec, flags command.
 
 func accessOf(flags command.Flags) engine.Access {
 	switch {
+	case flags.Has(command.RunsScript):
+		return engine.RunsScript
 	case flags.Has(command.Write):
 		return engine.WritesKeys
 	case flags.Has(command.ReadOnly):

@@ -59,14 +59,15 @@ type Session struct {
 	yielded    bool        // since it last asked for input
 
 	// Guarded by the engine's lock.
-	last   *command.Spec
-	parked *parkedCommand
+	last         *command.Spec
+	parked       *parkedCommand
+	scriptsEnded uint64 // as of the last turn
 }
 
 // Open starts a session, and calls prepare under the lock unless that is nil. It returns
 // engine.ErrFull or engine.ErrStopping if it cannot. Finish and then Remove must follow.
 func (d *Dispatcher) Open(conn engine.Conn, prepare func(*engine.State, *engine.Client)) (s *Session, err error) {
-	state := d.engine.Acquire()
+	state := d.engine.AcquireOrBusy()
 	defer d.engine.Release()
 	s = &Session{dispatcher: d}
 	if s.client, err = state.Open(conn, s); err != nil {
@@ -81,7 +82,7 @@ func (d *Dispatcher) Open(conn engine.Conn, prepare func(*engine.State, *engine.
 
 // CountRefusal counts a connection that the transport had no room for.
 func (d *Dispatcher) CountRefusal() {
-	d.engine.Do(func(state *engine.State) { state.Counters.RejectedConnections++ })
+	d.engine.DoOrBusy(func(state *engine.State) { state.Counters.RejectedConnections++ })
 }
 
 // Anonymous reports whether the client had yet to give the password after its last
@@ -133,7 +134,7 @@ func (s *Session) Do(args [][]byte) Result { return s.turn(nil, parsed{args: arg
 // Expect counts input that a transport holds on the client's behalf, as Run does for
 // its own, and reports whether the client is still open.
 func (s *Session) Expect(bytes int) (open bool) {
-	s.dispatcher.engine.Do(func(state *engine.State) {
+	s.dispatcher.engine.DoOrBusy(func(state *engine.State) {
 		state.SetInput(s.client, bytes, 0)
 		open = !s.client.Closing()
 	})
@@ -153,8 +154,15 @@ func (s *Session) turn(input []byte, first parsed) (result Result) {
 	if s.heavy {
 		state = e.AcquireAfterOthers()
 	} else {
-		state = e.Acquire()
+		state = e.AcquireOrBusy()
 		state.Budget().Shorten()
+	}
+	if state.Busy() && s.client.Parked() && s.client.Woken() { // its command goes on after the script
+		e.Release()
+		state = e.Acquire()
+	}
+	if state.ScriptsEnded() != s.scriptsEnded { // it may have waited for long
+		s.scriptsEnded, now = state.ScriptsEnded(), time.Now()
 	}
 	turn := state.BeginTurn(s.client, now)
 	result.Consumed, result.Next = s.runCommands(state, input, first)
@@ -185,7 +193,10 @@ func (s *Session) noteLoad(b *budget.Budget, next Next) {
 
 func (s *Session) runCommands(state *engine.State, input []byte, first parsed) (consumed int, next Next) {
 	d, client, b := s.dispatcher, s.client, state.Budget()
-	c := s.bindContext()
+	c, scratch := s.bindContext(), &d.args
+	if state.Busy() {
+		scratch = new([][]byte) // the script's command has the shared one
+	}
 	s.limits = state.Settings().Parser
 	s.limits.Unauthenticated = state.NeedsAuth(client)
 	switch {
@@ -207,7 +218,7 @@ func (s *Session) runCommands(state *engine.State, input []byte, first parsed) (
 		if s.limits.Unauthenticated && s.pauseAnonymous(state) {
 			return consumed, s.nextWhileParked(Yield)
 		}
-		args, size, err := s.parser.Next(input[consumed:], d.args, &s.limits)
+		args, size, err := s.parser.Next(input[consumed:], *scratch, &s.limits)
 		if err != nil {
 			s.refuseInput(c, err)
 		}
@@ -217,10 +228,10 @@ func (s *Session) runCommands(state *engine.State, input []byte, first parsed) (
 		consumed += size
 		// A command that parks keeps the list.
 		if s.runCommand(c, args, size); client.Parked() || cap(args) > keptArgs {
-			d.args = nil
+			*scratch = nil
 		} else {
 			clear(args) // or they would pin the read buffer
-			d.args = args
+			*scratch = args
 		}
 	}
 	if client.Parked() && state.Stopping() {
@@ -248,7 +259,7 @@ func (s *Session) runCommand(c *command.Context, args [][]byte, size int) {
 }
 
 func (s *Session) afterCommand(state *engine.State) {
-	if state.ServeKeyWaiters() {
+	if state.KeysSettled() && state.ServeKeyWaiters() {
 		s.bindContext()
 	}
 	s.dispatcher.context.Args = nil

@@ -34,7 +34,7 @@ func (h *Host) Follow(asked web.Subscription, cursorText string) (web.Follower, 
 
 // admitFollower checks a request, and counts it as a history stream if it reports true.
 func (h *Host) admitFollower(asked web.Subscription, cursor history.Cursor) (admitted bool, err error) {
-	s := h.engine.Acquire()
+	s := h.engine.AcquireOrBusy()
 	defer h.engine.Release()
 	allKept, notKept := true, ""
 	for kind, names := range [...][]string{gossip.Channel: asked.Channels, gossip.Pattern: asked.Patterns} {
@@ -75,11 +75,11 @@ type follower struct {
 	selection *history.Selection
 }
 
-func (f *follower) Close() { f.engine.Do((*engine.State).CloseHistoryStream) }
+func (f *follower) Close() { f.engine.DoOrBusy((*engine.State).CloseHistoryStream) }
 
 func (f *follower) Next(ctx context.Context, wait time.Duration) (history.Page, bool) {
 	timeout := time.After(wait)
-	s := f.engine.Acquire()
+	s := f.engine.AcquireOrBusy()
 	defer f.engine.Release()
 	for timedOut := wait == 0; !f.ended(ctx); {
 		if fetched := s.History.Fetching(); fetched != nil {
@@ -115,7 +115,7 @@ func (f *follower) read(ctx context.Context, store *history.Store) (page history
 // await releases the lock until there is news, the timeout passes or the stream ends.
 func (f *follower) await(ctx context.Context, news <-chan struct{}, timeout <-chan time.Time) (timedOut bool) {
 	f.engine.Release()
-	defer f.engine.Acquire()
+	defer f.engine.AcquireOrBusy()
 	select {
 	case <-timeout:
 		return true

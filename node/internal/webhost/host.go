@@ -50,20 +50,20 @@ func (h *Host) Stuck() bool { return h.engine.Stuck() }
 // Admits implements web.Node.
 func (h *Host) Admits(password string) (admitted, required bool) {
 	var want string
-	h.engine.Do(func(s *engine.State) { want = s.Settings().Password })
+	h.engine.DoOrBusy(func(s *engine.State) { want = s.Settings().Password })
 	return engine.PasswordMatches(want, []byte(password)), want != ""
 }
 
 // MaxMessageBytes implements web.Node.
 func (h *Host) MaxMessageBytes() int64 {
-	s := h.engine.Acquire()
+	s := h.engine.AcquireOrBusy()
 	defer h.engine.Release()
 	return int64(s.Settings().Parser.MaxBulk)
 }
 
 // Figures implements web.Node.
 func (h *Host) Figures() (f *figures.Figures) {
-	h.engine.Do(func(s *engine.State) { f = s.Figures() })
+	h.engine.DoOrBusy(func(s *engine.State) { f = s.Figures() })
 	if expiry := h.options.CertificateExpiry; expiry != nil {
 		f.Server.CertificateExpiry = expiry()
 	}
@@ -74,7 +74,7 @@ func (h *Host) Figures() (f *figures.Figures) {
 func (h *Host) Details() (d web.Details) {
 	d.Channels, d.Slowest = h.rankings.get(h.engine)
 	var events []engine.MeshEvent
-	h.engine.Do(func(s *engine.State) { events = s.RecentEvents() })
+	h.engine.DoOrBusy(func(s *engine.State) { events = s.RecentEvents() })
 	for _, e := range events {
 		d.Events = append(d.Events, web.Event{Time: e.Time, Event: string(e.Type), Node: e.Node, Reason: string(e.Reason)})
 	}

@@ -8,7 +8,7 @@ import (
 )
 
 var clientCommands = []command.Spec{
-	command.Define("client", nil, -2, 0, command.NoKeys, "", "Manages the connections of this node."),
+	command.Define("client", nil, -2, command.NoScript, command.NoKeys, "", "Manages the connections of this node."),
 	command.Define("client|id", clientID, 2, 0, command.NoKeys, "", "Returns the connection's id on this node."),
 	command.Define("client|setname", clientSetName, 3, 0, command.NoKeys, "name", "Names the connection."),
 	command.Define("client|getname", clientGetName, 2, 0, command.NoKeys, "", "Returns the connection's name."),

@@ -23,7 +23,7 @@ var (
 // Commands lists the pub/sub commands.
 func Commands() []command.Spec {
 	const (
-		subscribes = command.Messaging | command.WhileSubscribed | command.Subscribes
+		subscribes = command.Messaging | command.WhileSubscribed | command.Subscribes | command.NoScript
 		publishes  = command.Messaging | command.Fast | command.Publishes
 	)
 	return command.InGroup(command.PubSub, []command.Spec{

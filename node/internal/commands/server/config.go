@@ -11,7 +11,7 @@ import (
 )
 
 var configCommands = []command.Spec{
-	command.Define("config", nil, -2, 0, command.NoKeys, "", "Reads and changes the settings of this node."),
+	command.Define("config", nil, -2, command.NoScript, command.NoKeys, "", "Reads and changes the settings of this node."),
 	command.Define("config|get", configGet, -3, command.Admin, command.NoKeys, "pattern [pattern ...]", "Returns the settings whose names match."),
 	command.Define("config|set", configSet, -4, command.Admin, command.NoKeys, "name value [name value ...]", "Changes settings until the node stops: all that are given, or none."),
 	command.Define("config|resetstat", configResetStat, 2, command.Admin, command.NoKeys, "", "Clears the counters of INFO stats."),
@@ -20,6 +20,11 @@ var configCommands = []command.Spec{
 func configGet(c *command.Context) {
 	all, _ := c.Config.Draft()
 	all = slices.DeleteFunc(all, func(s setting.Setting) bool { return s.Secret })
+	for _, s := range all {
+		if s.Name = s.Alias; s.Name != "" {
+			all = append(all, s)
+		}
+	}
 	var found []string // names and values in turn
 	for _, arg := range c.Args[2:] {
 		if !c.NameFits(gossip.Pattern, arg) {

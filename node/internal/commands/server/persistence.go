@@ -7,9 +7,9 @@ import (
 )
 
 var persistenceCommands = []command.Spec{
-	command.Define("save", save, 1, command.Admin|command.NoMulti, command.NoKeys, "", "Writes a snapshot and answers when it is on disk; other clients go on."),
-	command.Define("bgsave", bgsave, -1, command.Admin, command.NoKeys, "[SCHEDULE]", "Starts to write a snapshot."),
-	command.Define("bgrewriteaof", bgrewriteaof, 1, command.Admin, command.NoKeys, "", "Starts to rewrite the append-only log."),
+	command.Define("save", save, 1, command.NoScript|command.Admin|command.NoMulti, command.NoKeys, "", "Writes a snapshot and answers when it is on disk; other clients go on."),
+	command.Define("bgsave", bgsave, -1, command.NoScript|command.Admin, command.NoKeys, "[SCHEDULE]", "Starts to write a snapshot."),
+	command.Define("bgrewriteaof", bgrewriteaof, 1, command.NoScript|command.Admin, command.NoKeys, "", "Starts to rewrite the append-only log."),
 	command.Define("lastsave", lastsave, 1, command.Fast, command.NoKeys, "", "Returns the Unix time of the last snapshot."),
 }
 

@@ -13,7 +13,7 @@ import (
 func Commands() []command.Spec {
 	return command.InGroup(command.Server, []command.Spec{
 		command.Define("info", info, -1, 0, command.NoKeys, "[section ...]", "Reports on this node."),
-		command.Define("role", role, 1, command.Fast, command.NoKeys, "", "Answers that this node is a master without replicas."),
+		command.Define("role", role, 1, command.Fast|command.NoScript, command.NoKeys, "", "Answers that this node is a master without replicas."),
 		command.Define("time", serverTime, 1, command.Fast, command.NoKeys, "", "Returns this node's clock in seconds and microseconds."),
 		command.Define("cluster", cluster, -2, 0, command.NoKeys, "subcommand", "Is refused as by a standalone Redis; connect in standalone mode."),
 	}, meshCommands, configCommands, memoryCommands, persistenceCommands, introspectionCommands)

@@ -8,13 +8,13 @@ import (
 
 // Commands lists the commands of transactions.
 func Commands() []command.Spec {
-	const control = command.Fast | command.Unqueued
+	const control = command.Fast | command.Unqueued | command.NoScript | command.WhileBusy
 	return command.InGroup(command.Transactions, []command.Spec{
 		command.Define("multi", begin, 1, control, command.NoKeys, "", "Starts to queue commands."),
-		command.Define("exec", exec, 1, command.Unqueued|command.EndsMulti|command.RunsQueue, command.NoKeys, "", "Runs the queued commands with nothing in between; their messages travel as one."),
+		command.Define("exec", exec, 1, command.Unqueued|command.EndsMulti|command.RunsQueue|command.NoScript, command.NoKeys, "", "Runs the queued commands with nothing in between; their messages travel as one."),
 		command.Define("discard", discard, 1, control|command.EndsMulti, command.NoKeys, "", "Drops the queued commands."),
 		command.Define("watch", watch, -2, control, command.AllKeys, "key [key ...]", "Makes the next EXEC fail if one of these keys changes first."),
-		command.Define("unwatch", unwatch, 1, command.Fast, command.NoKeys, "", "Forgets the watched keys."),
+		command.Define("unwatch", unwatch, 1, control&^command.Unqueued, command.NoKeys, "", "Forgets the watched keys."),
 	})
 }
 

@@ -76,3 +76,9 @@ func (b *Buffer) insertMulti(at place) {
 	b.chunks[at.chunk] = slices.Insert(b.chunks[at.chunk], at.offset, []byte(multiCommand)...)
 	b.size += len(multiCommand)
 }
+
+// truncate goes back to a place, at which the buffer had a size.
+func (b *Buffer) truncate(at place, size int) {
+	b.chunks, b.size = slices.Delete(b.chunks, at.chunk+1, len(b.chunks)), size
+	b.chunks[at.chunk] = b.chunks[at.chunk][:at.offset]
+}

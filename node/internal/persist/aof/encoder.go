@@ -75,3 +75,11 @@ func (e *Encoder) End(buffer *Buffer) int {
 	e.writes = 0
 	return buffer.Len() - e.sizeBefore
 }
+
+// Drop takes the open batch out of the buffer.
+func (e *Encoder) Drop(buffer *Buffer) {
+	if e.writes > 0 {
+		buffer.truncate(e.start, e.sizeBefore)
+		e.writes, e.selected = 0, false
+	}
+}

@@ -126,6 +126,9 @@ func (j *Journal) EndLocked() {
 	}
 }
 
+// DropBatchLocked takes back the open atomic batch.
+func (j *Journal) DropBatchLocked() { j.encoder.Drop(j.pending) }
+
 // AppendedLocked returns the position after the last closed batch.
 func (j *Journal) AppendedLocked() Position { return j.appended }
 
