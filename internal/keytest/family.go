@@ -32,6 +32,9 @@ type family struct {
 	// Such a command is never generated. It is asked about those of every family,
 	// with args[0] in upper case and perhaps no other argument.
 	departs func(args []string) string
+	// prepare returns commands to generate right before one, so that a node and Redis 7.0
+	// treat it alike. It is asked as departs is.
+	prepare func(args []string) [][]string
 	// outsideKeys marks a family whose handlers are not in commands/keys, so that
 	// only tests that ask for it get it.
 	outsideKeys bool
@@ -76,4 +79,15 @@ func departs(args []string) bool {
 		}
 	}
 	return false
+}
+
+// prepared returns a command, after those that prepare for it.
+func prepared(args []string) (commands [][]string) {
+	upper := slices.Concat([]string{strings.ToUpper(args[0])}, args[1:])
+	for _, name := range Families() {
+		if prepare := families[name].prepare; prepare != nil {
+			commands = append(commands, prepare(upper)...)
+		}
+	}
+	return append(commands, args)
 }

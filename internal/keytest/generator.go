@@ -22,6 +22,7 @@ type Generator struct {
 	entries   int // of streams
 	templates []string
 	rare      []string
+	queued    [][]string
 }
 
 // NewGenerator returns the generator for a seed and the named families. With no
@@ -43,11 +44,14 @@ func (g *Generator) Key() string { return g.pick(words["key"]) }
 
 // Next returns a command.
 func (g *Generator) Next() []string {
-	for {
+	for len(g.queued) == 0 {
 		if args := g.candidate(); !departs(args) {
-			return args
+			g.queued = prepared(args)
 		}
 	}
+	args := g.queued[0]
+	g.queued = g.queued[1:]
+	return args
 }
 
 func (g *Generator) candidate() []string {

@@ -29,7 +29,7 @@ var _ = register(Streams, family{
 		"XRANGE|XREVRANGE xkey xbound xbound COUNT,index?",
 		"XRANGE,xkey,-,+|XREVRANGE,xkey,+,- COUNT,index?",
 		"XREAD COUNT,index? STREAMS xkey,xfrom|xkey,xkey,xfrom,xfrom",
-		"XSETID xkey xid|xnew ENTRIESADDED,xcount? MAXDELETEDID,xid?",
+		"XSETID xkey xnew ENTRIESADDED,xcount? MAXDELETEDID,xid?",
 		"XINFO STREAM xkey FULL|FULL,COUNT,index|COUNT,1?",
 	},
 	rare: []string{
@@ -75,12 +75,19 @@ var _ = register(Streams, family{
 		"XINFO": func(_ []string, reply redistest.Frame) string { return WithoutStreamTimes(reply).String() },
 		"XREAD": withoutUnbalanced,
 	},
+	departs: func(args []string) string {
+		// The whole IDs that XSETID gets are no less than any that XDEL got.
+		partial := func(id string) bool { _, err := strconv.ParseUint(strings.Trim(id, " +"), 10, 64); return err == nil }
+		if len(args) > 2 && (args[0] == "XSETID" && partial(args[2]) || args[0] == "XDEL" && slices.ContainsFunc(args[2:], partial)) {
+			return "Redis 7.0 lets XSETID go below a deleted entry"
+		}
+		return ""
+	},
 })
 
-// In Redis 7.0, XREADGROUP, XCLAIM and XAUTOCLAIM add their consumer only when it gets an entry, and in
-// 7.2 always. A test of this family has to make up for that.
 var _ = register(ConsumerGroups, family{
 	outsideKeys: true,
+	prepare:     createConsumers,
 	templates: []string{
 		"XGROUP CREATE xkey xgroup 0|$|xid MKSTREAM? ENTRIESREAD,xcount?",
 		"XGROUP SETID,xkey,xgroup,xfrom|SETID,xkey,xgroup,xbound,ENTRIESREAD,xcount|CREATECONSUMER,xkey,xgroup,xconsumer",
@@ -116,6 +123,22 @@ var _ = register(ConsumerGroups, family{
 	},
 })
 
+// createConsumers adds a command's consumer beforehand. Redis 7.0 adds it only if it gets an entry, and 7.2 always.
+func createConsumers(args []string) (commands [][]string) {
+	var keys []string
+	switch at := slices.Index(args, "STREAMS"); {
+	case len(args) < 4:
+	case args[0] == "XCLAIM", args[0] == "XAUTOCLAIM":
+		keys = args[1:2]
+	case args[0] == "XREADGROUP" && at > 0:
+		keys = args[at+1:][:(len(args)-at)/2]
+	}
+	for _, key := range keys {
+		commands = append(commands, []string{"XGROUP", "CREATECONSUMER", key, args[2], args[3]})
+	}
+	return commands
+}
+
 const trimming = "MAXLEN,xcount|MAXLEN,=,20|MAXLEN,~,xcount|MINID,xid|MINID,~,xid"
 
 func entryID(n int) string { return fmt.Sprint(n/3, "-", n%3) }
@@ -142,7 +165,7 @@ func WithoutStreamTimes(reply redistest.Frame) redistest.Frame {
 	var items []redistest.Frame
 	for i := 0; i < len(reply.Items); i++ {
 		switch item := reply.Items[i]; item.Text {
-		case "radix-tree-nodes", "seen-time", "active-time", "idle", "inactive":
+		case "radix-tree-keys", "radix-tree-nodes", "seen-time", "active-time", "idle", "inactive":
 			i++
 		case "pending":
 			i++

@@ -170,7 +170,8 @@ func FuzzRead(f *testing.F) {
 			}
 			return
 		}
-		if again, err := decode(encode(t, entries)); err != nil || !reflect.DeepEqual(again, entries) {
+		entries = slices.DeleteFunc(entries, func(e Entry) bool { return e.Type == Stream }) // left to FuzzStream
+		if again, err := decode(encode(t, entries)); err != nil || len(again)+len(entries) > 0 && !reflect.DeepEqual(again, entries) {
 			t.Fatalf("read %v, then %v, %v", entries, again, err)
 		}
 	})

@@ -40,12 +40,19 @@ func (s *Stream) AddNode(base ID, pack []byte) error {
 	c.skip(names)
 	c.expect(0)
 	b.head = c.at - start
-	entries := 0
-	for ; c.left > 0 && !c.damaged; entries++ {
-		c.entry(names)
+	live, deleted := 0, 0
+	for c.left > 0 && !c.damaged {
+		if c.entry(names)&flagDeleted == 0 {
+			live++
+		} else {
+			deleted++
+		}
 	}
-	if c.damaged || entries != b.live+b.deleted {
+	if c.damaged || live != b.live || deleted != b.deleted {
 		return errDamagedNode
+	}
+	if live == 0 {
+		return nil // Redis can keep a node that it has trimmed to nothing
 	}
 	b.run = bytes.Clone(run[start:])
 	return s.addInOrder(b)
@@ -54,25 +61,20 @@ func (s *Stream) AddNode(base ID, pack []byte) error {
 // addInOrder allows a deleted entry to be greater than those after it, as XSETID can bring about.
 func (s *Stream) addInOrder(b *block) error {
 	e, _ := s.Last()
-	previous, live := e.ID, 0
-	if b.live > 0 && !previous.Before(b.base) {
+	previous := e.ID
+	if !previous.Before(b.base) {
 		return errNodeOrder
 	}
 	for at := b.head; at < len(b.run); at = e.end {
 		b.decode(&e, at)
-		if b.last = e.ID; e.isLive() && e.ID.Before(b.base) || b.live > 0 && !previous.Before(e.ID) {
+		if b.last = e.ID; e.isLive() && e.ID.Before(b.base) || !previous.Before(e.ID) {
 			return errNodeOrder
 		}
 		if e.isLive() {
-			previous, live = e.ID, live+1
+			previous = e.ID
 		}
 	}
-	if live != b.live {
-		return errDamagedNode
-	}
-	if live > 0 {
-		s.appendBlock(b)
-	}
+	s.appendBlock(b)
 	return nil
 }
 
@@ -114,10 +116,10 @@ func (c *checker) skip(elements int) {
 	}
 }
 
-func (c *checker) entry(sharedNames int) {
+func (c *checker) entry(sharedNames int) (flags int64) {
 	before := c.left
 	c.require(c.run[c.at] <= flagDeleted|flagSharedNames)
-	flags := c.integer()
+	flags = c.integer()
 	c.integer()
 	c.integer()
 	if flags&flagSharedNames != 0 {
@@ -126,4 +128,5 @@ func (c *checker) entry(sharedNames int) {
 		c.skip(2 * c.count())
 	}
 	c.expect(before - c.left)
+	return flags
 }

@@ -51,20 +51,6 @@ func (o observed) do(args []string, watched string) (result outcome) {
 	return result
 }
 
-// addIdleConsumers makes Redis 7.0 add the consumers that 7.2 adds although they got nothing.
-func addIdleConsumers(redis observed, args []string, got outcome, want *outcome) {
-	if !slices.Contains([]string{"XREADGROUP", "XCLAIM", "XAUTOCLAIM"}, strings.ToUpper(args[0])) {
-		return
-	}
-	for _, event := range got.events {
-		if key, added := strings.CutPrefix(event, "xgroup-createconsumer "); added && !slices.Contains(want.events, event) {
-			want.events = append(want.events, redis.do([]string{"XGROUP", "CREATECONSUMER", key, args[2], args[3]}, key).events...)
-		}
-	}
-	slices.Sort(got.events)
-	slices.Sort(want.events)
-}
-
 func newGenerator(seed uint64) *keytest.Generator {
 	return keytest.NewGenerator(seed, keytest.Streams, keytest.ConsumerGroups)
 }
@@ -79,12 +65,7 @@ func TestRepliesNotificationsAndWatchesMatchRedis(t *testing.T) {
 				if step%500 == 0 {
 					args = []string{"MSET", "string1", "a", "string2", "b", "hash1", "c", "list1", "d"}
 				}
-				got := node.do(args, "stream1")
-				if strings.HasSuffix(got.reply, "current max_deleted_entry_id") {
-					continue // Redis 7.0 lacks this check
-				}
-				want := redis.do(args, "stream1")
-				addIdleConsumers(redis, args, got, &want)
+				got, want := node.do(args, "stream1"), redis.do(args, "stream1")
 				if got.reply != want.reply || got.dirty != want.dirty || !slices.Equal(got.events, want.events) {
 					t.Fatalf("step %d: %q\ngot  %+v\nwant %+v", step, args, got, want)
 				}
@@ -126,7 +107,13 @@ func TestLongStreamsHaveRedisBlocks(t *testing.T) {
 	random, added := rand.New(rand.NewPCG(1, 1)), 0
 	for step := range *steps {
 		args := longStreamCommand(random, &added)
-		if got, want := keytest.Normalize(args, node.Do(args...)), keytest.Normalize(args, redis.Do(args...)); got != want {
+		describe := func(reply redistest.Frame) string {
+			if args[0] == "XINFO" {
+				return reply.Field("radix-tree-keys").Text + " blocks " + keytest.Normalize(args, reply)
+			}
+			return reply.String()
+		}
+		if got, want := describe(node.Do(args...)), describe(redis.Do(args...)); got != want {
 			t.Fatalf("step %d: %.80q\ngot  %.400s\nwant %.400s", step, args, got, want)
 		}
 	}
