@@ -2,6 +2,7 @@ package keytest
 
 import (
 	"fmt"
+	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -80,6 +81,9 @@ var _ = register(Streams, family{
 		partial := func(id string) bool { _, err := strconv.ParseUint(strings.Trim(id, " +"), 10, 64); return err == nil }
 		if len(args) > 2 && (args[0] == "XSETID" && partial(args[2]) || args[0] == "XDEL" && slices.ContainsFunc(args[2:], partial)) {
 			return "Redis 7.0 lets XSETID go below a deleted entry"
+		}
+		if (args[0] == "XSETID" || args[0] == "XGROUP") && slices.Contains(args, strconv.Itoa(math.MaxInt64)) {
+			return "a count of entries read that overflows becomes unknown, and in Redis negative"
 		}
 		return ""
 	},

@@ -61,9 +61,9 @@ func TestRepliesNotificationsAndWatchesMatchRedis(t *testing.T) {
 			node, redis := observe(t, nodetest.Start(t).Addr(), 2+seed%2), observe(t, redistest.StartRedis(t), 2+seed%2)
 			generator := newGenerator(seed)
 			for step := range *steps {
-				args := generator.Next()
-				if step%500 == 0 {
-					args = []string{"MSET", "string1", "a", "string2", "b", "hash1", "c", "list1", "d"}
+				args := []string{"MSET", "string1", "a", "string2", "b", "hash1", "c", "list1", "d"}
+				if step%500 != 0 {
+					args = generator.Next()
 				}
 				got, want := node.do(args, "stream1"), redis.do(args, "stream1")
 				if got.reply != want.reply || got.dirty != want.dirty || !slices.Equal(got.events, want.events) {
