@@ -11,15 +11,6 @@ import (
 	"github.com/grapevine-pubsub/grapevine/node"
 )
 
-func infoNumber(t *testing.T, c *redistest.Client, field string) int {
-	t.Helper()
-	n, err := strconv.Atoi(c.Do("INFO").InfoField(field))
-	if err != nil {
-		t.Fatalf("%s: %v", field, err)
-	}
-	return n
-}
-
 // setKeys stores so many small keys with one command.
 func setKeys(c *redistest.Client, prefix string, count int) {
 	args := []string{"MSET"}

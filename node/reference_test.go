@@ -67,6 +67,7 @@ func (r *referenceTables) check(t *testing.T, path string) {
 func TestCommandReference(t *testing.T) {
 	titles := map[string]string{
 		"pubsub": "Pub/sub", "connection": "Connections", "transactions": "Transactions", "scripting": "Scripts", "server": "Server", "generic": "Keys",
+		"bitmap": "Bits", "hyperloglog": "HyperLogLog",
 		"string": "Strings", "hash": "Hashes", "list": "Lists", "set": "Sets", "sorted-set": "Sorted sets", "stream": "Streams",
 	}
 	tables := newReferenceTables("Command", "What it does")

@@ -28,6 +28,9 @@ var _ = register("collections", family{
 		if (args[0] == "ZRANK" || args[0] == "ZREVRANK") && len(args) == 4 {
 			return "7.2 has WITHSCORE"
 		}
+		if args[0] == "LPOS" && slices.Contains(args, "-9223372036854775808") {
+			return "7.2 refuses the lowest rank"
+		}
 		return ""
 	},
 })

@@ -96,7 +96,7 @@ func startWithSubscribers(t *testing.T, dir string, flags ...string) (*server, *
 
 func checkFullLog(t *testing.T, disk smallDisk, flags ...string) {
 	s, c, subscribers := startWithSubscribers(t, disk.dir, flags...)
-	run(t, c, "SET kept 1")
+	run(t, c, "SET kept 1; PFADD visitors a b")
 	saved := copyOf(t, disk.dir)
 	disk.fill(s)
 	acknowledged := pushUntilCutOff(t, s.dial())
@@ -119,6 +119,7 @@ func checkFullLog(t *testing.T, disk smallDisk, flags ...string) {
 		t.Errorf("aof_last_write_status is %q", status)
 	}
 	c.Check(`"1"`, "GET", "kept")
+	c.Check(":2", "PFCOUNT", "visitors")
 	c.Check(":2", "PUBLISH", "c", "alive")
 	for _, subscriber := range subscribers {
 		for n := range acknowledged {
@@ -152,7 +153,8 @@ func TestAReadWaitsForTheWritesThatItCouldShow(t *testing.T) {
 		held   []string
 		spares bool // the other keys
 	}{
-		{"SET a 2", []string{"GET a", "MGET b a", "DBSIZE", "KEYS *"}, true},
+		{"SET a 2", []string{"GET a", "MGET b a", "DBSIZE", "KEYS *", "SORT_RO list GET *"}, true},
+		{"COPY a b", []string{"GET b"}, true},
 		{"RENAME a b", []string{"EXISTS a", "GET b"}, true},
 		{"MULTI;DEL a;SADD b 1;EXEC", []string{"TTL a", "SCARD b"}, true},
 		{"FLUSHALL", []string{"GET a"}, false},
@@ -161,7 +163,7 @@ func TestAReadWaitsForTheWritesThatItCouldShow(t *testing.T) {
 		t.Run(test.write, func(t *testing.T) {
 			s := start(t, t.TempDir(), always...)
 			c := s.dial()
-			run(t, c, "SET a 1")
+			run(t, c, "SET a 1; RPUSH list 0")
 			send := func(commands string) *redistest.Client {
 				sender, name := s.dial(), "after-"+strings.NewReplacer(" ", "-", ";", "-").Replace(commands)
 				sender.SendRaw(inline(commands + ";CLIENT SETNAME " + name))

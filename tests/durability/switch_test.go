@@ -119,3 +119,13 @@ func TestTheSingleFileOfRedis6IsDeletedOnceReplaced(t *testing.T) {
 		})
 	}
 }
+
+func TestASnapshotThatDiffersOnlyInAStreamIsReported(t *testing.T) {
+	dir := t.TempDir()
+	s := start(t, dir, always...)
+	run(t, s.dial(), "XADD s 1-1 f logged")
+	s.stop()
+	backdate(t, dir)
+	run(t, start(t, dir).dial(), "XADD s 1-1 f saved; SAVE")
+	start(t, dir, always...).expectUnloadedFileReport(dir)
+}

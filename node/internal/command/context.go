@@ -50,7 +50,7 @@ func NewDetachedContext(store *keyspace.Store, replies *reply.Writer) *Context {
 // Run runs a handler as the command that spec describes, with c.Args.
 func (c *Context) Run(spec *Spec, handler Handler) {
 	handler(c)
-	if spec.Flags.OnlyReadsNamedKeys() && c.Client.Tracking.Wanted() {
+	if spec.Flags&(ReadOnly|RunsScript) == ReadOnly && c.Client.Tracking.Wanted() {
 		for key := range spec.Keys.In(c.Args) {
 			c.State.TrackRead(c.Client, key)
 		}

@@ -82,6 +82,8 @@ const (
 	Server       Group = "server"
 	Generic      Group = "generic"
 	String       Group = "string"
+	Bitmap       Group = "bitmap"
+	HyperLogLog  Group = "hyperloglog"
 	Hash         Group = "hash"
 	List         Group = "list"
 	Set          Group = "set"
@@ -128,6 +130,10 @@ const (
 	RunsQueue
 	// Publishes marks a command that may add to the replay log.
 	Publishes
+	// Caches marks a ReadOnly command that may store its answer in a key, and is then logged.
+	Caches
+	// ReadsUnnamed marks a ReadOnly command that may read keys besides those that it names.
+	ReadsUnnamed
 	// Subscribes marks a command that changes subscriptions.
 	Subscribes
 )
@@ -136,7 +142,7 @@ const (
 const UsesKeys = Write | ReadOnly | RunsScript
 
 // OnlyReadsNamedKeys reports whether the command does no more with keys than read those among its arguments.
-func (f Flags) OnlyReadsNamedKeys() bool { return f&(ReadOnly|RunsScript) == ReadOnly }
+func (f Flags) OnlyReadsNamedKeys() bool { return f&(ReadOnly|RunsScript|ReadsUnnamed) == ReadOnly }
 
 // Has reports whether any of the given flags is set.
 func (f Flags) Has(flags Flags) bool { return f&flags != 0 }

@@ -77,7 +77,7 @@ func fill[C any](entry rdb.Entry, add func(*C, rdb.Element)) *C {
 func (d *dataset) Apply(db int, args [][]byte) error {
 	spec, _ := d.table.Resolve(args)
 	switch {
-	case spec == nil || !spec.Flags.Has(command.Write):
+	case spec == nil || !spec.Flags.Has(command.Write|command.Caches):
 		return fmt.Errorf("the command %.40q is not supported; if Redis wrote this log, run BGREWRITEAOF there, which leaves only data", args[0])
 	case !spec.Accepts(len(args)):
 		return fmt.Errorf("wrong number of arguments for %s", spec.Name)

@@ -55,6 +55,11 @@ func (db *DB) Announce(key []byte, event Event, effect [][]byte) {
 	db.store.announce(Change{DB: db.index, Key: key, Class: event.Class, Event: event.Name, Modified: true, Effect: effect})
 }
 
+// Log gives the hook the effect of a command that read a key here, and modified one that may be in another database.
+func (db *DB) Log(key []byte, effect [][]byte) {
+	db.store.announce(Change{DB: db.index, Key: key, Effect: effect})
+}
+
 // announceUnmodified tells the hook of an event that modifies nothing by itself.
 func (db *DB) announceUnmodified(key []byte, class Class, event string) {
 	db.store.announce(Change{DB: db.index, Key: key, Class: class, Event: event})

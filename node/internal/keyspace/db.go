@@ -28,7 +28,7 @@ const (
 	ForReading Access = iota
 	// ForWriting only counts as a use.
 	ForWriting
-	// ForInspecting is ForReading that is no use of the key, as in TYPE, TTL, EXISTS and OBJECT.
+	// ForInspecting is ForReading that is no use of the key, as in TYPE, TTL and EXISTS.
 	ForInspecting
 	// Quietly does none of these.
 	Quietly

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/grapevine-pubsub/grapevine/node/internal/rdb"
+	"github.com/grapevine-pubsub/grapevine/node/internal/stream"
 )
 
 // holdsLoadedKeys reports whether a snapshot file has the same live keys as the dataset.
@@ -77,8 +78,11 @@ func (d digester) ofEntry(entry rdb.Entry) uint64 {
 		content uint64
 	}
 	var content uint64
-	if entry.Type == rdb.String {
+	switch entry.Type {
+	case rdb.String:
 		content = maphash.Bytes(d.seed, entry.Value)
+	case rdb.Stream:
+		content = d.ofStream(entry.Stream)
 	}
 	for i, element := range entry.Elements {
 		if entry.Type != rdb.List {
@@ -87,4 +91,26 @@ func (d digester) ofEntry(entry rdb.Entry) uint64 {
 		content += maphash.Comparable(d.seed, placedElement{element, i})
 	}
 	return maphash.Comparable(d.seed, summary{entry.Key, entry.Type, content})
+}
+
+// ofStream leaves out the times and counters that replaying a log does not bring back exactly.
+func (d digester) ofStream(s *stream.Stream) uint64 {
+	var sum maphash.Hash
+	sum.SetSeed(d.seed)
+	maphash.WriteComparable(&sum, s.LastID)
+	for entry := range s.Range(stream.Everything, false) {
+		maphash.WriteComparable(&sum, entry.ID)
+		for item := range entry.Items() {
+			maphash.WriteComparable(&sum, item.Int+int64(maphash.Bytes(d.seed, item.Text)))
+		}
+	}
+	for g := range s.Groups() {
+		maphash.WriteComparable(&sum, g.Name)
+		maphash.WriteComparable(&sum, g.LastID)
+		for p := range g.Pending(stream.Everything, nil) {
+			maphash.WriteComparable(&sum, p.ID)
+			maphash.WriteComparable(&sum, p.Consumer)
+		}
+	}
+	return sum.Sum64()
 }

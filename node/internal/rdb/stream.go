@@ -70,6 +70,9 @@ func (w *Writer) rawID(id stream.ID) {
 	w.buffer = binary.BigEndian.AppendUint64(binary.BigEndian.AppendUint64(w.buffer, id.Millis), id.Sequence)
 }
 
+// groupCost is about the bytes that a group or a consumer takes beyond its name.
+const groupCost = 6 * elementCost
+
 func (r *reader) stream(layout byte) {
 	s := stream.New()
 	r.entry.Type, r.entry.Stream = Stream, s
@@ -87,7 +90,7 @@ func (r *reader) stream(layout byte) {
 		r.id() // of the first entry
 		s.MaxDeletedID, s.Added = r.id(), int64(r.length())
 	}
-	for n := r.length(); n > 0 && r.err == nil; n-- {
+	for n := r.length(); n > 0 && r.admit(groupCost); n-- {
 		r.group(s, layout)
 	}
 }
@@ -109,7 +112,7 @@ func (r *reader) group(s *stream.Stream, layout byte) {
 		r.require(!repeated, "a pending entry appears twice")
 		unowned[p.ID] = p
 	}
-	for n := r.length(); n > 0 && r.err == nil; n-- {
+	for n := r.length(); n > 0 && r.admit(groupCost); n-- {
 		c, added := s.EditConsumer(g, r.blob())
 		r.require(added, "a consumer appears twice")
 		c.Seen = int64(r.uint64())

@@ -180,7 +180,7 @@ func FuzzArguments(f *testing.F) {
 		f.Add(uint8(i), "k 0x1.8 -1e-4940")
 	}
 	f.Fuzz(func(t *testing.T, choice uint8, line string) {
-		name := specs[int(choice)%len(specs)].Name
+		name := strings.ReplaceAll(specs[int(choice)%len(specs)].Name, "|", " ")
 		if name == "srandmember" || name == "hrandfield" || name == "zrandmember" {
 			t.Skip("its reply may be cut short")
 		}

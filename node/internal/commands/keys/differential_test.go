@@ -49,7 +49,7 @@ func (o oracle) do(args []string, watched string) (reply redistest.Frame, events
 
 func (s *session) events() (events []string) {
 	for _, change := range s.changes {
-		if change.Kind == keyspace.OneKey {
+		if change.Event != "" {
 			events = append(events, fmt.Sprintf("__keyevent@%d__:%s %s", change.DB, change.Event, change.Key))
 		}
 	}
@@ -57,7 +57,7 @@ func (s *session) events() (events []string) {
 }
 
 func (s *session) modified(key string) bool {
-	return slices.ContainsFunc(s.changes, func(c keyspace.Change) bool { return c.Modified && string(c.Key) == key })
+	return slices.ContainsFunc(s.changes, func(c keyspace.Change) bool { return c.Modified && c.DB == s.Client.DB && string(c.Key) == key })
 }
 
 func TestRepliesNotificationsAndWatchesMatchRedis(t *testing.T) {
@@ -102,7 +102,10 @@ func TestRepliesNotificationsAndWatchesMatchRedis(t *testing.T) {
 func TestGeneratorReachesEveryCommand(t *testing.T) {
 	seen, generator := map[string]bool{}, keytest.NewGenerator(0)
 	for range 40000 {
-		seen[named(generator.Next()[0]).Name] = true
+		args := asBytes(generator.Next())
+		if spec, _ := table.Resolve(args); spec != nil {
+			seen[spec.Name], seen[table.Find(args[0]).Name] = true, true
+		}
 	}
 	for _, spec := range specs {
 		if !seen[spec.Name] {

@@ -23,8 +23,11 @@ func (s *session) randomWrite(generator *keytest.Generator, step int) (effects [
 		if change.Effect != nil {
 			effects = append(effects, []string{"SELECT", strconv.Itoa(change.DB)}, asStrings(change.Effect))
 		}
-		if change.Event != "expired" && change.Modified {
-			modified, own = 1, own+min(len(change.Effect), 1)
+		if change.Event != "expired" {
+			own += min(len(change.Effect), 1)
+			if change.Modified {
+				modified = 1
+			}
 		}
 	}
 	if own != modified {

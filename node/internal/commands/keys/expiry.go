@@ -12,8 +12,10 @@ var expiryCommands = []command.Spec{
 	command.Define("pexpire", expire("pexpire", milliseconds), -3, writes|fast, command.OneKey, "key milliseconds [NX|XX|GT|LT]", "Gives a key some milliseconds to live."),
 	command.Define("expireat", expire("expireat", unixSeconds), -3, writes|fast, command.OneKey, "key unix-seconds [NX|XX|GT|LT]", "Makes a key expire at a given second."),
 	command.Define("pexpireat", expire("pexpireat", unixMilliseconds), -3, writes|fast, command.OneKey, "key unix-milliseconds [NX|XX|GT|LT]", "Makes a key expire at a given millisecond."),
-	command.Define("ttl", timeLeft(seconds), 2, reads|fast, command.OneKey, "key", "Tells how many seconds a key has left."),
-	command.Define("pttl", timeLeft(milliseconds), 2, reads|fast, command.OneKey, "key", "Tells how many milliseconds a key has left."),
+	command.Define("ttl", lifespan(seconds), 2, reads|fast, command.OneKey, "key", "Tells how many seconds a key has left."),
+	command.Define("pttl", lifespan(milliseconds), 2, reads|fast, command.OneKey, "key", "Tells how many milliseconds a key has left."),
+	command.Define("expiretime", lifespan(unixSeconds), 2, reads|fast, command.OneKey, "key", "Tells at which second a key expires."),
+	command.Define("pexpiretime", lifespan(unixMilliseconds), 2, reads|fast, command.OneKey, "key", "Tells at which millisecond a key expires."),
 	command.Define("persist", func(c *command.Context) { c.Reply.Flag(persistKey(c)) }, 2, writes|fast, command.OneKey, "key", "Stops a key from expiring."),
 }
 
@@ -48,23 +50,28 @@ func unitNamed(arg []byte) timeUnit {
 
 func (u timeUnit) given() bool { return u != timeUnit{} }
 
+// origin returns the Unix millisecond from which the unit counts.
+func (u timeUnit) origin(c *command.Context) int64 {
+	if u.fromNow {
+		return c.Store.Now()
+	}
+	return 0
+}
+
 // parseDeadline reads an amount of time of at least lowest. The errors name the command.
 func parseDeadline(c *command.Context, name string, arg []byte, unit timeUnit, lowest int64) (int64, bool) {
 	amount, ok := c.Integer(arg)
 	if !ok {
 		return 0, false
 	}
-	var origin int64
-	if unit.fromNow {
-		origin = c.Store.Now()
-	}
+	origin := unit.origin(c)
 	if amount < lowest || amount > (math.MaxInt64-origin)/unit.milliseconds {
 		return 0, c.Fail("ERR invalid expire time in '" + name + "' command")
 	}
 	return origin + amount*unit.milliseconds, true
 }
 
-// lifetime is deadline for the string commands, which take positive amounts only.
+// parseLifetime is parseDeadline for the string commands, which take positive amounts only.
 func parseLifetime(c *command.Context, name string, arg []byte, unit timeUnit) (int64, bool) {
 	return parseDeadline(c, name, arg, unit, 1)
 }
@@ -151,15 +158,16 @@ func expire(name string, unit timeUnit) command.Handler {
 	}
 }
 
-func timeLeft(unit timeUnit) command.Handler {
+func lifespan(unit timeUnit) command.Handler {
 	return func(c *command.Context) {
-		switch value := c.DB().Lookup(c.Key(), keyspace.ForReading); {
+		switch value := c.DB().Lookup(c.Key(), keyspace.ForInspecting); {
 		case value == nil:
 			c.Reply.Int(-2)
 		case value.Deadline() == keyspace.NoDeadline:
 			c.Reply.Int(-1)
 		default:
-			c.Reply.Int((max(value.Deadline()-c.Store.Now(), 0) + unit.milliseconds/2) / unit.milliseconds)
+			span := max(value.Deadline()-unit.origin(c), 0)
+			c.Reply.Int(span/unit.milliseconds + span%unit.milliseconds*2/unit.milliseconds) // to the nearest
 		}
 	}
 }

@@ -20,7 +20,10 @@ import (
 // maxReply is where the writer of a test stops.
 const maxReply = 1 << 20
 
-var specs = Commands()
+var (
+	specs = Commands()
+	table = command.NewTable(specs)
+)
 
 func newContext(onChange func(keyspace.Change)) *command.Context {
 	replies := reply.NewWriter(&reply.Bound{Each: maxReply, Together: math.MaxInt64})
@@ -72,20 +75,14 @@ func asStrings(args [][]byte) (words []string) {
 	return words
 }
 
-func named(name string) *command.Spec {
-	name = strings.ToLower(name)
-	for i := range specs {
-		if specs[i].Name == name {
-			return &specs[i]
-		}
-	}
-	panic("no command " + name)
-}
+func named(name string) *command.Spec { return table.Find([]byte(name)) }
 
 func (s *session) run(args ...string) {
 	s.Args, s.changes = asBytes(args), nil
 	s.Reply.Buffer.Reset()
-	if spec := named(args[0]); spec.Accepts(len(args)) {
+	if spec, refusal := table.Resolve(s.Args); spec == nil {
+		s.Fail(refusal)
+	} else if spec.Accepts(len(args)) {
 		s.Run(spec, spec.Run)
 	} else {
 		s.Fail(command.ErrArity(spec.Name))

@@ -10,7 +10,9 @@ import (
 var keyCommands = []command.Spec{
 	command.Define("del", del, -2, writes, command.AllKeys, "key [key ...]", "Removes keys."),
 	command.Define("unlink", del, -2, writes|fast, command.AllKeys, "key [key ...]", "Removes keys, as DEL does."),
-	command.Define("exists", exists, -2, reads|fast, command.AllKeys, "key [key ...]", "Counts how many of the given keys are there."),
+	command.Define("exists", countKeys(keyspace.ForInspecting), -2, reads|fast, command.AllKeys, "key [key ...]", "Counts how many of the given keys are there."),
+	command.Define("touch", countKeys(keyspace.ForReading), -2, reads|fast, command.AllKeys, "key [key ...]", "Marks keys as just used, and counts those that are there."),
+	command.Define("randomkey", randomKey, 1, reads, command.NoKeys, "", "Names a key at random."),
 	command.Define("type", typeOf, 2, reads|fast, command.OneKey, "key", "Names the type of a key's value."),
 	command.Define("rename", rename, 3, writes, command.TwoKeys, "key newkey", "Moves a value to another key, replacing what was there."),
 	command.Define("renamenx", renameNX, 3, writes|fast, command.TwoKeys, "key newkey", "Moves a value to another key if that key is missing."),
@@ -35,18 +37,28 @@ func del(c *command.Context) {
 	c.Reply.Count(deleted)
 }
 
-func exists(c *command.Context) {
-	found := 0
-	for _, key := range c.Args[1:] {
-		if c.DB().Lookup(key, keyspace.ForReading) != nil {
-			found++
+func countKeys(access keyspace.Access) command.Handler {
+	return func(c *command.Context) {
+		found := 0
+		for _, key := range c.Args[1:] {
+			if c.DB().Lookup(key, access) != nil {
+				found++
+			}
 		}
+		c.Reply.Count(found)
 	}
-	c.Reply.Count(found)
+}
+
+func randomKey(c *command.Context) {
+	if key, found := c.DB().RandomKey(); found {
+		c.Reply.Bulk(key)
+	} else {
+		c.Reply.Null()
+	}
 }
 
 func typeOf(c *command.Context) {
-	if value := c.DB().Lookup(c.Key(), keyspace.ForReading); value != nil {
+	if value := c.DB().Lookup(c.Key(), keyspace.ForInspecting); value != nil {
 		c.Reply.Status(value.Type().String())
 	} else {
 		c.Reply.Status("none")

@@ -12,8 +12,10 @@ import (
 // Commands lists the commands on keys.
 func Commands() []command.Spec {
 	return slices.Concat(
-		command.InGroup(command.String, stringCommands, counterCommands),
-		command.InGroup(command.Generic, keyCommands, expiryCommands),
+		command.InGroup(command.String, stringCommands, counterCommands, substringCommands, lcsCommands),
+		command.InGroup(command.Bitmap, bitCommands, bitFieldCommands),
+		command.InGroup(command.HyperLogLog, hyperLogLogCommands),
+		command.InGroup(command.Generic, keyCommands, expiryCommands, copyCommands, dumpCommands, sortCommands, objectCommands),
 		command.InGroup(command.Connection, connectionCommands),
 		command.InGroup(command.Server, databaseCommands),
 		command.InGroup(command.Hash, hashCommands),

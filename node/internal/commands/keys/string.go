@@ -27,11 +27,21 @@ var eventSet = keyspace.Event{Class: keyspace.Strings, Name: "set"}
 
 // readText returns the string under the first key, until the next write.
 func readText(c *command.Context, access keyspace.Access) (text []byte, found, ok bool) {
-	value := c.DB().Lookup(c.Key(), access)
+	return readTextOf(c, c.Key(), access)
+}
+
+func readTextOf(c *command.Context, key []byte, access keyspace.Access) (text []byte, found, ok bool) {
+	text, found, ok = lookupText(c, key, access)
+	return text, found, ok || c.Fail(errWrongType)
+}
+
+// lookupText is readTextOf, except that it leaves the error for another type to the caller.
+func lookupText(c *command.Context, key []byte, access keyspace.Access) (text []byte, found, fits bool) {
+	value := c.DB().Lookup(key, access)
 	if value == nil {
 		return nil, false, true
 	}
-	return value.Bytes(), true, value.Type() == keyspace.TypeString || c.Fail(errWrongType)
+	return value.Bytes(), true, value.Type() == keyspace.TypeString
 }
 
 // replyText answers as GET does.
@@ -45,7 +55,7 @@ func replyText(c *command.Context) (found, ok bool) {
 	return found, ok
 }
 
-// store writes a string under the first key, with a plain SET as the effect.
+// storeText writes a string under the first key, with a plain SET as the effect.
 func storeText(c *command.Context, text []byte, deadline int64) {
 	db, key := c.DB(), c.Key()
 	db.SetString(key, text, deadline)
@@ -232,18 +242,12 @@ func storePairs(c *command.Context) {
 
 func appendString(c *command.Context) {
 	text, _, ok := readText(c, keyspace.ForWriting)
-	if !ok {
-		return
-	}
-	total := int64(len(text) + len(c.Args[2]))
-	// A log holds writes that were accepted, perhaps under a higher limit.
-	if total > c.Store.Limits.StringBytes && !c.Store.Loading() {
-		c.Fail("ERR string exceeds maximum allowed size (proto-max-bulk-len)")
+	if !ok || !checkGrowth(c, int64(len(text)), c.Args[2]) {
 		return
 	}
 	c.DB().Append(c.Key(), c.Args[2])
 	c.DB().Announce(c.Key(), keyspace.Event{Class: keyspace.Strings, Name: "append"}, c.Args)
-	c.Reply.Int(total)
+	c.Reply.Count(len(text) + len(c.Args[2]))
 }
 
 func strlen(c *command.Context) {
