@@ -62,8 +62,9 @@ func parsePendingQuery(c *command.Context) (q pendingQuery, ok bool) {
 }
 
 func xpending(c *command.Context) {
-	q, ok, summary := pendingQuery{}, true, len(c.Args) == 3
+	q, summary := pendingQuery{}, len(c.Args) == 3
 	if !summary {
+		var ok bool
 		if q, ok = parsePendingQuery(c); !ok {
 			return
 		}

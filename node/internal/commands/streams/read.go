@@ -48,7 +48,7 @@ type readOptions struct {
 
 func parseRead(c *command.Context, forGroup bool) (o readOptions, ok bool) {
 	for rest := c.Args[1:]; o.keys == nil; {
-		words := 0
+		var words int
 		if words, ok = o.parseOption(c, rest, forGroup); !ok {
 			return o, false
 		}
