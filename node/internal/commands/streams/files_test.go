@@ -137,3 +137,18 @@ func TestWeLoadTheStreamsOfRedis(t *testing.T) {
 		})
 	}
 }
+
+func TestStreamsPassThroughDumpRestoreAndCopy(t *testing.T) {
+	source, target := nodetest.Start(t).Dial(), nodetest.Start(t).Dial()
+	redis := redistest.Dial(t, redistest.StartRedis(t, "--sanitize-dump-payload", "yes"))
+	writeStreams(source, 1)
+	for _, key := range source.Do("KEYS", "*").Items {
+		redis.Check("+OK", "RESTORE", key.Text, "0", source.Do("DUMP", key.Text).Text)
+		target.Check("+OK", "RESTORE", "original", "0", redis.Do("DUMP", key.Text).Text)
+		target.Check(":1", "COPY", "original", key.Text)
+		target.Do("XTRIM", "original", "MAXLEN", "1")
+		target.Check(":1", "DEL", "original")
+	}
+	checkSameStreams(t, source, redis)
+	checkSameStreams(t, source, target)
+}
