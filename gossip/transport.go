@@ -11,11 +11,14 @@ import (
 
 	"github.com/hashicorp/memberlist"
 	"go.uber.org/zap"
+
+	"github.com/grapevine-pubsub/grapevine/internal/oslimit"
 )
 
 // maxPendingHandshakes bounds the incoming streams that have not yet shown themselves
 // to be links. Past it the oldest is closed, so that silent connections cannot
-// keep peers out.
+// keep peers out. Under a low limit on open files the bound is an eighth of that, which
+// is half of what a node keeps from its clients.
 const maxPendingHandshakes = 256
 
 // maxMemberlistStream bounds what an unknown sender can make memberlist buffer before
@@ -27,16 +30,20 @@ const maxMemberlistStream = 512 << 10
 // which memberlist cannot do.
 type transport struct {
 	memberlist.Transport
-	mesh    *Mesh
-	streams chan net.Conn
-	stopped chan struct{} // closed when the inner transport hands over no more
+	mesh       *Mesh
+	streams    chan net.Conn
+	stopped    chan struct{} // closed when the inner transport hands over no more
+	maxPending int
 
 	mu                sync.Mutex
 	pendingHandshakes []net.Conn // oldest first
 }
 
 func newTransport(m *Mesh, inner memberlist.Transport) *transport {
-	return &transport{Transport: inner, mesh: m, streams: make(chan net.Conn), stopped: make(chan struct{})}
+	return &transport{
+		Transport: inner, mesh: m, streams: make(chan net.Conn), stopped: make(chan struct{}),
+		maxPending: min(maxPendingHandshakes, max(oslimit.Files()/8, 1)),
+	}
 }
 
 // serve must run until Shutdown has returned, which waits for it to take each stream.
@@ -55,8 +62,8 @@ func (t *transport) serve() {
 func (t *transport) addPending(conn net.Conn) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if len(t.pendingHandshakes) == maxPendingHandshakes {
-		t.mesh.sampledLogger.Warn("too many unfinished connections on the mesh port; closing the oldest", zap.Int("limit", maxPendingHandshakes))
+	if len(t.pendingHandshakes) == t.maxPending {
+		t.mesh.sampledLogger.Warn("too many unfinished connections on the mesh port; closing the oldest", zap.Int("limit", t.maxPending))
 		t.pendingHandshakes[0].Close()
 		t.pendingHandshakes = t.pendingHandshakes[1:]
 	}

@@ -129,6 +129,21 @@ func TestIdleConnectionsLockNobodyOut(t *testing.T) {
 	}
 }
 
+func TestSilentConnectionsToTheMeshPortLeaveFilesForTheRest(t *testing.T) {
+	t.Parallel()
+	p := startProcess(t, redistest.Tool(t, "prlimit"), "--nofile=256", proctest.Binary(t), "--link-timeout", "1h")
+	c := redistest.Dial(t, p.Address)
+	mesh := c.Do("MESH", "NODES").Items[0].Field("mesh-addr").Text
+	var silent []*redistest.Client
+	for range 250 {
+		silent = append(silent, redistest.Dial(t, mesh))
+	}
+	silent[len(silent)-33].ExpectClosed() // the last that has to make room
+	visit(t, p.HTTP).expect("GET /healthz", "", http.StatusOK, "ok")
+	redistest.Dial(t, p.Address).Check("+PONG", "PING")
+	c.Check("+OK", "SAVE")
+}
+
 func TestConnectionWithoutARequestIsClosed(t *testing.T) {
 	t.Parallel()
 	n := nodetest.Start(t)
