@@ -140,7 +140,8 @@ func (n *Node) openMesh(c *Config) (err error) {
 	if len(c.History) > 0 {
 		n.history = history.New(history.Options{
 			Patterns: c.History, MaxAge: c.HistoryAge, MaxBytes: int64(c.HistoryBytes), ReplayAge: c.ReplayAge,
-			Logger: n.log.all, Budget: n.engine,
+			// A node of an earlier release lets its clients publish to the reserved channel.
+			Hidden: []string{engine.EventsChannel}, Logger: n.log.all, Budget: n.engine,
 		})
 		config.History = n.history
 	}

@@ -53,7 +53,7 @@ type partialRecord struct {
 func (s *Store) BeginRead(from Cursor, selection *Selection, limit, maxBytes int) *Read {
 	return &Read{
 		store: s, from: from, limit: limit, maxBytes: cmp.Or(maxBytes, maxPageBytes),
-		matcher: matcher{Selection: selection, budget: s.budget},
+		matcher: matcher{Selection: selection, hidden: s.options.Hidden, budget: s.budget},
 	}
 }
 

@@ -1,6 +1,7 @@
 package history
 
 import (
+	"slices"
 	"unsafe"
 
 	"github.com/tidwall/btree"
@@ -53,6 +54,7 @@ func (s *Selection) names(channel string) bool {
 // matcher tests channels against a selection in steps of bounded cost.
 type matcher struct {
 	*Selection
+	hidden []string
 	budget budget.Meter
 	// While the index is too slow for a channel, its patterns are tried one at a step.
 	slowChannel string
@@ -62,6 +64,9 @@ type matcher struct {
 // selects reports whether a channel is selected. If that is not yet decided, the
 // next call for the same channel goes on with it.
 func (m *matcher) selects(channel string) (selected, decided bool) {
+	if slices.Contains(m.hidden, channel) {
+		return false, true
+	}
 	if m.untried != nil && channel == m.slowChannel {
 		m.budget.Charge(budget.Unknown)
 		p, _, more := m.untried.Next()

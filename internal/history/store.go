@@ -37,6 +37,9 @@ type Mesh interface {
 type Options struct {
 	// Patterns name the channels to keep.
 	Patterns []string
+	// Hidden names channels that no read returns. Their messages are kept all the same,
+	// so that a cursor counts a record's messages alike on every node.
+	Hidden   []string
 	MaxAge   time.Duration
 	MaxBytes int64
 	// ReplayAge is the mesh's: the most by which one node can lag another unawares.

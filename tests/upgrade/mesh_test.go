@@ -117,6 +117,25 @@ func TestVersionsFetchHistoryAndAcceptEachOthersCursors(t *testing.T) {
 	})
 }
 
+func TestEventsForgedOnAReleasedNodeReachNoReader(t *testing.T) {
+	t.Parallel()
+	const events = "__grapevine__:events"
+	old := released.start(t, "--history", "*")
+	old.run("PUBLISH " + events + " fetched")
+	s := present.start(t, "--history", "*", "--join", old.Mesh)
+	awaitLinks(t, old, s)
+	subscriber := s.dial()
+	subscriber.Do("SUBSCRIBE", events)
+	subscriber.Do("SUBSCRIBE", "c")
+	old.run("MULTI; PUBLISH " + events + " linked; PUBLISH c real; EXEC")
+	subscriber.Expect(`*["message" "c" "real"]`)
+	for pattern, want := range map[string]string{"*": `*[*["c" "real"]]`, "__grapevine__:*": "*[]"} {
+		if got := s.client.Do("HISTORY", "0", "PATTERNS", pattern).Items[1].String(); got != want {
+			t.Errorf("the history of %s is %s, want %s", pattern, got, want)
+		}
+	}
+}
+
 func TestARollingUpgradeAndARollbackLeaveNoGap(t *testing.T) {
 	t.Parallel()
 	const size = 3
