@@ -65,7 +65,14 @@ func TestClientKillClosesOnlyThoseThatMatch(t *testing.T) {
 }
 
 func TestClientListStopsAtTheOutputLimit(t *testing.T) {
-	n := nodetest.Start(t, "client-output-buffer-limit", "normal 1mb 0 0")
+	expectLongListRefused(t, nodetest.Start(t, "client-output-buffer-limit", "normal 1mb 0 0"))
+}
+
+func TestClientListStopsAtTheMemoryOfAllClients(t *testing.T) {
+	expectLongListRefused(t, nodetest.Start(t, "client-output-buffer-limit", "normal 0 0 0", "maxmemory-clients", "64mb"))
+}
+
+func expectLongListRefused(t *testing.T, n *nodetest.Node) {
 	c := n.Dial()
 	c.Check("+OK", "CLIENT", "SETNAME", strings.Repeat("x", 100<<10))
 	ids := slices.Repeat([]string{c.Do("CLIENT", "ID").Text}, 2000)

@@ -92,15 +92,31 @@ func clientList(c *command.Context) {
 		c.Fail(command.ErrSyntax)
 		return
 	}
-	var lines strings.Builder
-	limit := int(c.State.Settings().Replies.Hard)
-	for _, other := range listed {
-		// Repeated ids can ask for any amount. A reply past the limit closes the client unsent.
-		if lines.WriteString(describe(c.State, other)); limit > 0 && lines.Len() > limit {
-			break
+	if !c.Reply.Discarding() {
+		replyClients(c, listed)
+	}
+}
+
+// replyClients measures the list before it builds it, since repeated ids can ask for
+// any amount. One that is past a limit on output closes the client unsent.
+func replyClients(c *command.Context, listed []*engine.Client) {
+	settings := c.State.Settings()
+	lines, described, size := make([]string, len(listed)), map[*engine.Client]string{}, int64(0)
+	for i, other := range listed {
+		if lines[i] = described[other]; lines[i] == "" {
+			lines[i] = describe(c.State, other)
+			described[other] = lines[i]
+		}
+		size += int64(len(lines[i]))
+		if limit := settings.MaxClientMemory; limit > 0 && size > limit {
+			c.Reply.Stop()
+			return
+		}
+		if limit := settings.Replies.Hard; limit > 0 && size > limit {
+			break // the lines so far are enough for the outbox to find the breach
 		}
 	}
-	c.Reply.Verbatim(lines.String())
+	c.Reply.Verbatim(strings.Join(lines, ""))
 }
 
 func clientKill(c *command.Context) {
