@@ -85,14 +85,14 @@ func TestRunningOutOfFilesDoesNotStopTheNode(t *testing.T) {
 	p := startProcess(t, prlimit, "--nofile=128", proctest.Binary(t))
 	s, admin := visit(t, p.HTTP), redistest.Dial(t, p.Address)
 	admin.Check(`*["maxclients" "96"]`, "CONFIG", "GET", "maxclients")
-	var crowd []*redistest.Client
-	gather := func(addr string) {
+	var conns []*redistest.Client
+	fill := func(addr string) {
 		for range 128 {
-			crowd = append(crowd, redistest.Dial(t, addr))
+			conns = append(conns, redistest.Dial(t, addr))
 		}
 	}
-	disperse := func() {
-		for _, c := range crowd {
+	closeAll := func() {
+		for _, c := range conns {
 			c.Close()
 		}
 		s.await("/readyz", http.StatusOK)
@@ -101,18 +101,18 @@ func TestRunningOutOfFilesDoesNotStopTheNode(t *testing.T) {
 	}
 
 	// Both ports together leave files for the disk.
-	gather(p.Address)
-	crowd[len(crowd)-1].ExpectClosed()
+	fill(p.Address)
+	conns[len(conns)-1].ExpectClosed()
 	s.await("/readyz", http.StatusOK)
-	gather(p.HTTP)
-	crowd[len(crowd)-64].ExpectClosed() // to make room for a later one
+	fill(p.HTTP)
+	conns[len(conns)-64].ExpectClosed() // to make room for a later one
 	admin.Check("+OK", "SAVE")
-	disperse()
+	closeAll()
 
 	expectRun(t, []string{prlimit, "--pid", strconv.Itoa(p.Pid), "--nofile=32"}, 0)
-	gather(p.Address)
-	gather(p.HTTP)
+	fill(p.Address)
+	fill(p.HTTP)
 	p.AwaitOutput("too many open files")
 	admin.Check("+PONG", "PING")
-	disperse()
+	closeAll()
 }

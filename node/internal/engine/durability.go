@@ -34,7 +34,7 @@ func (e *Engine) Load(ctx context.Context, files persist.Files, data func(*keysp
 	s.Keys.SetLoading(true)
 	disk, err := persist.Open(ctx, persist.Options{
 		Files: files, Settings: s.settings.Persistence, Lock: e, Data: data(s.Keys), Logger: s.options.Logger,
-		OnSafe: func(persist.Position) { s.noteDurable() }, OnFailure: s.dropUndurable,
+		OnDurable: func(persist.Position) { s.noteDurable() }, OnFailure: s.dropUndurable,
 	})
 	e.Do(func(s *State) {
 		s.Keys.SetLoading(false)
@@ -56,7 +56,7 @@ func (s *State) WriteRefusal() error { return s.disk.RefusalLocked() }
 // noteDurable releases the messages that the disk has caught up with. Release does
 // the same for replies.
 func (s *State) noteDurable() {
-	s.durableUpTo = max(s.durableUpTo, s.disk.SafeLocked())
+	s.durableUpTo = max(s.durableUpTo, s.disk.DurableLocked())
 	for len(s.awaitingDisk) > 0 && s.awaitingDisk[0].position <= s.durableUpTo {
 		s.releaseBatch(s.nextAwaiting())
 	}

@@ -52,7 +52,7 @@ func tryStart(t testing.TB, dir string, settings Settings, layer disk.FS) (*engi
 	var err error
 	e.Manager, err = Open(t.Context(), Options{
 		Files: defaultFiles(dir), Settings: settings, Lock: &e.mu, Data: e.keys, Logger: zap.New(core), Disk: layer,
-		OnSafe:    func(safe Position) { e.release(safe, nil) },
+		OnDurable: func(durable Position) { e.release(durable, nil) },
 		OnFailure: func(err error) { e.release(e.AppendedLocked(), err) },
 	})
 	if err == nil {
@@ -106,7 +106,7 @@ func (e *engine) submit(commands ...string) <-chan error {
 			check(e.t, e.keys.Apply(1, args))
 			e.AppendLocked(1, args)
 		}
-		if e.EndLocked(); e.SafeLocked() >= e.AppendedLocked() {
+		if e.EndLocked(); e.DurableLocked() >= e.AppendedLocked() {
 			done <- nil
 		} else {
 			e.waiting[e.AppendedLocked()] = done

@@ -78,7 +78,7 @@ func TestAFailingDiskRefusesWritesUntilItRecovers(t *testing.T) {
 			e.command(func() {
 				e.AppendLocked(1, bytes.Fields([]byte("PEXPIREAT other 1")))
 				e.EndLocked()
-				equal(t, e.SafeLocked(), e.AppendedLocked())
+				equal(t, e.DurableLocked(), e.AppendedLocked())
 			})
 			d.setHook(func(op string) error {
 				if op == "sync appendonly.aof.1.incr.aof" {

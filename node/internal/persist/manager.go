@@ -8,7 +8,7 @@
 //
 //  1. refuses a write if RefusalLocked says so;
 //  2. calls AppendLocked for each effect, and then EndLocked;
-//  3. holds the reply and messages until SafeLocked reaches AppendedLocked;
+//  3. holds the reply and messages until DurableLocked reaches AppendedLocked;
 //  4. if it appended, calls Flush and AwaitRoom once it has unlocked.
 package persist
 
@@ -58,12 +58,12 @@ type Options struct {
 	Lock     sync.Locker
 	Data     Dataset
 	Logger   *zap.Logger
-	// OnSafe reports that the safe position has advanced. Like OnFailure, it is
+	// OnDurable reports that the durable position has advanced. Like OnFailure, it is
 	// called with the lock held, from Flush or a goroutine of the Manager, never
 	// from Open or a ...Locked method.
-	OnSafe func(Position)
-	// OnFailure reports that nothing past SafeLocked was saved. All that waits for
-	// such a position must be dropped in this call: the safe position then jumps
+	OnDurable func(Position)
+	// OnFailure reports that nothing past DurableLocked was saved. All that waits for
+	// such a position must be dropped in this call: the durable position then jumps
 	// to the appended one, so that reads and pub/sub go on.
 	OnFailure func(error)
 	// Disk replaces the real disk in tests.
@@ -124,10 +124,10 @@ func (m *Manager) EndLocked() {
 // AppendedLocked returns the position after the last closed batch.
 func (m *Manager) AppendedLocked() Position { return m.journal.AppendedLocked() }
 
-// SafeLocked returns the position up to which writes may be acknowledged: synced
+// DurableLocked returns the position up to which writes may be acknowledged: synced
 // under appendfsync always, and otherwise written to the kernel. With the log
 // off it equals AppendedLocked.
-func (m *Manager) SafeLocked() Position { return m.journal.SafeLocked() }
+func (m *Manager) DurableLocked() Position { return m.journal.DurableLocked() }
 
 // Flush writes the closed batches, from the caller's goroutine unless another
 // is writing. It never waits for an fsync, and is one atomic load when idle.

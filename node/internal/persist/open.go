@@ -29,7 +29,7 @@ func Open(ctx context.Context, options Options) (*Manager, error) {
 		m.disk = disk.OS{}
 	}
 	opened := false // guarded by the lock
-	m.journal = journal.New(m.lock, options.OnSafe, func(cause error) {
+	m.journal = journal.New(m.lock, options.OnDurable, func(cause error) {
 		if opened {
 			m.refuseWritesLocked(cause)
 			options.OnFailure(cause)

@@ -29,9 +29,9 @@ type Node interface {
 	// AwaitClients returns when every Client is closed. The node must have stopped
 	// admitting them, and it bounds the wait by closing those that are left.
 	AwaitClients()
-	// Follow starts to read history from a cursor, or from now if that is empty.
+	// OpenHistory starts to read history from a cursor, or from now if that is empty.
 	// It returns nil if not all that is asked for is kept and there is no cursor.
-	Follow(asked Subscription, cursor string) (Follower, error)
+	OpenHistory(asked Subscription, cursor string) (HistoryStream, error)
 }
 
 // Refusal is an error for which the request is at fault.
@@ -70,8 +70,8 @@ type Message struct {
 	Channel, Payload []byte
 }
 
-// Follower reads kept messages.
-type Follower interface {
+// HistoryStream reads kept messages.
+type HistoryStream interface {
 	// Next returns the next page, which is empty if nothing came within the wait.
 	// It reports false once ctx has ended or the node is stopping.
 	Next(ctx context.Context, wait time.Duration) (history.Page, bool)

@@ -40,17 +40,17 @@ func (s *Server) subscribe(w http.ResponseWriter, r *http.Request) {
 
 // stream returns an error only if it has sent nothing.
 func (s *Server) stream(stream *eventStream, r *http.Request, asked Subscription, cursor string) error {
-	follower, err := s.node.Follow(asked, cursor)
+	kept, err := s.node.OpenHistory(asked, cursor)
 	switch {
 	case err != nil:
 		return err
-	case follower == nil:
+	case kept == nil:
 		return s.streamLive(stream, r, asked)
 	}
-	defer follower.Close()
+	defer kept.Close()
 	// The first read does not wait, so that the browser has a place at once.
 	for wait := time.Duration(0); ; wait = placeInterval {
-		page, ok := follower.Next(r.Context(), wait)
+		page, ok := kept.Next(r.Context(), wait)
 		if !ok {
 			return nil
 		}

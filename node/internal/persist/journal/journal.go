@@ -1,5 +1,5 @@
 // Package journal is the writing end of the append-only log: it buffers writes,
-// gets them into the open increment, and says how far they are safe.
+// gets them into the open increment, and says how far they are durable.
 //
 // It has no lock of its own. Methods named ...Locked need the engine's and make
 // no system call; the others take it briefly, and never hold it across I/O.
@@ -19,7 +19,7 @@ type Position int64
 // Policy says when the log is synced.
 type Policy uint8
 
-// The policies. Under Always a position is safe once it is synced, and under
+// The policies. Under Always a position is durable once it is synced, and under
 // the others once it is written.
 const (
 	EverySecond Policy = iota
@@ -48,7 +48,7 @@ func (i *increment) healthy() bool { return i != nil && i.err == nil }
 type Journal struct {
 	// Fixed at construction.
 	lock       sync.Locker
-	onSafe     func(Position)
+	onDurable  func(Position)
 	onFailure  func(error)
 	progress   *sync.Cond // on lock; a write or sync has ended, or a file has failed or gone
 	wakeWriter chan struct{}
@@ -62,26 +62,26 @@ type Journal struct {
 	full      atomic.Bool
 
 	// Guarded by lock.
-	policy     Policy
-	logging    bool // writes are being taken
-	encoder    aof.Encoder
-	pending    *aof.Buffer // the bytes before appended that no writer has taken
-	spare      *aof.Buffer // empty, or with the writer while writing is set
-	writing    bool
-	appended   Position
-	safe       Position
-	announced  Position   // the last that was passed to onSafe
-	current    *increment // the last file in the manifest
-	next       *increment // the file that a rewrite will put there
-	committing bool       // a start may find next in place of current
-	failed     bool       // from a failure until a rewrite repairs it
+	policy      Policy
+	logging     bool // writes are being taken
+	encoder     aof.Encoder
+	pending     *aof.Buffer // the bytes before appended that no writer has taken
+	spare       *aof.Buffer // empty, or with the writer while writing is set
+	writing     bool
+	appended    Position
+	durableUpTo Position
+	announced   Position   // the last that was passed to onDurable
+	current     *increment // the last file in the manifest
+	next        *increment // the file that a rewrite will put there
+	committing  bool       // a start may find next in place of current
+	failed      bool       // from a failure until a rewrite repairs it
 }
 
 // New returns a journal that is not logging. Both callbacks run with the lock
 // held. See FailLocked for onFailure.
-func New(lock sync.Locker, onSafe func(Position), onFailure func(error)) *Journal {
+func New(lock sync.Locker, onDurable func(Position), onFailure func(error)) *Journal {
 	j := &Journal{
-		lock: lock, onSafe: onSafe, onFailure: onFailure, progress: sync.NewCond(lock),
+		lock: lock, onDurable: onDurable, onFailure: onFailure, progress: sync.NewCond(lock),
 		pending: new(aof.Buffer), spare: new(aof.Buffer),
 		wakeWriter: make(chan struct{}, 1), wakeSyncer: make(chan struct{}, 1), quit: make(chan struct{}),
 	}
@@ -119,7 +119,7 @@ func (j *Journal) EndLocked() {
 		return
 	}
 	j.appended += Position(size)
-	j.safe = max(j.safe, j.reachedLocked())
+	j.durableUpTo = max(j.durableUpTo, j.reachedLocked())
 	j.flushable.Store(!j.writing)
 	if j.pending.Len() >= maxPending {
 		j.full.Store(true)
@@ -129,8 +129,8 @@ func (j *Journal) EndLocked() {
 // AppendedLocked returns the position after the last closed batch.
 func (j *Journal) AppendedLocked() Position { return j.appended }
 
-// SafeLocked returns the position up to which nothing need wait.
-func (j *Journal) SafeLocked() Position { return j.safe }
+// DurableLocked returns the position up to which nothing need wait.
+func (j *Journal) DurableLocked() Position { return j.durableUpTo }
 
 // LiveLocked reports whether writes go to a log that a start would load.
 func (j *Journal) LiveLocked() bool { return j.logging && j.current.healthy() }
@@ -165,13 +165,13 @@ func (j *Journal) reachedLocked() Position {
 	return reached
 }
 
-// advanceLocked moves the safe position on, and wakes those who wait for progress.
+// advanceLocked moves the durable position on, and wakes those who wait for progress.
 func (j *Journal) advanceLocked() {
-	j.safe = max(j.safe, j.reachedLocked())
+	j.durableUpTo = max(j.durableUpTo, j.reachedLocked())
 	j.progress.Broadcast()
-	if j.safe > j.announced {
-		j.announced = j.safe
-		j.onSafe(j.safe)
+	if j.durableUpTo > j.announced {
+		j.announced = j.durableUpTo
+		j.onDurable(j.durableUpTo)
 	}
 }
 
@@ -187,7 +187,7 @@ func (j *Journal) faultLocked(file *increment, err error) {
 // FailLocked stops using the open files, since a failed write leaves a torn
 // tail and a failed fsync may have dropped pages that the next one reports as
 // clean. Only a rewrite starts the log again. Unless the log had failed already,
-// onFailure is called, after which the positions that were not safe count as safe.
+// onFailure is called, after which the positions that were not durable count as durable.
 func (j *Journal) FailLocked(cause error) {
 	for _, file := range [...]*increment{j.current, j.next} {
 		if file.healthy() {

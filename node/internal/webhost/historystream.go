@@ -18,22 +18,22 @@ const (
 	pageBytes    = 64 << 10
 )
 
-// Follow implements web.Node.
-func (h *Host) Follow(asked web.Subscription, cursorText string) (web.Follower, error) {
+// OpenHistory implements web.Node.
+func (h *Host) OpenHistory(asked web.Subscription, cursorText string) (web.HistoryStream, error) {
 	cursor, err := history.ParseCursor(cmp.Or(cursorText, "$"))
 	if err != nil {
 		return nil, web.Refusal(err.Error())
 	}
-	if kept, err := h.admitFollower(asked, cursor); !kept {
+	if kept, err := h.admitHistoryStream(asked, cursor); !kept {
 		return nil, err
 	}
-	return &follower{
+	return &historyStream{
 		engine: h.engine, stopping: h.options.Stopping, cursor: cursor, selection: history.Select(asked.Channels, asked.Patterns),
 	}, nil
 }
 
-// admitFollower checks a request, and counts it as a history stream if it reports true.
-func (h *Host) admitFollower(asked web.Subscription, cursor history.Cursor) (admitted bool, err error) {
+// admitHistoryStream checks a request, and counts it as a history stream if it reports true.
+func (h *Host) admitHistoryStream(asked web.Subscription, cursor history.Cursor) (admitted bool, err error) {
 	s := h.engine.Acquire()
 	defer h.engine.Release()
 	allKept, notKept := true, ""
@@ -67,44 +67,44 @@ func keeps(s *engine.State, kind gossip.Kind, name string) bool {
 	return s.History != nil && name != engine.EventsChannel && s.History.KeepsAll(name)
 }
 
-// follower implements web.Follower, as a loop of HISTORY calls would.
-type follower struct {
+// historyStream implements web.HistoryStream, as a loop of HISTORY calls would.
+type historyStream struct {
 	engine    *engine.Engine
 	stopping  <-chan struct{}
 	cursor    history.Cursor
 	selection *history.Selection
 }
 
-func (f *follower) Close() { f.engine.Do((*engine.State).CloseHistoryStream) }
+func (r *historyStream) Close() { r.engine.Do((*engine.State).CloseHistoryStream) }
 
-func (f *follower) Next(ctx context.Context, wait time.Duration) (history.Page, bool) {
+func (r *historyStream) Next(ctx context.Context, wait time.Duration) (history.Page, bool) {
 	timeout := time.After(wait)
-	s := f.engine.Acquire()
-	defer f.engine.Release()
-	for timedOut := wait == 0; !f.ended(ctx); {
+	s := r.engine.Acquire()
+	defer r.engine.Release()
+	for timedOut := wait == 0; !r.ended(ctx); {
 		if fetched := s.History.Fetching(); fetched != nil {
-			f.await(ctx, fetched, nil)
+			r.await(ctx, fetched, nil)
 			continue
 		}
-		page, complete := f.read(ctx, s.History)
+		page, complete := r.read(ctx, s.History)
 		if !complete {
 			break
 		}
-		if f.cursor = page.Next; !page.Empty() || timedOut {
+		if r.cursor = page.Next; !page.Empty() || timedOut {
 			return page, true
 		}
 		woken := make(chan struct{})
-		waiter := s.History.Wait(f.cursor, f.selection, func() { close(woken) })
-		timedOut = f.await(ctx, woken, timeout)
+		waiter := s.History.Wait(r.cursor, r.selection, func() { close(woken) })
+		timedOut = r.await(ctx, woken, timeout)
 		s.History.EndWait(waiter)
-		f.cursor = waiter.Cursor
+		r.cursor = waiter.Cursor
 	}
 	return history.Page{}, false
 }
 
 // read yields the lock between its steps, and gives up if the stream ends.
-func (f *follower) read(ctx context.Context, store *history.Store) (page history.Page, complete bool) {
-	for read := store.BeginRead(f.cursor, f.selection, pageMessages, pageBytes); !f.ended(ctx); f.engine.YieldIfSpent() {
+func (r *historyStream) read(ctx context.Context, store *history.Store) (page history.Page, complete bool) {
+	for read := store.BeginRead(r.cursor, r.selection, pageMessages, pageBytes); !r.ended(ctx); r.engine.YieldIfSpent() {
 		if page, complete = read.Step(); complete {
 			break
 		}
@@ -112,23 +112,23 @@ func (f *follower) read(ctx context.Context, store *history.Store) (page history
 	return page, complete
 }
 
-// await releases the lock until there is news, the timeout passes or the stream ends.
-func (f *follower) await(ctx context.Context, news <-chan struct{}, timeout <-chan time.Time) (timedOut bool) {
-	f.engine.Release()
-	defer f.engine.Acquire()
+// await releases the lock until ready is closed, the timeout passes or the stream ends.
+func (r *historyStream) await(ctx context.Context, ready <-chan struct{}, timeout <-chan time.Time) (timedOut bool) {
+	r.engine.Release()
+	defer r.engine.Acquire()
 	select {
 	case <-timeout:
 		return true
-	case <-news:
+	case <-ready:
 	case <-ctx.Done():
-	case <-f.stopping:
+	case <-r.stopping:
 	}
 	return false
 }
 
-func (f *follower) ended(ctx context.Context) bool {
+func (r *historyStream) ended(ctx context.Context) bool {
 	select {
-	case <-f.stopping:
+	case <-r.stopping:
 		return true
 	default:
 		return ctx.Err() != nil
