@@ -1,7 +1,6 @@
 // Package faults tests real grapevine processes under real faults: cuts, resets,
 // slow links, freezes and crashes. It holds only tests and a benchmark,
-// which need Linux, root,
-// iproute2 and nftables.
+// which need Linux, root, iproute2 and nftables.
 //
 // The tests assert correctness only, and log each count on a line with the word
 // FIGURE. BenchmarkRecovery runs those that have time targets, one at a time, and
