@@ -7,7 +7,7 @@
 // A [Node] decides everything and has no goroutine, clock or socket of its own. A [Runner] gives it real ones.
 // The host's lock guards it: the host calls Node, Conn and Remote with the lock held, and is called with it
 // held, except where a comment says otherwise. Those calls only take note. Sessions run, and clients hear, in
-// [Node.Flush], so never in the middle of the host's own work.
+// [Node.Flush] or in a hold of this package's own, so never in the middle of the host's work.
 package forward
 
 import (
