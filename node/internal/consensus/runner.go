@@ -3,29 +3,14 @@ package consensus
 import (
 	"context"
 	"errors"
+	"io"
+	"math/rand/v2"
 	"net"
+	"sync"
+	"time"
 
-	"go.uber.org/zap"
+	"github.com/grapevine-pubsub/grapevine/node/internal/consensus/store"
 )
-
-// ErrNotLeader is the answer to a request that only the leader can serve.
-var ErrNotLeader = errors.New("this node is not the leader")
-
-// Config describes one node.
-type Config struct {
-	// Name is the node's name, by which the others dial it.
-	Name string
-	// Voters names the first voters. It counts only until the cluster is founded.
-	Voters []string
-	// HasKeys says that the Machine holds keys from before, which may seed a new cluster. It counts only on a
-	// named voter with no log: see [HasLog].
-	HasKeys bool
-	// SnapshotAfter is how many bytes of entries cause a snapshot, or the size of the last snapshot if that is
-	// more. Zero means 32 MiB.
-	SnapshotAfter int64
-	// Logger may be nil.
-	Logger *zap.Logger
-}
 
 // Network reaches the other nodes. What they dial is given to [Runner.Serve].
 type Network interface {
@@ -33,50 +18,160 @@ type Network interface {
 	Dial(ctx context.Context, name string) (net.Conn, error)
 }
 
-// Runner runs a Core with real goroutines, files and connections. It implements [Log].
-type Runner struct{ Log }
+var errClosed = errors.New("the node is not running")
 
-var errUnbuilt = errors.New("shared keys are not available in this build")
+// Runner runs a Core with real goroutines, files and connections. It implements [Log].
+type Runner struct {
+	Log
+
+	// Fixed at construction.
+	core    *Core
+	folder  *store.Folder
+	network Network
+	ctx     context.Context // ends with Close
+	cancel  context.CancelFunc
+	group   sync.WaitGroup
+	wake    chan struct{}
+	failed  chan error
+	lanes   [Lanes]lane
+	close   func() error
+
+	// mutex lets one goroutine at a time drive the Core: whichever has news for it, which saves a wake-up.
+	// Nothing that holds it waits for the disk, the network or the Machine.
+	mutex    sync.Mutex
+	running  bool
+	links    map[route]*link
+	accepted map[route]net.Conn
+}
 
 // Open reads the log in dir, a folder for this package alone, and locks it. The folder is made at once on a named
 // voter, and on another node when it becomes a voter. With an empty dir, a node can never vote.
-func Open(config Config, dir string, network Network) (*Runner, error) { return nil, errUnbuilt }
-
-// HasLog reports whether dir holds a voter's log. If so, the host need not load keys from before.
-func HasLog(dir string) bool { return false }
+func Open(config Config, dir string, network Network) (*Runner, error) {
+	r := &Runner{
+		folder: store.NewFolder(dir), network: network, wake: make(chan struct{}, 1), failed: make(chan error, 1),
+		links: map[route]*link{}, accepted: map[route]net.Conn{},
+	}
+	var err error
+	if r.core, err = NewCore(config, r.folder, runnerHost{r}); err != nil {
+		return nil, errors.Join(err, r.folder.Release())
+	}
+	r.Log, r.close = r.core, sync.OnceValue(r.stop)
+	r.ctx, r.cancel = context.WithCancel(context.Background())
+	for i := range r.lanes {
+		r.lanes[i].ready = make(chan struct{}, 1)
+	}
+	return r, nil
+}
 
 // Start begins to take part in the cluster and to call machine.
-func (r *Runner) Start(machine Machine) {}
+func (r *Runner) Start(machine Machine) {
+	r.mutex.Lock()
+	defer r.mutex.Unlock()
+	if r.ctx.Err() != nil {
+		return
+	}
+	r.core.Start(machine)
+	r.running = true
+	for i := range r.lanes {
+		r.group.Go(func() { r.work(&r.lanes[i]) })
+	}
+	r.group.Go(r.keepTime)
+}
 
-// Serve reads a stream that another Runner dialled until it ends, and closes it.
-func (r *Runner) Serve(conn net.Conn) {}
+func (r *Runner) keepTime() {
+	ticker := time.NewTicker(TickEvery)
+	defer ticker.Stop()
+	for r.drive(r.core.Tick) {
+		for ticked := false; !ticked; {
+			select {
+			case <-r.wake:
+				r.drive(func() {})
+			case <-ticker.C:
+				ticked = true
+			case <-r.ctx.Done():
+				return
+			}
+		}
+	}
+}
+
+// drive gives the Core news and a turn, and reports false if it is not running.
+func (r *Runner) drive(news func()) bool {
+	r.mutex.Lock()
+	defer r.mutex.Unlock()
+	if r.running {
+		news()
+		r.core.Turn()
+	}
+	return r.running
+}
+
+// await drives the Core with a request, and waits for its answer.
+func (r *Runner) await(ctx context.Context, request func(done func(error))) error {
+	answer := make(chan error, 1)
+	if !r.drive(func() { request(func(err error) { answer <- err }) }) {
+		return errClosed
+	}
+	select {
+	case err := <-answer:
+		return err
+	case <-ctx.Done():
+		return ctx.Err()
+	case <-r.ctx.Done():
+		return errClosed
+	}
+}
 
 // SetVoters makes names the voters, one change at a time, each new voter catching up before it votes. It returns
 // once the wish is committed: this leader or a later one then carries it out, as Status shows. Only the leader
 // takes it, and any other node returns ErrNotLeader.
-func (r *Runner) SetVoters(ctx context.Context, names []string) error { return errUnbuilt }
+func (r *Runner) SetVoters(ctx context.Context, names []string) error {
+	return r.await(ctx, func(done func(error)) { r.core.SetVoters(names, done) })
+}
 
 // HandOver prepares to stop: the node seeks no more elections, and if it leads, it passes leadership on. It
 // returns when another node leads, at once if none can, or when ctx ends.
-func (r *Runner) HandOver(ctx context.Context) error { return errUnbuilt }
-
-// Failed yields the error that stopped the voter, such as a full disk. The node still works as a gateway.
-func (r *Runner) Failed() <-chan error { return nil }
-
-// Close stops every goroutine and unlocks the folder. It waits for a call of the Machine that is under way.
-func (r *Runner) Close() error { return nil }
-
-// Recovery describes what Recover did.
-type Recovery struct {
-	Name        string   // the voter, now the only one
-	Former      []string // the voters before
-	Term, Index uint64   // the last entry that it holds
+func (r *Runner) HandOver(ctx context.Context) error {
+	return r.await(ctx, func(done func(error)) { r.core.HandOver(func() { done(nil) }) })
 }
 
-// Inspect reads the log of a stopped voter and changes nothing. Of several survivors, recover the one with the
-// highest Term, and then Index.
-func Inspect(dir string) (Recovery, error) { return Recovery{}, errUnbuilt }
+// Failed yields the error that stopped the voter, such as a full disk. The node still works as a gateway.
+func (r *Runner) Failed() <-chan error { return r.failed }
 
-// Recover makes the stopped voter in dir the only voter of a new cluster with all the entries that it holds. It
-// is for a majority that is lost for good. Once started, it takes the former voters back as they return empty.
-func Recover(dir string) (Recovery, error) { return Recovery{}, errUnbuilt }
+// Close stops every goroutine and unlocks the folder. It waits for a call of the Machine that is under way.
+func (r *Runner) Close() error { return r.close() }
+
+func (r *Runner) stop() error {
+	r.mutex.Lock()
+	r.running = false
+	r.cancel()
+	r.mutex.Unlock()
+	for i := range r.lanes {
+		close(r.lanes[i].ready) // no job can be added now
+	}
+	r.group.Wait()
+	return errors.Join(r.core.Close(), r.folder.Release())
+}
+
+// runnerHost is a Runner as its Core sees it. But for Wake, it is called with the mutex held.
+type runnerHost struct{ *Runner }
+
+func (h runnerHost) Wake()            { signal(h.wake) }
+func (h runnerHost) Random() uint64   { return rand.Uint64() }
+func (h runnerHost) Failed(err error) { h.failed <- err }
+
+func (h runnerHost) Run(lane Lane, work, done func()) { h.lanes[lane].add(job{work, done}) }
+
+func (h runnerHost) Stream(to string, offer Message, body func(io.Writer) error, done func(error)) {
+	h.group.Go(func() {
+		err := h.stream(to, offer, body)
+		h.drive(func() { done(err) })
+	})
+}
+
+func signal(c chan<- struct{}) {
+	select {
+	case c <- struct{}{}:
+	default:
+	}
+}

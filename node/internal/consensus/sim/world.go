@@ -12,7 +12,7 @@ import (
 type World struct {
 	// Rand is the only source of chance. A test that draws from it, and ranges over no map, replays exactly.
 	Rand *rand.Rand
-	// Loss is the share of messages between voters that are lost.
+	// Loss is the share of messages between voters that are lost. A quarter as many come up to a second late.
 	Loss float64
 	// MaxLatency bounds the usual delay of a message. It starts at 2 ms.
 	MaxLatency time.Duration
