@@ -27,7 +27,11 @@ func dump(c *redistest.Client) (values map[string]string, lifetimes map[string]i
 				"hash": {"HGETALL", key.Text}, "zset": {"ZRANGE", key.Text, "0", "-1", "WITHSCORES"},
 			}[kind]
 			var elements []string
-			for element := range slices.Chunk(c.Do(read...).Items, 1+strings.Count(kind, "hash")) {
+			content := c.Do(read...)
+			if kind == "zset" {
+				content = keytest.WithShortScores(content)
+			}
+			for element := range slices.Chunk(content.Items, 1+strings.Count(kind, "hash")) {
 				elements = append(elements, fmt.Sprint(element))
 			}
 			if kind == "set" || kind == "hash" {

@@ -126,6 +126,8 @@ func TestASnapshotThatDiffersOnlyInAStreamIsReported(t *testing.T) {
 	run(t, s.dial(), "XADD s 1-1 f logged")
 	s.stop()
 	backdate(t, dir)
-	run(t, start(t, dir).dial(), "XADD s 1-1 f saved; SAVE")
+	s = start(t, dir)
+	run(t, s.dial(), "XADD s 1-1 f saved; SAVE")
+	s.stop()
 	start(t, dir, always...).expectUnloadedFileReport(dir)
 }
