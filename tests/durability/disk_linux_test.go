@@ -59,7 +59,8 @@ func onSmallDisks(t *testing.T, test func(*testing.T, smallDisk)) {
 // pushUntilCutOff returns how many transactions were acknowledged before the node hung up.
 func pushUntilCutOff(t *testing.T, c *redistest.Client) int {
 	for n := range 100 {
-		c.SendRaw(inline("MULTI;RPUSH list " + strings.Repeat("x", 5000) + ";PUBLISH c " + strconv.Itoa(n) + ";EXEC"))
+		// At this size the list itself outgrows roomLeft along with the log, so that no rewrite can repair it.
+		c.SendRaw(inline("MULTI;RPUSH list " + strings.Repeat("x", 6000) + ";PUBLISH c " + strconv.Itoa(n) + ";EXEC"))
 		for range 4 {
 			if reply, err := c.Read(); err != nil {
 				return n
