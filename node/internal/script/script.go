@@ -11,6 +11,7 @@ import (
 	lua "github.com/yuin/gopher-lua"
 
 	"github.com/grapevine-pubsub/grapevine/node/internal/reply"
+	"github.com/grapevine-pubsub/grapevine/node/internal/script/libs"
 	"github.com/grapevine-pubsub/grapevine/node/internal/script/sandbox"
 	"github.com/grapevine-pubsub/grapevine/resp"
 )
@@ -46,7 +47,8 @@ type Script struct {
 
 // Runtime compiles scripts and runs them, one at a time. It is not safe for concurrent use.
 type Runtime struct {
-	machine *sandbox.Machine
+	machine        *sandbox.Machine
+	resetLibraries func()
 
 	// Of the script that is running.
 	host    Host
@@ -59,6 +61,7 @@ type Runtime struct {
 // NewRuntime returns a runtime with the libraries that Redis gives to scripts.
 func NewRuntime() *Runtime {
 	r := &Runtime{machine: sandbox.New()}
+	r.resetLibraries = libs.Open(r.machine)
 	r.openRedis()
 	return r
 }
@@ -88,6 +91,7 @@ type Call struct {
 func (r *Runtime) Run(s *Script, call Call, w *reply.Writer) {
 	m := r.machine
 	r.host, r.version, r.memory = call.Host, resp.RESP2, call.Memory
+	r.resetLibraries()
 	m.SetGlobal("KEYS", listOf(call.Keys))
 	m.SetGlobal("ARGV", listOf(call.Args))
 	var result lua.LValue

@@ -12,7 +12,7 @@ func (m *Machine) openBase() {
 	m.Table(Functions{
 		"assert": assert, "select": selectArgs, "unpack": unpack, "tonumber": tonumber, "tostring": tostring,
 		"pcall": m.pcall, "xpcall": m.xpcall, "loadstring": m.loadstring, "load": m.load,
-		"getmetatable": m.getmetatable, "setmetatable": m.setmetatable, "getfenv": m.getfenv, "setfenv": m.setfenv,
+		"getmetatable": m.getmetatable, "setmetatable": m.setmetatable,
 		"collectgarbage": m.collectgarbage, "rawset": m.rawset,
 		"gcinfo":   func(L *lua.LState) int { return Return(L, lua.LNumber(m.heap()>>10)) },
 		"error":    func(L *lua.LState) int { return raiseAt(L, index(L, 2, 1), L.Get(1)) },
@@ -132,36 +132,6 @@ func (m *Machine) setmetatable(L *lua.LState) int {
 	}
 	t.Metatable = meta
 	return Return(L, t)
-}
-
-// functionAt returns the function that the first argument is, or gives the level of.
-func functionAt(L *lua.LState) *lua.LFunction {
-	if f, ok := L.Get(1).(*lua.LFunction); ok {
-		return f
-	}
-	level := index(L, 1, 1)
-	frame, ok := L.GetStack(level)
-	if !ok || level < 0 {
-		ArgError(L, 1, "invalid level")
-	}
-	f, _ := L.GetInfo("f", frame, nil) // it fails only for an unknown letter
-	return f.(*lua.LFunction)
-}
-
-func (m *Machine) getfenv(L *lua.LState) int {
-	if f := functionAt(L); !f.IsG {
-		return Return(L, f.Env)
-	}
-	return Return(L, m.env)
-}
-
-func (m *Machine) setfenv(L *lua.LState) int {
-	env, f := Table(L, 2), functionAt(L)
-	if f.IsG {
-		Raisef(L, "'setfenv' cannot change environment of given object")
-	}
-	f.Env = env
-	return Return(L, f)
 }
 
 // collectgarbage collects nothing, since Go's collector serves the whole process.

@@ -26,7 +26,7 @@ func (m *Machine) Compile(source, name string, memory int64) (p *Program, err er
 }
 
 // compile wraps the source as "local <operators> = ...; return function(...) <source> end",
-// and runs that, so that the code reaches the operators whatever its environment.
+// and runs that, so that the code has the operators as upvalues.
 func (m *Machine) compile(L *lua.LState, source, name string) (f *lua.LFunction, err error) {
 	defer func() {
 		switch cause := recover(); {

@@ -19,9 +19,18 @@ func (m *Machine) openCoroutines() {
 		return donor.GetField(donor.Get(-1), name).(*lua.LFunction).GFunction
 	}
 	c := coroutines{m, library("create"), library("resume")}
-	m.SetLibrary("coroutine", m.Table(Functions{
-		"create": c.create, "resume": c.resume, "wrap": c.wrap, "yield": c.yield, "running": c.running, "status": c.status,
-	}))
+	functions := m.Table(Functions{"create": c.create, "resume": c.resume, "wrap": c.wrap, "running": c.running, "status": c.status})
+	functions.RawSetString("yield", m.paddedResults(c.yield))
+	m.SetLibrary("coroutine", functions)
+}
+
+// paddedResults wraps yield, after which gopher-lua leaves unset the results that resume did not give.
+func (m *Machine) paddedResults(yield lua.LGFunction) lua.LValue {
+	wrapper, err := m.root.LoadString("local yield, pass = ... return function(...) return pass(yield(...)) end")
+	if err != nil {
+		panic(err)
+	}
+	return call(m.root, wrapper, m.root.NewFunction(yield), m.root.NewFunction((*lua.LState).GetTop))
 }
 
 func (c coroutines) create(L *lua.LState) int {

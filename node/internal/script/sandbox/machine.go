@@ -61,6 +61,9 @@ func (m *Machine) Table(functions Functions) *lua.LTable {
 	return t
 }
 
+// NewUserData returns a value that equals no other.
+func (m *Machine) NewUserData() lua.LValue { return m.root.NewUserData() }
+
 // SetGlobal sets a variable that programs can read.
 func (m *Machine) SetGlobal(name string, value lua.LValue) { m.globals.RawSetString(name, value) }
 
@@ -102,7 +105,6 @@ func (m *Machine) writable(L *lua.LState, n int) *lua.LTable {
 func (m *Machine) Run(p *Program, limits Limits, use func(result lua.LValue)) *Error {
 	m.begin(limits)
 	m.random.seeded = false
-	p.function.Env = m.env // its last run may have called setfenv
 	return m.protect(func(L *lua.LState) {
 		L.Push(p.function)
 		L.Call(0, 1)

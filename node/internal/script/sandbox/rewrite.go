@@ -2,6 +2,7 @@ package sandbox
 
 import (
 	"fmt"
+	"slices"
 	"strconv"
 
 	"github.com/yuin/gopher-lua/ast"
@@ -45,9 +46,12 @@ func (r *rewriter) constant(node ast.PositionHolder, text string) {
 }
 
 func (r *rewriter) block(statements []ast.Stmt) {
-	for _, s := range statements {
+	for i, s := range statements {
 		r.enter(s)
 		r.statement(s)
+		if assignment, ok := s.(*ast.AssignStmt); ok && len(assignment.Lhs)+len(assignment.Rhs) > 2 {
+			statements[i] = throughLocals(assignment)
+		}
 		r.depth--
 	}
 }
@@ -88,6 +92,30 @@ func (r *rewriter) statement(s ast.Stmt) {
 	case *ast.GotoStmt, *ast.LabelStmt:
 		panic(fmt.Sprintf("%d: Lua 5.1 has no goto", s.Line()))
 	}
+}
+
+// throughLocals evaluates all that a multiple assignment needs into new locals, and then assigns
+// them one by one. gopher-lua assigns as it evaluates, so that "a, b = b, a" gives both b.
+func throughLocals(s *ast.AssignStmt) ast.Stmt {
+	locals := at(s, &ast.LocalAssignStmt{})
+	local := func() ast.Expr {
+		name := "(" + strconv.Itoa(len(locals.Names)) + ")"
+		locals.Names = append(locals.Names, name)
+		return at(s, &ast.IdentExpr{Value: name})
+	}
+	for _, target := range s.Lhs {
+		if field, ok := target.(*ast.AttrGetExpr); ok {
+			locals.Exprs = append(locals.Exprs, field.Object, field.Key)
+			field.Object, field.Key = local(), local()
+		}
+	}
+	locals.Exprs = append(locals.Exprs, s.Rhs...)
+	block := at(s, &ast.DoBlockStmt{Stmts: []ast.Stmt{locals}})
+	for _, target := range s.Lhs {
+		block.Stmts = append(block.Stmts, at(s, &ast.AssignStmt{Lhs: []ast.Expr{target}, Rhs: []ast.Expr{local()}}))
+	}
+	slices.Reverse(block.Stmts[1:]) // Lua's order
+	return block
 }
 
 // loopBound adds 0, because Lua takes a string such as ARGV[1] for a bound and gopher-lua does not.
@@ -183,9 +211,9 @@ func (r *rewriter) call(operator ast.Expr, name string, operands []ast.Expr) ast
 	return at(operator, &ast.FuncCallExpr{Func: at(operator, &ast.IdentExpr{Value: name}), Args: operands, AdjustRet: true})
 }
 
-// at gives a new expression the position of an old one.
-func at(old, e ast.Expr) ast.Expr {
-	e.SetLine(old.Line())
-	e.SetLastLine(old.LastLine())
-	return e
+// at gives a new node the position of an old one.
+func at[Node ast.PositionHolder](old ast.PositionHolder, node Node) Node {
+	node.SetLine(old.Line())
+	node.SetLastLine(old.LastLine())
+	return node
 }

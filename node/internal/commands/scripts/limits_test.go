@@ -1,0 +1,97 @@
+package scripts_test
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/grapevine-pubsub/grapevine/internal/nodetest"
+)
+
+func TestAScriptWithoutBoundsFailsAndTheNodeLives(t *testing.T) {
+	const memory = "not enough memory"
+	c := nodetest.Start(t, "max-script-memory", "8mb").Dial()
+	for script, want := range map[string]string{
+		"return ('x'):rep(1e10)":                                                               memory,
+		"local s = 'x' while true do s = s .. s end":                                           memory,
+		"local s = 'x' while true do pcall(function() s = s .. s end) end":                     memory,
+		"local t = {} while true do t[#t + 1] = {} end":                                        memory,
+		"local s = 'xx' while true do s = s:gsub('.', s) end":                                  memory,
+		"local s = 'x' while true do s = table.concat({s, s, s}) end":                          memory,
+		"local s = 'x' while true do s = ('%s%q'):format(s, s) end":                            memory,
+		"local t = {} while true do t[#t + 1] = coroutine.create(function() end) end":          memory,
+		"while true do coroutine.resume(coroutine.create(function() ('x'):rep(1e10) end)) end": memory,
+		"local s = ('x'):rep(1000) while true do redis.call('publish', 'c', s) end":            memory,
+		"redis.call('sadd', 's', ('x'):rep(1000)) return redis.call('srandmember', 's', -1e6)": memory,
+		"local t = {} for i = 1, 99 do t = {t, t} end return t":                                memory,
+		"local t = {('x'):rep(999)} for i = 1, 99 do t = {t, t} end return cjson.encode(t)":    memory,
+		"local t = {('x'):rep(999)} for i = 2, 9 do t[i] = t end return cmsgpack.pack(t)":      memory,
+		"local t = {} t[1] = t return t":                                                       "stack limit",
+		"local t = {} t.map = {[t] = t} return t":                                              "stack limit",
+		"return cmsgpack.unpack(('\\145'):rep(1e6))":                                           "nested too deeply",
+		"return ('a'):rep(1e5):find(('a?'):rep(1e5))":                                          "pattern too complex",
+		"return unpack({}, 1, 1e9)":                                                            "too many results",
+		"local function f() error(select(2, pcall(f)), 0) end f()":                             "stack overflow",
+		"local function f() coroutine.wrap(f)() end f()":                                       "stack overflow",
+		"return " + strings.Repeat("{", 5000) + strings.Repeat("}", 5000):                      "too many syntax levels",
+		"return 1" + strings.Repeat("+1", 5000):                                                "too many syntax levels",
+		"return {" + strings.Repeat("{},", 3_000_000) + "}":                                    memory,
+	} {
+		if reply := c.Do("EVAL", script, "0"); !reply.IsError("ERR") || !strings.Contains(reply.Text, want) {
+			t.Errorf("%.100s: got %.200s, want %q", script, reply, want)
+		}
+		c.Check(":1", "EVAL", "return 1", "0")
+	}
+}
+
+func TestRecursionThroughTheLibraryEnds(t *testing.T) {
+	c := nodetest.Start(t).Dial()
+	for _, script := range []string{
+		"local function f() return (('x'):gsub('.', f)) end f()",
+		"local t = setmetatable({}, {__index = function(t, k) return t[k] + 1 end}) return t.x",
+		"local function f(...) return 1 + f(1, ...) end f()",
+	} {
+		if reply := c.Do("EVAL", script, "0"); !strings.Contains(reply.Text, "stack overflow") {
+			t.Errorf("%s: got %.200s", script, reply)
+		}
+	}
+}
+
+func TestGarbageDoesNotCountAgainstAScript(t *testing.T) {
+	nodetest.Start(t, "max-script-memory", "8mb").Dial().Check(":1", "EVAL", "for i = 1, 100 do local s = ('x'):rep(1e6) end return 1", "0")
+}
+
+func TestAListMayPassAMillionValues(t *testing.T) {
+	const script = `local t = {} for i = 1, 2^20 + 9 do t[i] = true end
+		table.insert(t, 'last') return {#t, table.remove(t), #t}`
+	nodetest.Start(t).Dial().Check(`*[:1048586 "last" :1048585]`, "EVAL", script, "0")
+}
+
+func TestAScriptLeavesNothingForTheNext(t *testing.T) {
+	const script = `local seen = {cjson.encode(1/3), redis.call('get', 'none') == false, #KEYS}
+		cjson.encode_number_precision(2) redis.setresp(3) KEYS[1] = 'x' return seen`
+	c := nodetest.Start(t).Dial()
+	for range 2 {
+		c.Check(`*["0.33333333333333" :1 :0]`, "EVAL", script, "0")
+	}
+}
+
+func TestTheCacheDropsEvaluatedScriptsBeforeLoadedOnes(t *testing.T) {
+	c := nodetest.Start(t).Dial()
+	loaded := c.Do("SCRIPT", "LOAD", "return 2").Text
+	c.Check(":1", "EVAL", "return 1", "0")
+	for i := range 70 {
+		c.Check(":1048576", "EVAL", fmt.Sprintf("return #'%s' -- %d", strings.Repeat("x", 1<<20), i), "0")
+	}
+	c.Check("*[:1 :0]", "SCRIPT", "EXISTS", loaded, "e0e1f9fabfc9d4800c877a703b823ac0578ff8db")
+}
+
+func TestWhatIsNotSupportedSaysSo(t *testing.T) {
+	c := nodetest.Start(t).Dial()
+	for _, args := range [][]string{{"FUNCTION", "LIST"}, {"FCALL", "f", "0"}, {"FCALL_RO", "f", "0"}, {"SCRIPT", "DEBUG", "YES"}} {
+		if reply := c.Do(args...); !reply.IsError("ERR") || !strings.Contains(reply.Text, "not supported") {
+			t.Errorf("%s: got %s", args, reply)
+		}
+	}
+	c.Check("-ERR Error compiling script (new function): user_script:2: syntax error near '<eof>'", "EVAL", "\nreturn (", "0")
+}
