@@ -5,6 +5,9 @@ import (
 	"math/rand/v2"
 	"regexp"
 	"testing"
+	"time"
+
+	"github.com/grapevine-pubsub/grapevine/internal/redistest"
 )
 
 var programs = flag.Int("programs", 1500, "how many random Lua programs to compare with Redis")
@@ -13,7 +16,7 @@ var programs = flag.Int("programs", 1500, "how many random Lua programs to compa
 // a, b and t[1] to t[3] are numbers, and p and q any value. u is an upvalue of f.
 var grammar = map[string][]string{
 	"N": {"<Nv>", "<K>", "(<N> + <N>)", "<N> - <N>", "- <Nv>", "(<N> % 7)", "<K> * <K>", "(<B> and <N> or <N>)", "f(<N>)", "(g(<N>, <V>))",
-		"#(<N> .. 'x' .. <N>)", "#{<K>, g(<N>, <N>)}", "({x = <N>}).x", "select('#', <V>, ...)", "(function() return <N> end)()"},
+		"#(<N> .. 'x' .. <N>)", "#{<K>, g(<N>, <N>)}", "({x = <N>}).x", "select('#', <V>, ...)", "(function(...) return <N> end)(4)"},
 	"Nv": {"a", "b", "u", "t[<K>]", "t.x"},
 	"K":  {"1", "2", "3"},
 	"B":  {"<Vv>", "<Nv> < <Nv>", "not (<V>)", "<N> >= <N>", "(<V>) == (<V>)", "(<B> and <B>)", "(<B> or <B>)", "<Vv> ~= nil", "true", "false"},
@@ -24,7 +27,9 @@ var grammar = map[string][]string{
 		"if <B> then <S> end", "if <V> then <S> elseif <B> then <S> else <S> end", "do <S> end", "for i = 1, <K> do <S>; a = a + i end",
 		"for _, b in ipairs({<N>, <N>}) do <S>; if <B> then break end end", "while <B> do <S>; break end", "repeat local z = true; <S> until z or <B>",
 		"pcall(function(...) <S>; error() end, <V>)", "do local c = <N>; h = function() c = c + 1; return c end end", "u = h()",
-		"p = {<V>, x = <V>}; p = p.x", "t = {<N>, <N>, <N>, x = <N>, y = <V>}"},
+		"for i = 1, 2 do if <B> then local c = <N>; h = function() return c end; break end end",
+		"p = {<V>, x = <V>}; p = p.x", "u = (function(b, a) local q = <Nv>; a = f(<Nv>) .. <K>; return a + q end)(1, 2)",
+		"q = (function(...) local p = <V>; <S>; return p end)(<V>)", "function t:m(a, ...) <S>; return a end u = t:m(<N>)", "local function k(...) <S> end k(<V>)", "t = {<N>, <N>, <N>, x = <N>, y = <V>}"},
 }
 
 var placeholder = regexp.MustCompile(`<\w+>`)
@@ -46,10 +51,14 @@ local function main(a, p, ...) local b, q, t, h = 5, nil, {1, 2, 3, x = 4}, func
 <S>; <S>; <S>
 return {a + 0.5, b, u, t, t.x, tostring(p ~= 0 and p), tostring(q ~= 0 and q), tostring(t.y ~= 0 and t.y), h()} end return main(7, true, 8, 9)`
 	p, random := newPair(t), rand.New(rand.NewPCG(1, 1))
+	p.node.Do("CONFIG", "SET", "busy-reply-threshold", "1000")
+	killer := redistest.Dial(t, p.node.Socket.RemoteAddr().String())
 	for i, failures := 0, 0; i < *programs && failures < 8; i++ {
 		script := expand(random, program, 0)
-		if got, want := p.node.Do("EVAL", script, "0").String(), p.redis.Do("EVAL", script, "0").String(); got != want {
-			t.Errorf("%s\n  got %s\n want %s", script, got, want)
+		watchdog := time.AfterFunc(time.Second, func() { _ = killer.Write(redistest.Encode("SCRIPT", "KILL")) })
+		got := p.node.Do("EVAL", script, "0").String()
+		if watchdog.Stop(); got != p.redis.Do("EVAL", script, "0").String() {
+			t.Errorf("%s\n  got %s\n want %s", script, got, p.redis.Do("EVAL", script, "0"))
 			failures++
 		}
 	}

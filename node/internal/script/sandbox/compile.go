@@ -18,9 +18,10 @@ type Program struct {
 // Compile compiles source text within a limit on memory. The name starts its error messages.
 func (m *Machine) Compile(source, name string, memory int64) (p *Program, err error) {
 	m.begin(Limits{Memory: memory})
+	defer m.end()
 	p = new(Program)
-	if m.protect(func(L *lua.LState) { p.function, err = m.compile(L, source, name) }) != nil {
-		return nil, errors.Join(m.stopped, err)
+	if m.protect(func(L *lua.LState) { p.function, err = m.compile(L, source, name) }); m.stopped != nil {
+		return nil, m.stopped
 	}
 	return p, err
 }

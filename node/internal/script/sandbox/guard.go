@@ -41,6 +41,7 @@ type guard struct {
 	limits   Limits
 	began    time.Time // zero until the run's first check
 	baseline int64     // the heap at the run's first look; 0 until then
+	grown    int64     // the most that a look has found above that
 	reserved int64     // since the last look
 	stopped  error
 	samples  []metrics.Sample
@@ -56,7 +57,7 @@ func (g *guard) init() {
 }
 
 func (g *guard) begin(limits Limits) {
-	g.limits, g.began, g.baseline, g.reserved, g.stopped = limits, time.Time{}, 0, 0, nil
+	g.limits, g.began, g.baseline, g.grown, g.reserved, g.stopped = limits, time.Time{}, 0, 0, 0, nil
 	if g.due.Load() {
 		g.rearm()
 	}
@@ -119,7 +120,7 @@ func (g *guard) checkHeap(wanted int64) {
 	if g.reserved = 0; g.baseline == 0 {
 		g.baseline = heap
 	}
-	if heap+wanted-g.baseline-limit <= limit/4 {
+	if g.grown = max(g.grown, heap-g.baseline); heap+wanted-g.baseline-limit <= limit/4 {
 		return
 	}
 	runtime.GC()

@@ -7,6 +7,7 @@ package sandbox
 
 import (
 	"errors"
+	"runtime"
 
 	lua "github.com/yuin/gopher-lua"
 )
@@ -39,7 +40,7 @@ func New() *Machine {
 	m.globals.Metatable = m.Table(Functions{"__index": missingGlobal})
 	m.env = m.ReadOnly(m.globals)
 	m.root.Env, m.root.G.Global = m.env, m.env
-	m.operators = []lua.LValue{m.root.NewFunction(m.concatOperator), m.root.NewFunction(lengthOperator)}
+	m.operators = []lua.LValue{m.root.NewFunction(m.concatOperator), m.root.NewFunction(lengthOperator), m.root.NewFunction((*lua.LState).GetTop)}
 	m.openBase()
 	m.openStrings()
 	m.openTables()
@@ -104,12 +105,21 @@ func (m *Machine) writable(L *lua.LState, n int) *lua.LTable {
 // call Step, Reserve and Stop too.
 func (m *Machine) Run(p *Program, limits Limits, use func(result lua.LValue)) *Error {
 	m.begin(limits)
+	defer m.end()
 	m.random.seeded = false
 	return m.protect(func(L *lua.LState) {
 		L.Push(p.function)
 		L.Call(0, 1)
 		use(L.Get(-1))
 	})
+}
+
+// end frees what a large run has left, or the next could take that much beyond its limit.
+func (m *Machine) end() {
+	if m.grown > m.limits.Memory/2 {
+		clear(m.idle[:])
+		runtime.GC()
+	}
 }
 
 // ErrMemory stops a program that takes more memory than its limit.

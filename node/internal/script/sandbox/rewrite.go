@@ -2,16 +2,15 @@ package sandbox
 
 import (
 	"fmt"
-	"slices"
 	"strconv"
 
 	"github.com/yuin/gopher-lua/ast"
 )
 
-// The operators that become calls, under names that no source text can spell.
-const concatName, lengthName = "(..)", "(#)"
+// The functions that rewritten code calls, under names that no source text can spell. The last returns its arguments.
+const concatName, lengthName, passName = "(..)", "(#)", "(...)"
 
-var operatorNames = []string{concatName, lengthName}
+var operatorNames = []string{concatName, lengthName, passName}
 
 const (
 	// maxTreeDepth bounds the compiler's recursion. A chain of + or elseif is as deep as it is long.
@@ -29,6 +28,7 @@ type rewriter struct {
 	depth     int
 	constants map[string]struct{} // of the function that it is in
 	work      int
+	functions int // that it has passed
 }
 
 func (r *rewriter) enter(node ast.PositionHolder) {
@@ -49,7 +49,7 @@ func (r *rewriter) block(statements []ast.Stmt) {
 	for i, s := range statements {
 		r.enter(s)
 		r.statement(s)
-		if assignment, ok := s.(*ast.AssignStmt); ok && len(assignment.Lhs)+len(assignment.Rhs) > 2 {
+		if assignment, ok := s.(*ast.AssignStmt); ok && miscompiled(assignment) {
 			statements[i] = throughLocals(assignment)
 		}
 		r.depth--
@@ -69,10 +69,10 @@ func (r *rewriter) statement(s ast.Stmt) {
 		r.block(s.Stmts)
 	case *ast.WhileStmt:
 		r.each(&s.Condition)
-		r.block(s.Stmts)
+		s.Stmts = r.loopBody(s, s.Stmts)
 	case *ast.RepeatStmt:
 		r.each(&s.Condition)
-		r.block(s.Stmts)
+		s.Stmts = r.loopBody(s, s.Stmts)
 	case *ast.IfStmt:
 		r.each(&s.Condition)
 		r.block(s.Then)
@@ -80,10 +80,10 @@ func (r *rewriter) statement(s ast.Stmt) {
 	case *ast.NumberForStmt:
 		r.each(&s.Init, &s.Limit, &s.Step)
 		s.Init, s.Limit, s.Step = loopBound(s.Init), loopBound(s.Limit), loopBound(s.Step)
-		r.block(s.Stmts)
+		s.Stmts = r.loopBody(s, s.Stmts)
 	case *ast.GenericForStmt:
 		r.list(s.Exprs)
-		r.block(s.Stmts)
+		s.Stmts = r.loopBody(s, s.Stmts)
 	case *ast.FuncDefStmt:
 		r.each(&s.Name.Func, &s.Name.Receiver)
 		r.expression(s.Func)
@@ -92,38 +92,6 @@ func (r *rewriter) statement(s ast.Stmt) {
 	case *ast.GotoStmt, *ast.LabelStmt:
 		panic(fmt.Sprintf("%d: Lua 5.1 has no goto", s.Line()))
 	}
-}
-
-// throughLocals evaluates all that a multiple assignment needs into new locals, and then assigns
-// them one by one. gopher-lua assigns as it evaluates, so that "a, b = b, a" gives both b.
-func throughLocals(s *ast.AssignStmt) ast.Stmt {
-	locals := at(s, &ast.LocalAssignStmt{})
-	local := func() ast.Expr {
-		name := "(" + strconv.Itoa(len(locals.Names)) + ")"
-		locals.Names = append(locals.Names, name)
-		return at(s, &ast.IdentExpr{Value: name})
-	}
-	for _, target := range s.Lhs {
-		if field, ok := target.(*ast.AttrGetExpr); ok {
-			locals.Exprs = append(locals.Exprs, field.Object, field.Key)
-			field.Object, field.Key = local(), local()
-		}
-	}
-	locals.Exprs = append(locals.Exprs, s.Rhs...)
-	block := at(s, &ast.DoBlockStmt{Stmts: []ast.Stmt{locals}})
-	for _, target := range s.Lhs {
-		block.Stmts = append(block.Stmts, at(s, &ast.AssignStmt{Lhs: []ast.Expr{target}, Rhs: []ast.Expr{local()}}))
-	}
-	slices.Reverse(block.Stmts[1:]) // Lua's order
-	return block
-}
-
-// loopBound adds 0, because Lua takes a string such as ARGV[1] for a bound and gopher-lua does not.
-func loopBound(e ast.Expr) ast.Expr {
-	if _, isNumber := e.(*ast.NumberExpr); isNumber || e == nil {
-		return e
-	}
-	return at(e, &ast.ArithmeticOpExpr{Operator: "+", Lhs: e, Rhs: at(e, &ast.NumberExpr{Value: "0"})})
 }
 
 func (r *rewriter) list(expressions []ast.Expr) {
@@ -161,6 +129,7 @@ func (r *rewriter) expression(e ast.Expr) ast.Expr {
 		for _, field := range e.Fields {
 			r.each(&field.Key, &field.Value)
 		}
+		constructor(e)
 	case *ast.FuncCallExpr:
 		r.constant(e, e.Method)
 		r.each(&e.Func, &e.Receiver)
@@ -180,6 +149,7 @@ func (r *rewriter) expression(e ast.Expr) ast.Expr {
 	case *ast.StringConcatOpExpr:
 		return r.call(e, concatName, operandsOf(e))
 	case *ast.FunctionExpr:
+		r.functions++
 		outer := r.constants
 		r.constants = map[string]struct{}{}
 		r.block(e.Stmts)
@@ -202,12 +172,7 @@ func operandsOf(chain *ast.StringConcatOpExpr) (operands []ast.Expr) {
 // call makes an operator a call in which each operand, and the result, is one value.
 func (r *rewriter) call(operator ast.Expr, name string, operands []ast.Expr) ast.Expr {
 	r.list(operands)
-	switch last := operands[len(operands)-1].(type) {
-	case *ast.FuncCallExpr:
-		last.AdjustRet = true
-	case *ast.Comma3Expr:
-		last.AdjustRet = true
-	}
+	oneValue(operands[len(operands)-1])
 	return at(operator, &ast.FuncCallExpr{Func: at(operator, &ast.IdentExpr{Value: name}), Args: operands, AdjustRet: true})
 }
 

@@ -106,6 +106,10 @@ local function f() return "a", "b" end return {f() .. f(), #f(), (f()), select(-
 local function f(...) return "x" .. ... end return {f("a", "b"), select("#", ...)}
 local t = setmetatable({}, {__concat = function(a, b) return "c" end, __tostring = function() return "s" end, __call = function(_, x) return x end, __index = function(_, k) return k end, __add = function() return 1 end}) return {"a" .. "b" .. t, t .. 1, tostring(t), t(4), t.key, "1" + t}
 local a = nil local b = a or false local c = b and 1 or 2 a = a == nil and c return {a, c, not b}
+local function f(s) local n = 1 s = s .. "x" s = #s return s + n end return f("a")
+local function f() end local a = 1 a = f() and 2 return {a == nil, #{1, x = type(1)}}
+for _ in pairs({1}) do break end local h for i = 1, 2 do if i then local c = 5 h = function() return c end break end end local a, b, c, d, e, f = 1, 1, 1, 1, 1, 1 return h()
+local t = {} for n = 48, 102 do for _, last in ipairs({"", "x = 0", "unpack({7, 8})", "x = 0, 9"}) do local v = loadstring("return {" .. ("1,"):rep(n) .. last .. "}")() t[#t + 1] = table.concat(v) end end return t
 local i = 0 repeat local j = i i = i + 1 until j >= 2 return i
 local t = {} t[50000000] = 1 t[2^40] = 2 t[-1] = 3 t[0] = 4 local n = 0 for _, v in pairs(t) do n = n + v end return {n, #t}
 local c = coroutine.wrap(function(a) local b = coroutine.yield(a + 1) return b * 2 end) return {c(1), c(5), pcall(c)}
