@@ -3,14 +3,22 @@ package persist
 import (
 	"context"
 	"errors"
+	"fmt"
 	"os"
+	"path/filepath"
+	"slices"
 	"time"
 
 	"go.uber.org/zap"
+
+	"github.com/grapevine-pubsub/grapevine/node/internal/persist/aof"
 )
 
 // A start loads either the log or the snapshot. This file reports the other one
 // when it may hold writes that the loaded one lacks.
+
+// keptTime is the time in the name of what is kept from being replaced.
+const keptTime = "20060102T150405.000Z"
 
 // reportIgnoredLog is for a start with appendonly off.
 func (m *Manager) reportIgnoredLog() {
@@ -22,11 +30,41 @@ func (m *Manager) reportIgnoredLog() {
 	}
 	files := m.logger.With(zap.String("log", log), zap.String("snapshot", m.files.dump()))
 	if written.After(modTime(m.files.dump())) {
+		m.ignoredLog = written
 		files.Error("KEYS MAY BE MISSING: the append-only log is newer than any snapshot, but is not loaded, because appendonly is no; " +
 			"to load it, restart with --appendonly yes")
 	} else {
 		files.Warn("ignoring an append-only log, because appendonly is no")
 	}
+}
+
+// keepIgnoredLog links the files of a newer log that was not loaded into a folder
+// of their own, before a rewrite removes them.
+func (m *Manager) keepIgnoredLog() error {
+	if m.ignoredLog.IsZero() || !exists(m.files.manifest()) {
+		return nil
+	}
+	kept := m.files.inLog("ignored-" + m.ignoredLog.UTC().Format(keptTime))
+	if err := m.disk.MkdirAll(kept); err != nil {
+		return err
+	}
+	manifest, _ := m.files.readManifest() // one that is damaged lists nothing
+	parts, err := m.files.logParts()
+	if err != nil {
+		return err
+	}
+	for _, part := range slices.Concat(parts, manifest.Live(), []aof.Part{{Name: filepath.Base(m.files.manifest())}}) {
+		err := m.disk.Link(m.files.inLog(part.Name), filepath.Join(kept, part.Name))
+		if err != nil && !errors.Is(err, os.ErrExist) && !errors.Is(err, os.ErrNotExist) {
+			return fmt.Errorf("keeping the log that was not loaded: %w", err)
+		}
+	}
+	if err := m.disk.SyncDir(kept); err != nil {
+		return err
+	}
+	m.ignoredLog = time.Time{}
+	m.logger.Warn("keeping the append-only log that was not loaded, since a new one replaces it", zap.String("kept_in", kept))
+	return nil
 }
 
 // reportIgnoredSingleFile is for a start that has loaded a log with a manifest.
@@ -51,7 +89,7 @@ func (m *Manager) reportIgnoredDump(ctx context.Context, log string) error {
 		return err
 	}
 	// The next save replaces the snapshot, and the stop that this report calls for may make one.
-	kept := dump + ".ignored-" + saved.UTC().Format("20060102T150405.000Z")
+	kept := dump + ".ignored-" + saved.UTC().Format(keptTime)
 	keeping := zap.String("kept_as", kept)
 	if err := m.disk.Link(dump, kept); err != nil && !errors.Is(err, os.ErrExist) {
 		keeping = zap.NamedError("not_kept", err)

@@ -65,6 +65,22 @@ func TestTheFileThatIsNotLoadedIsReportedIfItIsNewerAndDiffers(t *testing.T) {
 	}
 }
 
+func TestANewerLogThatWasNotLoadedOutlivesItsReplacement(t *testing.T) {
+	files, _ := twoTransactions(t)
+	e := start(t, withNewest(t, files, firstIncrement), defaultSettings(), quickDisk{})
+	e.configure(func(s *Settings) { s.AppendOnly = true })
+	e.awaitIdle()
+	equal(t, exists(filepath.Join(e.dir, firstIncrement)), false)
+	for _, name := range []string{manifestFile, firstBase, firstIncrement} {
+		kept, err := filepath.Glob(filepath.Join(e.dir, filepath.Dir(name), "ignored-*", filepath.Base(name)))
+		check(t, err)
+		equal(t, len(kept), 1)
+		content, err := os.ReadFile(kept[0])
+		check(t, err)
+		equal(t, string(content), files[name])
+	}
+}
+
 func TestASnapshotThatMissedTheLastWritesIsNotTakenForNewer(t *testing.T) {
 	e, d := startOnTestDisk(t, logSettings(FsyncAlways))
 	reached, resume := d.stall(t, "write", "temp-dump.rdb")

@@ -88,6 +88,9 @@ type Manager struct {
 	// Owned by Open, the running job or Close, of which there is one at a time.
 	folder     *disk.Lock
 	loadedDump os.FileInfo // the snapshot that the keys came from, if they did
+	// ignoredLog is when a log that was not loaded, though newer than the snapshot, was
+	// written. It is zero if there is none. After the start only a rewrite uses it.
+	ignoredLog time.Time
 
 	// Guarded by lock.
 	settings    Settings

@@ -37,7 +37,7 @@ type rewrite struct {
 // rewriteLog also creates a log, and repairs one that has failed.
 func (m *Manager) rewriteLog() error {
 	r := rewrite{Manager: m}
-	for _, step := range []func() error{m.lockFolder, r.draftManifest, r.writeFiles, r.commitManifest} {
+	for _, step := range []func() error{m.lockFolder, m.keepIgnoredLog, r.draftManifest, r.writeFiles, r.commitManifest} {
 		if err := step(); err != nil {
 			r.undo(err)
 			return err

@@ -83,6 +83,7 @@ func (c *testConn) Written() int64 {
 func (c *testConn) Wake()              { c.woken.Store(true) }
 func (c *testConn) Abort()             { c.aborted.Store(true) }
 func (*testConn) Finish()              {}
+func (*testConn) HungUp() bool         { return false }
 func (*testConn) Flush()               {}
 func (*testConn) FlushSoon()           {}
 func (*testConn) RemoteAddr() net.Addr { return new(net.TCPAddr) }
