@@ -36,7 +36,7 @@ func parseField(c *command.Context, kind, offset []byte) (f bitmap.Field, ok boo
 		digits, f.Signed = bytes.CutPrefix(kind, []byte("i"))
 	}
 	width, ok := resp.ParseInt(digits)
-	if !ok || width < 1 || !(unsigned && width < 64 || f.Signed && width <= 64) {
+	if !ok || width < 1 || width > 64 || !f.Signed && (!unsigned || width == 64) {
 		return f, c.Fail("ERR Invalid bitfield type. Use something like i16 u8. Note that u64 is not supported but i64 is.")
 	}
 	f.Width = int(width)
