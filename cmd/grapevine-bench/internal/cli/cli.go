@@ -19,6 +19,7 @@ type commands struct {
 	Scale   scaleCommand   `cmd:"" help:"Measure Grapevine at the usual size and at ten times it."`
 	Soak    soakCommand    `cmd:"" help:"Watch Grapevine's memory and goroutines under steady traffic and churn."`
 	Costs   costsCommand   `cmd:"" help:"Measure the cost of encryption, and keys beside one Redis."`
+	Keys    keysCommand    `cmd:"" help:"Compare pipelined commands on keys, and their memory, with one Redis."`
 	Stalls  stallsCommand  `cmd:"" help:"Check that no input keeps a node from its other clients or breaks a link."`
 	Memory  memoryCommand  `cmd:"" help:"Check that no input takes more of a node's memory than it should."`
 	Chart   chartCommand   `cmd:"" help:"Draw the JSON of compare as an SVG bar chart."`

@@ -83,6 +83,27 @@ func TestCostsComparesWithABaseline(t *testing.T) {
 	expectMeasured(t, tables[1].Cases)
 }
 
+func TestKeysComparesEveryTableWithRedis(t *testing.T) {
+	redistest.Tool(t, "redis-server")
+	tables, err := runStudy(t, "keys --size 2500 -r 1 -d 10ms")
+	if err != nil || len(tables) != 8 {
+		t.Fatalf("got %v, %v", tables, err)
+	}
+	for _, table := range tables {
+		if expectMeasured(t, table.Cases); table.Cases[0].Name != "Redis" || table.Cases[1].Figures[0].Ratio <= 0 {
+			t.Errorf("got %v", table)
+		}
+	}
+}
+
+func TestKeysFailsTheTablesInWhichAReplyIsWrong(t *testing.T) {
+	redistest.Tool(t, "redis-server")
+	tables, err := runStudy(t, "keys -t get,zadd,key-memory --size 2500 -r 1 -d 10ms --grapevine-arg=--maxmemory=100kb")
+	if err == nil || !strings.Contains(err.Error(), "key-memory, Grapevine") || !strings.Contains(err.Error(), "was due") || len(tables) != 2 {
+		t.Fatalf("got %v, %v", tables, err)
+	}
+}
+
 func TestCompareKeepsItsOtherWorkloadsWhenTheBaselineFailsOne(t *testing.T) {
 	program := proctest.Binary(t)
 	privateTemp(t)
