@@ -1,6 +1,7 @@
 package node_test
 
 import (
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -79,6 +80,21 @@ func TestCachesAreInvalidatedByExpirySwapsAndAFullTable(t *testing.T) {
 	if c.Check("+PONG", "PING"); len(dropped) != 3 {
 		t.Errorf("invalidated %v, want each of three keys once", dropped)
 	}
+}
+
+// A pipeline on a large database is parsed ahead, which must change nothing.
+func TestPipelineOnALargeDatabase(t *testing.T) {
+	c := nodetest.Start(t).Dial()
+	setKeys(c, "k", 20_000)
+	long, e := strings.Repeat("v", 5000), redistest.Encode
+	for i := range 100 {
+		key := "k" + strconv.Itoa(i)
+		c.SendRaw(slices.Concat(e("GET", key), e("SET", "", ""), e("GET", ""), e("PING"), []byte(`SET `+key+` "a\x62"`+"\r\n"), e("GET", key),
+			e("DEL", key), e("GET", key), e("SET", key, long), e("STRLEN", key), e("SELECT", "1"), e("GET", key), e("GET", key), e("SELECT", "0")))
+		c.Expect(`"0123456789"`, "+OK", `""`, "+PONG", "+OK", `"ab"`, ":1", "$-1", "+OK", ":5000", "+OK", "$-1", "$-1", "+OK")
+	}
+	c.SendRaw(slices.Concat(e("STRLEN", "k1"), e("STRLEN", "k2"), []byte("*1\r\n$x\r\n")))
+	c.Expect(":5000", ":5000", "-ERR Protocol error: invalid bulk length")
 }
 
 func TestMaxMemoryRefusesWritesUntilKeysAreDeleted(t *testing.T) {

@@ -52,6 +52,18 @@ func (s *indexShard) seek(hash uint32, wanted cell) int {
 	return i
 }
 
+// first returns the first cell that has a hash, or a free one.
+func (s *indexShard) first(hash uint32) cell {
+	if s.used == 0 {
+		return cell{}
+	}
+	i := s.home(hash)
+	for s.cells[i].hash != hash && s.cells[i] != (cell{}) {
+		i = s.next(i)
+	}
+	return s.cells[i]
+}
+
 func (s *indexShard) add(hash uint32, position int) {
 	if s.used++; s.used*5 > len(s.cells)*4 {
 		s.resize()

@@ -25,6 +25,7 @@ type Store struct {
 	loading      bool
 	epoch        uint32 // the number of snapshots taken
 	nextToExpire int    // the database in which ExpireDue goes on
+	prefetched   uint32 // never read
 	evictor
 }
 

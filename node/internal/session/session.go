@@ -33,8 +33,9 @@ type Dispatcher struct {
 	engine *engine.Engine
 
 	// Guarded by the engine's lock.
-	context command.Context
-	args    [][]byte // scratch for the parser
+	context   command.Context
+	args      [][]byte // scratch for the parser
+	argsAhead [][]byte // the same for prefetch
 }
 
 // NewDispatcher returns a dispatcher of the commands in a table.
@@ -211,12 +212,15 @@ func (s *Session) runCommands(state *engine.State, input []byte, first parsed) (
 		s.runCommand(c, first.args, len(input))
 	}
 
-	for consumed < len(input) && !client.Parked() && !client.Closing() && !state.Stopping() {
+	for prefetched := 0; consumed < len(input) && !client.Parked() && !client.Closing() && !state.Stopping(); {
 		if consumed > 0 && (b.Spent() || client.Out.Staged() > maxTurnOutput) {
 			return consumed, Yield
 		}
 		if s.limits.Unauthenticated && s.pauseAnonymous(state) {
 			return consumed, s.nextWhileParked(Yield)
+		}
+		if consumed >= prefetched && s.usesLargeDatabase(state) {
+			prefetched = consumed + s.prefetch(state, input[consumed:])
 		}
 		args, size, err := s.parser.Next(input[consumed:], *scratch, &s.limits)
 		if err != nil {
