@@ -2,7 +2,6 @@
 package durability_test
 
 import (
-	"encoding/json"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -21,19 +20,14 @@ var always = []string{"--appendonly", "yes", "--appendfsync", "always"}
 
 // server is a node that is ready for clients.
 type server struct {
-	*proctest.Process
-	t             testing.TB
-	Address, Mesh string
+	*proctest.Node
+	t testing.TB
 }
 
 // launch runs a node on a folder, and does not wait for it.
 func launch(t testing.TB, dir string, flags ...string) *proctest.Process {
 	t.Helper()
-	return proctest.Start(t, nil, commandLine(t, dir, flags...)...)
-}
-
-func commandLine(t testing.TB, dir string, flags ...string) []string {
-	return append([]string{proctest.Binary(t), "--port", "0", "--gossip-port", "0", "--http-port", "0", "--dir", dir}, flags...)
+	return proctest.Start(t, nil, proctest.NodeCommand(t, dir, flags...)...)
 }
 
 func start(t testing.TB, dir string, flags ...string) *server {
@@ -43,17 +37,7 @@ func start(t testing.TB, dir string, flags ...string) *server {
 
 func awaitReady(t testing.TB, p *proctest.Process) *server {
 	t.Helper()
-	const ready = "ready for clients"
-	s := &server{Process: p, t: t}
-	redistest.Eventually(t, "the node to be "+ready, func() bool {
-		for line := range strings.Lines(s.Output()) {
-			if strings.Contains(line, ready) {
-				return json.Unmarshal([]byte(line), s) == nil
-			}
-		}
-		return false
-	})
-	return s
+	return &server{p.AwaitReady(), t}
 }
 
 func (s *server) dial() *redistest.Client { return redistest.Dial(s.t, s.Address) }

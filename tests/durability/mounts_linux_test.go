@@ -26,7 +26,7 @@ func launchTampered(t *testing.T, injection string, paths []string, dir string, 
 	for _, path := range paths {
 		command = append(command, "-P", path)
 	}
-	return proctest.Start(t, nil, slices.Concat(command, []string{"-e", "inject=" + injection}, commandLine(t, dir, flags...))...)
+	return proctest.Start(t, nil, slices.Concat(command, []string{"-e", "inject=" + injection}, proctest.NodeCommand(t, dir, flags...))...)
 }
 
 func TestAMountThatCannotSyncOrLockAFolderWorks(t *testing.T) {

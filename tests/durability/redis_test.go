@@ -2,7 +2,6 @@ package durability_test
 
 import (
 	"fmt"
-	"maps"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
@@ -15,47 +14,13 @@ import (
 	"github.com/grapevine-pubsub/grapevine/internal/redistest"
 )
 
-// dump describes every key of a server, with its deadline apart.
-func dump(c *redistest.Client) (values map[string]string, lifetimes map[string]int) {
-	values, lifetimes = map[string]string{}, map[string]int{}
-	for db := range 16 {
-		c.Check("+OK", "SELECT", strconv.Itoa(db))
-		for _, key := range c.Do("KEYS", "*").Items {
-			kind, name := c.Do("TYPE", key.Text).Text, fmt.Sprintf("%d %q", db, key.Text)
-			read := map[string][]string{
-				"string": {"MGET", key.Text}, "list": {"LRANGE", key.Text, "0", "-1"}, "set": {"SMEMBERS", key.Text},
-				"hash": {"HGETALL", key.Text}, "zset": {"ZRANGE", key.Text, "0", "-1", "WITHSCORES"},
-			}[kind]
-			var elements []string
-			content := c.Do(read...)
-			if kind == "zset" {
-				content = keytest.WithShortScores(content)
-			}
-			for element := range slices.Chunk(content.Items, 1+strings.Count(kind, "hash")) {
-				elements = append(elements, fmt.Sprint(element))
-			}
-			if kind == "set" || kind == "hash" {
-				slices.Sort(elements)
-			}
-			values[name] = fmt.Sprint(kind, elements)
-			lifetimes[name], _ = strconv.Atoi(c.Do("TTL", key.Text).Text)
-		}
-	}
-	return values, lifetimes
-}
-
 func checkSameData(t *testing.T, source, target *redistest.Client) {
 	t.Helper()
-	want, wantLifetimes := dump(source)
-	got, lifetimes := dump(target)
-	if len(want) < 20 || len(got) != len(want) {
-		t.Errorf("got the keys %s, want %s", slices.Sorted(maps.Keys(got)), slices.Sorted(maps.Keys(want)))
+	want := keytest.ReadContents(source)
+	if len(want) < 20 {
+		t.Errorf("there are only %d keys to compare", len(want))
 	}
-	for key := range want {
-		if lost := wantLifetimes[key] - lifetimes[key]; got[key] != want[key] || lost < 0 || lost > 60 {
-			t.Errorf("%s: got %.300s with TTL %d\nwant %.300s with TTL %d", key, got[key], lifetimes[key], want[key], wantLifetimes[key])
-		}
-	}
+	keytest.ReadContents(target).Check(t, want, 0)
 }
 
 // writeRandomly runs every command on keys, alone and in transactions.
