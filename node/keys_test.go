@@ -110,12 +110,3 @@ func TestMaxMemoryRefusesWritesUntilKeysAreDeleted(t *testing.T) {
 	c.Check(":2", "DEL", "0", "1")
 	c.Check("+OK", "SET", "0", value)
 }
-
-func TestScriptsAndBlockingPopsAreUnknownCommands(t *testing.T) {
-	c := nodetest.Start(t).Dial()
-	for _, command := range []string{"EVAL return 0", "BLPOP l 0"} {
-		if reply := c.Do(strings.Fields(command)...); !reply.IsError("ERR unknown command") {
-			t.Errorf("%s: got %s", command, reply)
-		}
-	}
-}

@@ -2,6 +2,7 @@ package engine
 
 import (
 	"github.com/grapevine-pubsub/grapevine/gossip"
+	"github.com/grapevine-pubsub/grapevine/node/internal/keyspace"
 	"github.com/grapevine-pubsub/grapevine/node/internal/outbox"
 	"github.com/grapevine-pubsub/grapevine/node/internal/persist"
 )
@@ -72,6 +73,8 @@ func (s *State) MustDefer() bool {
 func (s *State) BeginAtomic(access Access) {
 	s.batch = atomicBatch{access: access, from: s.current, position: s.disk.AppendedLocked()}
 	s.batch.defers = s.settings.Persistence.AppendOnly && access != NoKeys || access == RunsScript || s.MustDefer()
+	// A script that begins during a pause is one that may not write.
+	s.Keys.Keep = keyspace.Keep{Expired: access != WritesKeys && s.Paused() != NotPaused, Access: s.current != nil && s.current.NoTouch}
 	if !s.batch.defers {
 		s.mesh.BeginLocked()
 	}
@@ -99,7 +102,7 @@ func (s *State) EndAtomic() {
 		s.abandonBatch()
 	}
 	b := s.batch
-	s.batch = atomicBatch{}
+	s.batch, s.Keys.Keep = atomicBatch{}, keyspace.Keep{}
 	if !b.defers {
 		s.mesh.CommitLocked()
 	}

@@ -49,6 +49,7 @@ type Client struct {
 
 	DB                        int
 	Authenticated             bool
+	NoEvict, NoTouch          bool
 	Replies                   ReplyMode
 	Name, LibName, LibVersion string
 	LastCommand               string

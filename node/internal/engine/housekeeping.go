@@ -54,7 +54,7 @@ func (e *Engine) RunHousekeeping(ctx context.Context) {
 
 // mayRemoveKeys reports whether keys may be expired or evicted now, without a command that asks for it.
 func (s *State) mayRemoveKeys() bool {
-	return s.KeysSettled() && (!s.KeysPublish() || !s.PublishersHeld())
+	return s.KeysSettled() && s.Paused() == NotPaused && (!s.KeysPublish() || !s.PublishersHeld())
 }
 
 // expireKeys takes a quarter of the time between rounds at most.

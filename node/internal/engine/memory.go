@@ -53,7 +53,7 @@ func (s *State) closeLargestClients() {
 	}
 	var candidates []candidate
 	for _, c := range s.clients.All() {
-		if bytes := s.MemoryOf(c); bytes > 0 && !c.aborted {
+		if bytes := s.MemoryOf(c); bytes > 0 && !c.aborted && !c.NoEvict {
 			candidates = append(candidates, candidate{c, bytes})
 		}
 	}

@@ -77,6 +77,7 @@ type parkedClients struct {
 	blocked    int // clients parked for anything but their next turn
 	keyWaiters keyWaiters
 	receipts   receiptWaiters
+	pause      pause
 	publishers waitSet                        // for room to publish
 	unread     shrinking.Map[*Client, func()] // for OutputRead
 }

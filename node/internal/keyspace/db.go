@@ -30,6 +30,8 @@ const (
 	ForWriting
 	// ForInspecting is ForReading that is no use of the key, as in TYPE, TTL and EXISTS.
 	ForInspecting
+	// ForTouching is ForReading that is a use whatever the store is told to Keep.
+	ForTouching
 	// Quietly does none of these.
 	Quietly
 )
@@ -102,9 +104,10 @@ func (db *DB) Copy(from []byte, target *DB, to []byte) {
 
 // RandomKey returns the name of a live key, for reading. It removes the expired keys that it meets.
 func (db *DB) RandomKey() (key []byte, found bool) {
-	for db.Len() > 0 {
+	for tries := 1; db.Len() > 0; tries++ {
 		key = db.keys.name(rand.IntN(db.Len()))
-		if _, found = db.find(key, Quietly); found {
+		// Keys that are kept may all have expired. Redis then names one of them too.
+		if _, found = db.find(key, Quietly); found || db.store.Keep.Expired && tries == 100 {
 			return key, true
 		}
 	}
@@ -137,9 +140,10 @@ func (db *DB) find(key []byte, access Access) (int, bool) {
 	position, found := db.keys.find(key)
 	if found {
 		if s := db.keys.slot(position); db.store.hasPassed(s.deadline) {
-			db.expire(position)
-			found = false
-		} else if access == ForReading || access == ForWriting {
+			if found = false; !db.store.Keep.Expired {
+				db.expire(position)
+			}
+		} else if (access == ForReading || access == ForWriting) && !db.store.Keep.Access || access == ForTouching {
 			db.store.touch(&s.access)
 		}
 	}

@@ -15,6 +15,8 @@ type Store struct {
 	Limits Limits
 	// Eviction may be changed between commands.
 	Eviction Eviction
+	// Keep may be changed between commands.
+	Keep Keep
 	// Stats may be read and reset between commands.
 	Stats Stats
 
@@ -27,6 +29,14 @@ type Store struct {
 	nextToExpire int    // the database in which ExpireDue goes on
 	prefetched   uint32 // never read
 	evictor
+}
+
+// Keep says what a lookup leaves as it is.
+type Keep struct {
+	// Expired keys count as missing and are not removed. Nothing may be written meanwhile.
+	Expired bool
+	// Access is the record of a key's use, which then only ForTouching changes.
+	Access bool
 }
 
 // Limits bound what commands accept.

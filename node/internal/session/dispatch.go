@@ -24,6 +24,11 @@ func (s *Session) dispatch(c *command.Context) {
 		refusal = c.Refusal(spec, flags)
 	}
 	queues := client.Multi != nil && refusal == "" && !spec.Flags.Has(command.Unqueued)
+	if refusal == "" && isPaused(state.Paused(), spec, flags) {
+		state.Park(client, state.Unpaused(), 0)
+		s.retain(&parkedCommand{args: c.Args})
+		return
+	}
 	if s.mustWait(c, flags, refusal == "" && !queues, hasRoom) {
 		return
 	}
@@ -61,6 +66,14 @@ func (s *Session) resolve(c *command.Context) (spec *command.Spec, refusal strin
 	return spec, refusal
 }
 
+// isPaused is given the flags of a transaction's commands too.
+func isPaused(mode engine.PauseMode, spec *command.Spec, flags command.Flags) bool {
+	if mode == engine.WritesPaused {
+		return flags.Has(command.Write|command.Publishes|command.RunsScript) && !spec.Flags.Has(command.ReadOnly)
+	}
+	return mode == engine.AllPaused
+}
+
 // mustWait parks a client whose command may not be dispatched yet, and reports whether it did.
 func (s *Session) mustWait(c *command.Context, flags command.Flags, runs, hasRoom bool) bool {
 	state, client := c.State, s.client
@@ -76,7 +89,7 @@ func (s *Session) mustWait(c *command.Context, flags command.Flags, runs, hasRoo
 	default:
 		return false
 	}
-	s.parked = &parkedCommand{args: c.Args}
+	s.retain(&parkedCommand{args: c.Args})
 	return true
 }
 

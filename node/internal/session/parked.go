@@ -25,11 +25,16 @@ const argumentOverhead = 24
 func (s *Session) keep(c *command.Context, spec *command.Spec) {
 	wait := c.TakeWait()
 	p := &parkedCommand{args: c.Args, spec: spec, then: wait.Then, holds: wait.Holds, muted: c.Reply.Muted()}
-	if s.parked != nil {
-		p.copied = s.parked.copied
-	}
 	if p.then == nil {
 		p.then = spec.Run
+	}
+	s.retain(p)
+}
+
+// retain makes p the parked command, with arguments that last as long as its wait.
+func (s *Session) retain(p *parkedCommand) {
+	if s.parked != nil {
+		p.copied = s.parked.copied
 	}
 	if p.copied == 0 && !s.client.PausesInput() { // the next read will overwrite them
 		for i, arg := range p.args {

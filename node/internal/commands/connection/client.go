@@ -16,7 +16,8 @@ var clientCommands = []command.Spec{
 	command.Define("client|info", clientInfo, 2, 0, command.NoKeys, "", "Describes this connection."),
 	command.Define("client|list", clientList, -2, command.Admin, command.NoKeys, "[TYPE type | ID id [id ...]]", "Describes the connections of this node."),
 	command.Define("client|kill", clientKill, -3, command.Admin, command.NoKeys, "addr | [ID id] [ADDR addr] [LADDR addr] [TYPE type] [USER username] [SKIPME yes|no]", "Closes the connections of this node that match."),
-	command.Define("client|unblock", clientUnblock, -3, command.Admin, command.NoKeys, "id [TIMEOUT|ERROR]", "Ends a connection's blocking command, as if it had timed out or with an error."),
+	command.Define("client|no-evict", clientSwitch(func(c *engine.Client) *bool { return &c.NoEvict }), 3, command.Admin, command.NoKeys, "ON|OFF", "Spares the connection when clients together exceed maxmemory-clients."),
+	command.Define("client|no-touch", clientSwitch(func(c *engine.Client) *bool { return &c.NoTouch }), 3, 0, command.NoKeys, "ON|OFF", "Keeps the connection's commands, except TOUCH, from counting as uses of keys."),
 	command.Define("client|reply", clientReply, 3, 0, command.NoKeys, "ON|OFF|SKIP", "Turns replies on or off, or skips the next one."),
 }
 
@@ -93,25 +94,13 @@ func clientReply(c *command.Context) {
 	}
 }
 
-func clientUnblock(c *command.Context) {
-	ending := engine.TimedOut
-	switch {
-	case len(c.Args) > 4:
-		failSubcommand(c)
-		return
-	case len(c.Args) == 3 || command.Is(c.Args[3], "timeout"):
-	case command.Is(c.Args[3], "error"):
-		ending = engine.Interrupted
-	default:
-		c.Fail("ERR CLIENT UNBLOCK reason should be TIMEOUT or ERROR")
-		return
+func clientSwitch(field func(*engine.Client) *bool) command.Handler {
+	return func(c *command.Context) {
+		if on := command.Is(c.Args[2], "on"); on || command.Is(c.Args[2], "off") {
+			*field(c.Client) = on
+			c.Reply.OK()
+		} else {
+			c.Fail(command.ErrSyntax)
+		}
 	}
-	if id, ok := c.Integer(c.Args[2]); ok {
-		other := c.State.Client(id)
-		c.Reply.Flag(other != nil && c.State.Unblock(other, ending))
-	}
-}
-
-func failSubcommand(c *command.Context) {
-	c.Failf("ERR unknown subcommand or wrong number of arguments for '%s'. Try CLIENT HELP.", command.Excerpt(c.Args[1]))
 }

@@ -18,7 +18,7 @@ func Commands() []command.Spec {
 		command.Define("echo", echo, 2, command.Fast, command.NoKeys, "message", "Answers with the message."),
 		command.Define("quit", quit, -1, always, command.NoKeys, "", "Closes the connection after the replies so far."),
 		command.Define("reset", reset, 1, always, command.NoKeys, "", "Returns the connection to the state of a new one."),
-	}, clientCommands, trackingCommands)
+	}, clientCommands, waitCommands, trackingCommands)
 }
 
 func echo(c *command.Context) { c.Reply.Bulk(c.Args[1]) }
@@ -55,6 +55,7 @@ func reset(c *command.Context) {
 			c.Reply.SetMuted(false)
 		}
 		client.DB, client.Name, client.Replies = 0, "", engine.RepliesOn
+		client.NoEvict, client.NoTouch = false, false
 		client.Authenticated = c.State.Settings().Password == ""
 		c.Reply.Status("RESET")
 	})
