@@ -85,44 +85,53 @@ func (z *SortedSet) Score(member []byte) (float64, bool) {
 
 // Set gives a member, new or not, a score other than NaN.
 func (z *SortedSet) Set(member []byte, score float64) {
+	z.SetIf(member, score, func(float64, bool) bool { return true })
+}
+
+// SetIf is Set if allow, which is given what Score would return, agrees. It reports whether it did.
+func (z *SortedSet) SetIf(member []byte, score float64, allow func(current float64, found bool) bool) bool {
 	if score == 0 && z.Len() < compactSortedSet {
 		score = 0 // Redis's compact encoding drops the sign of -0.
 	}
 	if z.large == nil {
-		if z.setSmall(member, score) {
-			return
+		old, found := z.small.Find(member)
+		if !allow(unpackScore(old.Value), found) {
+			return false
 		}
-		z.large = new(largeSortedSet)
-		for pair := range z.unpack(&z.small) {
-			z.Set([]byte(pair.Name), unpackScore(pair.Value))
-		}
+		z.setSmall(old, found, member, score)
+		return true
 	}
 	large := z.large
 	i, found := large.scores.Find(member)
-	if found {
+	switch {
+	case found && allow(large.scores.At(i).Value, true):
 		large.order.Delete(large.item(i))
 		*large.scores.Edit(i) = score
-	} else {
+	case !found && allow(0, false):
 		i = large.scores.Add(string(member), score)
 		z.used += sortedSetOverhead + int64(len(member))
-	}
-	large.order.Insert(large.item(i))
-}
-
-// setSmall reports false if the member does not fit, and may then have removed it.
-func (z *SortedSet) setSmall(member []byte, score float64) bool {
-	value := packScore(make([]byte, 0, 8), score)
-	if z.removePair(&z.small, member); !z.small.Fits(member, value) {
+	default:
 		return false
 	}
-	for pair := range z.small.All() {
-		if other := unpackScore(pair.Value); score < other || score == other && string(member) < pair.Name {
-			z.pack(&z.small, z.small.InsertBefore(pair, member, value))
-			return true
-		}
-	}
-	z.pack(&z.small, z.small.Append(member, value))
+	large.order.Insert(large.item(i))
 	return true
+}
+
+// setSmall moves the members to a table if this one does not fit.
+func (z *SortedSet) setSmall(old packed.Pair, found bool, member []byte, score float64) {
+	value := packScore(make([]byte, 0, 8), score)
+	if found && z.small.FitsInstead(old, member, value) || !found && z.small.Fits(member, value) {
+		z.pack(&z.small, z.small.Place(old, member, value, func(name, value string) bool {
+			other := unpackScore(value)
+			return score < other || score == other && string(member) < name
+		}))
+		return
+	}
+	z.large = new(largeSortedSet)
+	for pair := range z.unpack(&z.small) {
+		z.Set([]byte(pair.Name), unpackScore(pair.Value))
+	}
+	z.Set(member, score)
 }
 
 // Remove drops a member and reports whether it was there.

@@ -3,6 +3,7 @@ package keys
 import (
 	"errors"
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -98,10 +99,20 @@ func parseDouble(arg []byte) (f float64, representable, ok bool) {
 	if n, isInteger := resp.ParseInt(arg); isInteger {
 		return float64(n), true, true
 	}
+	if isPlainDecimal(arg) {
+		f, err := strconv.ParseFloat(string(arg), 64)
+		return f, err == nil, err == nil
+	}
 	text, nonzero, ok := spellFloat(arg)
 	f, err := strconv.ParseFloat(text, 64)
 	if !ok || errors.Is(err, strconv.ErrSyntax) || math.IsNaN(f) {
 		return 0, false, false
 	}
 	return f, err == nil && (f != 0 || !nonzero), true
+}
+
+// isPlainDecimal reports whether a text is short and has only digits and points, as
+// a time does. Go reads that as C does, and it cannot be out of range.
+func isPlainDecimal(arg []byte) bool {
+	return len(arg) <= 32 && !slices.ContainsFunc(arg, func(b byte) bool { return b != '.' && (b < '0' || b > '9') })
 }

@@ -175,6 +175,22 @@ func BenchmarkCommand(b *testing.B) {
 	}
 }
 
+func BenchmarkZadd(b *testing.B) {
+	for _, size := range []int{10, 100, 100_000} {
+		b.Run(strconv.Itoa(size), func(b *testing.B) {
+			call, run := newContext(func(keyspace.Change) {}), named("zadd").Run
+			call.Args = asBytes([]string{"ZADD", "z", "", ""})
+			b.ReportAllocs()
+			for b.Loop() {
+				call.Args[2] = strconv.AppendInt(call.Args[2][:0], rand.Int64N(1e6), 10)
+				call.Args[3] = strconv.AppendInt(append(call.Args[3][:0], "member:"...), int64(rand.IntN(size)), 10)
+				call.Reply.Buffer.Reset()
+				run(call)
+			}
+		})
+	}
+}
+
 func FuzzArguments(f *testing.F) {
 	for i := range specs {
 		f.Add(uint8(i), "k 0x1.8 -1e-4940")

@@ -87,9 +87,9 @@ func (o *conditions) allowScore(found bool, current, next float64) bool {
 func setScores(c *command.Context, zset *keyspace.SortedSet, o zaddOptions, pairs [][]byte, scores []float64) {
 	before, changed := zset.Len(), 0
 	for i, score := range scores {
-		member := pairs[2*i+1]
-		if current, found := zset.Score(member); o.allowScore(found, current, score) && (!found || score != current) {
-			zset.Set(member, score)
+		if zset.SetIf(pairs[2*i+1], score, func(current float64, found bool) bool {
+			return o.allowScore(found, current, score) && (!found || score != current)
+		}) {
 			changed++
 		}
 	}

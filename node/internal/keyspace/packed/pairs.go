@@ -112,31 +112,50 @@ func (p Pairs) FitsInstead(old Pair, name, value []byte) bool {
 // Append adds a pair that fits, at the end.
 func (p Pairs) Append(name, value []byte) Pairs {
 	end := max(len(p), 1)
-	return p.splice(end, end, p.Len()+1, name, value)
+	return p.splice(end, end, p.Len()+1, "", name, value, "")
 }
 
-// InsertBefore adds a pair that fits, before another.
-func (p Pairs) InsertBefore(next Pair, name, value []byte) Pairs {
-	return p.splice(next.start, next.start, p.Len()+1, name, value)
+// Place adds a pair that fits before the first for which follows holds, or at the end. In
+// the same copy it drops old, unless that is the zero Pair.
+func (p Pairs) Place(old Pair, name, value []byte, follows func(name, value string) bool) Pairs {
+	at := 1
+	for at < len(p) {
+		middle := at + 1 + int(p[at])
+		end := middle + 1 + int(p[middle])
+		if follows(string(p[at+1:middle]), string(p[middle+1:end])) {
+			break
+		}
+		at = end
+	}
+	switch {
+	case old.start == 0:
+		return p.splice(at, at, p.Len()+1, "", name, value, "")
+	case at <= old.start:
+		return p.splice(at, old.end(), p.Len(), "", name, value, p[at:old.start])
+	}
+	return p.splice(old.start, at, p.Len(), p[old.end():at], name, value, "")
 }
 
 // Replace puts a pair that fits in the place of another.
 func (p Pairs) Replace(old Pair, name, value []byte) Pairs {
-	return p.splice(old.start, old.end(), p.Len(), name, value)
+	return p.splice(old.start, old.end(), p.Len(), "", name, value, "")
 }
 
-func (p Pairs) splice(start, end, count int, name, value []byte) Pairs {
+// splice replaces some bytes with a pair, between two runs of encoded ones.
+func (p Pairs) splice(start, end, count int, before Pairs, name, value []byte, after Pairs) Pairs {
 	if p == "" {
 		p = "\x00"
 	}
 	var b strings.Builder
-	b.Grow(len(p) - (end - start) + 2 + len(name) + len(value))
+	b.Grow(len(p) - (end - start) + len(before) + 2 + len(name) + len(value) + len(after))
 	b.WriteByte(byte(count))
 	b.WriteString(string(p[1:start]))
+	b.WriteString(string(before))
 	b.WriteByte(byte(len(name)))
 	b.Write(name)
 	b.WriteByte(byte(len(value)))
 	b.Write(value)
+	b.WriteString(string(after))
 	b.WriteString(string(p[end:]))
 	return Pairs(b.String())
 }
