@@ -74,12 +74,12 @@ const (
 
 // parkedClients is the queues in which clients wait.
 type parkedClients struct {
-	blocked    int // clients parked for anything but their next turn
-	keyWaiters keyWaiters
-	receipts   receiptWaiters
-	pause      pause
-	publishers waitSet                        // for room to publish
-	unread     shrinking.Map[*Client, func()] // for OutputRead
+	blocked     int // clients parked for anything but their next turn
+	keyWaiters  keyWaiters
+	receipts    receiptWaiters
+	clientPause clientPause
+	publishers  waitSet                        // for room to publish
+	unread      shrinking.Map[*Client, func()] // for OutputRead
 }
 
 // Park makes a client wait for an event, and reports true, unless the timeout has passed. A timeout

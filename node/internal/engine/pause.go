@@ -12,8 +12,8 @@ const (
 	AllPaused
 )
 
-// pause holds back clients, expiry and eviction. Links and health checks are not clients, so they go on.
-type pause struct {
+// clientPause holds back clients, expiry and eviction. Links and health checks are not clients, so they go on.
+type clientPause struct {
 	mode    PauseMode
 	until   time.Time
 	waiters waitSet
@@ -21,7 +21,7 @@ type pause struct {
 
 // Pause begins a pause. One that is under way is only ever made longer or stricter.
 func (s *State) Pause(mode PauseMode, length time.Duration) {
-	p := &s.pause
+	p := &s.clientPause
 	if p.mode = max(s.Paused(), mode); time.Until(p.until) < length {
 		p.until = time.Now().Add(length)
 	}
@@ -29,24 +29,24 @@ func (s *State) Pause(mode PauseMode, length time.Duration) {
 
 // Unpause ends the pause, if there is one.
 func (s *State) Unpause() {
-	s.pause.mode, s.pause.until = NotPaused, time.Time{}
-	s.pause.waiters.wakeAll()
+	s.clientPause.mode, s.clientPause.until = NotPaused, time.Time{}
+	s.clientPause.waiters.wakeAll()
 }
 
 // Paused returns the pause that is under way.
 func (s *State) Paused() PauseMode {
-	if s.pause.mode != NotPaused && time.Until(s.pause.until) <= 0 {
+	if s.clientPause.mode != NotPaused && time.Until(s.clientPause.until) <= 0 {
 		s.Unpause()
 	}
-	return s.pause.mode
+	return s.clientPause.mode
 }
 
 // Unpaused is the end of the pause, for a command that has not begun.
 func (s *State) Unpaused() Event {
 	return Event{postponed: true, watch: func(wake func()) func() {
 		// If the pause is made longer, the client wakes early and parks again.
-		timer := time.AfterFunc(time.Until(s.pause.until), func() { s.engine.Do(func(*State) { wake() }) })
-		leave := s.pause.waiters.watch(wake)
+		timer := time.AfterFunc(time.Until(s.clientPause.until), func() { s.engine.Do(func(*State) { wake() }) })
+		leave := s.clientPause.waiters.watch(wake)
 		return func() {
 			timer.Stop()
 			leave()
