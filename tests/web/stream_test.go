@@ -331,7 +331,7 @@ func TestStoppingWaitsForASlowLiveStream(t *testing.T) {
 	n := nodetest.Start(t)
 	s, c := visit(t, n.HTTPAddr()), n.Dial()
 	events := s.subscribe("channel=live")
-	flood(c, "live", 12)
+	publishMegabytes(c, "live", 12)
 	c.Check(":1", "PUBLISH", "live", "last")
 	c.Close()
 	closed := make(chan error, 1)

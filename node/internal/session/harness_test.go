@@ -82,6 +82,7 @@ func (c *testConn) Written() int64 {
 
 func (c *testConn) Wake()              { c.woken.Store(true) }
 func (c *testConn) Abort()             { c.aborted.Store(true) }
+func (*testConn) HungUp() bool         { return false }
 func (*testConn) Finish()              {}
 func (*testConn) Flush()               {}
 func (*testConn) FlushSoon()           {}
