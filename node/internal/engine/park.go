@@ -90,7 +90,7 @@ func (s *State) Park(c *Client, event Event, timeout time.Duration) bool {
 	case p == nil:
 		p = &parking{event: NextTurn()}
 		c.parked = p
-	case p.ending != NotEnded && !event.pausesInput:
+	case p.ending != NotEnded && (timeout > 0 || !event.pausesInput):
 		return false
 	}
 	if timeout > 0 && p.timer == nil {
