@@ -93,3 +93,16 @@ func TestNoEvictSparesAClient(t *testing.T) {
 	other.ExpectClosed()
 	spared.Check("+OK", "DISCARD")
 }
+
+func TestNoTouchLeavesAKeyUnused(t *testing.T) {
+	c := nodetest.Start(t, "maxmemory-policy", "allkeys-lfu", "lfu-log-factor", "0", "lfu-decay-time", "0").Dial()
+	c.Check("+OK", "SET", "k", "v")
+	c.Check("+OK", "CLIENT", "NO-TOUCH", "on")
+	c.Check(`"v"`, "GET", "k")
+	c.Check(":5", "OBJECT", "FREQ", "k")
+	c.Check(":1", "TOUCH", "k")
+	c.Check(":6", "OBJECT", "FREQ", "k")
+	c.Check("+RESET", "RESET")
+	c.Check(`"v"`, "GET", "k")
+	c.Check(":7", "OBJECT", "FREQ", "k")
+}

@@ -19,7 +19,7 @@ import (
 func popFirst(c *command.Context, keys [][]byte) (item string, found bool) {
 	for _, key := range keys {
 		if list := keyspace.Open[keyspace.List](c.DB(), key, keyspace.ForWriting); list != nil && list.Len() > 0 {
-			item = list.Pop(keyspace.Head)
+			item = string(list.Pop(keyspace.Head))
 			c.DB().Commit(key, list, keyspace.Event{Class: keyspace.Lists, Name: "lpop"}, c.Effect([]byte("LPOP"), key))
 			c.Reply.Status(string(key) + "=" + item)
 			return item, true
@@ -35,7 +35,7 @@ func blockingPop(c *command.Context) {
 	if !ok {
 		return
 	}
-	if _, found := popFirst(c, keys); !found && !c.Park(command.Wait{For: engine.KeyChange(keys...), Timeout: timeout}) {
+	if _, found := popFirst(c, keys); !found && !c.Park(command.Wait{For: engine.KeyChange(keyspace.TypeList, keys...), Timeout: timeout}) {
 		c.Reply.NullArray()
 	}
 }
@@ -44,7 +44,7 @@ func blockingPop(c *command.Context) {
 func blockingMove(c *command.Context) {
 	if item, found := popFirst(c, c.Args[1:2]); found {
 		c.Call(c.Table.Find([]byte("rpush")), [][]byte{[]byte("RPUSH"), c.Args[2], []byte(item)})
-	} else if !c.Park(command.Wait{For: engine.KeyChange(c.Key())}) {
+	} else if !c.Park(command.Wait{For: engine.KeyChange(keyspace.TypeList, c.Key())}) {
 		c.Reply.NullArray()
 	}
 }
@@ -107,7 +107,7 @@ func TestATimeoutCountsFromTheFirstWait(t *testing.T) {
 	withPops(t, func(n *testNode) {
 		waiter, other := n.connect().send("BPOP l 1.5", "BPOP l 0"), n.connect()
 		time.Sleep(time.Second)
-		other.send("MULTI", "RPUSH l a", "DEL l", "EXEC") // the command runs, and parks again
+		other.send("MULTI", "RPUSH l a", "DEL l", "EXEC")
 		time.Sleep(499 * time.Millisecond)
 		synctest.Wait()
 		waiter.expect("")
@@ -177,8 +177,11 @@ func TestAPushRunsFewOfManyWaiters(t *testing.T) {
 		n.connect().send("BPOP l 0")
 	}
 	runs = 0
-	// The first pops. The second finds nothing after the push, and again after that pop.
-	if n.connect().send("RPUSH l a"); runs > 3 {
+	other := n.connect()
+	if other.send("SET l text", "APPEND l more", "DEL l"); runs != 0 {
+		t.Errorf("writes of another type ran %d commands", runs)
+	}
+	if other.send("RPUSH l a"); runs != 1 {
 		t.Errorf("one item ran %d commands", runs)
 	}
 	n.expectBlocked(999)

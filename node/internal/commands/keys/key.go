@@ -11,7 +11,7 @@ var keyCommands = []command.Spec{
 	command.Define("del", del, -2, writes, command.AllKeys, "key [key ...]", "Removes keys."),
 	command.Define("unlink", del, -2, writes|fast, command.AllKeys, "key [key ...]", "Removes keys, as DEL does."),
 	command.Define("exists", countKeys(keyspace.ForInspecting), -2, reads|fast, command.AllKeys, "key [key ...]", "Counts how many of the given keys are there."),
-	command.Define("touch", countKeys(keyspace.ForReading), -2, reads|fast, command.AllKeys, "key [key ...]", "Marks keys as just used, and counts those that are there."),
+	command.Define("touch", countKeys(keyspace.ForTouching), -2, reads|fast, command.AllKeys, "key [key ...]", "Marks keys as just used, and counts those that are there."),
 	command.Define("randomkey", randomKey, 1, reads, command.NoKeys, "", "Names a key at random."),
 	command.Define("type", typeOf, 2, reads|fast, command.OneKey, "key", "Names the type of a key's value."),
 	command.Define("rename", rename, 3, writes, command.TwoKeys, "key newkey", "Moves a value to another key, replacing what was there."),
