@@ -22,6 +22,7 @@ import (
 func Settings() engine.Settings {
 	const size = 1 << 20
 	return engine.Settings{
+		Databases:  keyspace.DefaultDatabases,
 		Parser:     resp.Limits{MaxBulk: size, MaxArgs: size, MaxInline: size},
 		MaxClients: size, MaxInput: size, MaxChannel: size, MaxPattern: size, MaxSubscriptions: size,
 	}
