@@ -59,6 +59,9 @@ func (s *Spec) Usage() string {
 
 // FlagNames lists the flags that COMMAND shows.
 func (s *Spec) FlagNames() []string {
+	if s.Run == nil {
+		return nil // its flags are for its subcommands
+	}
 	if s.Keys.Find != nil {
 		return append(s.Flags.Names(), "movablekeys")
 	}

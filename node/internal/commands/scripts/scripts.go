@@ -33,7 +33,7 @@ func Commands() []command.Spec {
 		command.Define("script|flush", s.flush, -2, 0, command.NoKeys, "[ASYNC|SYNC]", "Empties the cache."),
 		command.Define("script|kill", kill, 2, command.WhileBusy, command.NoKeys, "", "Stops a script that is past busy-reply-threshold, unless it has written."),
 		command.Define("script|debug", debug, 3, 0, command.NoKeys, "YES|SYNC|NO", "Accepts only NO: there is no debugger."),
-		command.Define("function", refuseFunctions, -2, manages, command.NoKeys, "subcommand", refused),
+		command.Define("function", refuseFunctions, -2, 0, command.NoKeys, "subcommand", refused),
 		command.Define("fcall", refuseFunctions, -3, manages, keys, "function"+rest, refused),
 		command.Define("fcall_ro", refuseFunctions, -3, manages, keys, "function"+rest, refused),
 	})
