@@ -74,11 +74,12 @@ const (
 
 // parkedClients is the queues in which clients wait.
 type parkedClients struct {
-	blocked    int // clients parked for anything but their next turn
-	keyWaiters keyWaiters
-	receipts   receiptWaiters
-	publishers waitSet                        // for room to publish
-	unread     shrinking.Map[*Client, func()] // for OutputRead
+	blocked     int // clients parked for anything but their next turn
+	keyWaiters  keyWaiters
+	receipts    receiptWaiters
+	clientPause clientPause
+	publishers  waitSet                        // for room to publish
+	unread      shrinking.Map[*Client, func()] // for OutputRead
 }
 
 // Park makes a client wait for an event, and reports true, unless the timeout has passed. A timeout
@@ -89,7 +90,7 @@ func (s *State) Park(c *Client, event Event, timeout time.Duration) bool {
 	case p == nil:
 		p = &parking{event: NextTurn()}
 		c.parked = p
-	case p.ending != NotEnded && !event.pausesInput:
+	case p.ending != NotEnded && (timeout > 0 || !event.pausesInput):
 		return false
 	}
 	if timeout > 0 && p.timer == nil {
