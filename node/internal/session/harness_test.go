@@ -84,7 +84,6 @@ func (c *testConn) Wake()              { c.woken.Store(true) }
 func (c *testConn) Abort()             { c.aborted.Store(true) }
 func (*testConn) HungUp() bool         { return false }
 func (*testConn) Finish()              {}
-func (*testConn) HungUp() bool         { return false }
 func (*testConn) Flush()               {}
 func (*testConn) FlushSoon()           {}
 func (*testConn) RemoteAddr() net.Addr { return new(net.TCPAddr) }
