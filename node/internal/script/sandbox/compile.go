@@ -18,15 +18,16 @@ type Program struct {
 // Compile compiles source text within a limit on memory. The name starts its error messages.
 func (m *Machine) Compile(source, name string, memory int64) (p *Program, err error) {
 	m.begin(Limits{Memory: memory})
+	defer m.end()
 	p = new(Program)
-	if m.protect(func(L *lua.LState) { p.function, err = m.compile(L, source, name) }) != nil {
-		return nil, errors.Join(m.stopped, err)
+	if m.protect(func(L *lua.LState) { p.function, err = m.compile(L, source, name) }); m.stopped != nil {
+		return nil, m.stopped
 	}
 	return p, err
 }
 
 // compile wraps the source as "local <operators> = ...; return function(...) <source> end",
-// and runs that, so that the code reaches the operators whatever its environment.
+// and runs that, so that the code has the operators as upvalues.
 func (m *Machine) compile(L *lua.LState, source, name string) (f *lua.LFunction, err error) {
 	defer func() {
 		switch cause := recover(); {

@@ -7,10 +7,10 @@ import (
 	"github.com/yuin/gopher-lua/ast"
 )
 
-// The operators that become calls, under names that no source text can spell.
-const concatName, lengthName = "(..)", "(#)"
+// The functions that rewritten code calls, under names that no source text can spell. The last returns its arguments.
+const concatName, lengthName, passName = "(..)", "(#)", "(...)"
 
-var operatorNames = []string{concatName, lengthName}
+var operatorNames = []string{concatName, lengthName, passName}
 
 const (
 	// maxTreeDepth bounds the compiler's recursion. A chain of + or elseif is as deep as it is long.
@@ -28,6 +28,7 @@ type rewriter struct {
 	depth     int
 	constants map[string]struct{} // of the function that it is in
 	work      int
+	functions int // that it has passed
 }
 
 func (r *rewriter) enter(node ast.PositionHolder) {
@@ -45,9 +46,12 @@ func (r *rewriter) constant(node ast.PositionHolder, text string) {
 }
 
 func (r *rewriter) block(statements []ast.Stmt) {
-	for _, s := range statements {
+	for i, s := range statements {
 		r.enter(s)
 		r.statement(s)
+		if assignment, ok := s.(*ast.AssignStmt); ok && miscompiled(assignment) {
+			statements[i] = throughLocals(assignment)
+		}
 		r.depth--
 	}
 }
@@ -65,10 +69,10 @@ func (r *rewriter) statement(s ast.Stmt) {
 		r.block(s.Stmts)
 	case *ast.WhileStmt:
 		r.each(&s.Condition)
-		r.block(s.Stmts)
+		s.Stmts = r.loopBody(s, s.Stmts)
 	case *ast.RepeatStmt:
 		r.each(&s.Condition)
-		r.block(s.Stmts)
+		s.Stmts = r.loopBody(s, s.Stmts)
 	case *ast.IfStmt:
 		r.each(&s.Condition)
 		r.block(s.Then)
@@ -76,10 +80,10 @@ func (r *rewriter) statement(s ast.Stmt) {
 	case *ast.NumberForStmt:
 		r.each(&s.Init, &s.Limit, &s.Step)
 		s.Init, s.Limit, s.Step = loopBound(s.Init), loopBound(s.Limit), loopBound(s.Step)
-		r.block(s.Stmts)
+		s.Stmts = r.loopBody(s, s.Stmts)
 	case *ast.GenericForStmt:
 		r.list(s.Exprs)
-		r.block(s.Stmts)
+		s.Stmts = r.loopBody(s, s.Stmts)
 	case *ast.FuncDefStmt:
 		r.each(&s.Name.Func, &s.Name.Receiver)
 		r.expression(s.Func)
@@ -88,14 +92,6 @@ func (r *rewriter) statement(s ast.Stmt) {
 	case *ast.GotoStmt, *ast.LabelStmt:
 		panic(fmt.Sprintf("%d: Lua 5.1 has no goto", s.Line()))
 	}
-}
-
-// loopBound adds 0, because Lua takes a string such as ARGV[1] for a bound and gopher-lua does not.
-func loopBound(e ast.Expr) ast.Expr {
-	if _, isNumber := e.(*ast.NumberExpr); isNumber || e == nil {
-		return e
-	}
-	return at(e, &ast.ArithmeticOpExpr{Operator: "+", Lhs: e, Rhs: at(e, &ast.NumberExpr{Value: "0"})})
 }
 
 func (r *rewriter) list(expressions []ast.Expr) {
@@ -133,6 +129,7 @@ func (r *rewriter) expression(e ast.Expr) ast.Expr {
 		for _, field := range e.Fields {
 			r.each(&field.Key, &field.Value)
 		}
+		constructor(e)
 	case *ast.FuncCallExpr:
 		r.constant(e, e.Method)
 		r.each(&e.Func, &e.Receiver)
@@ -152,6 +149,7 @@ func (r *rewriter) expression(e ast.Expr) ast.Expr {
 	case *ast.StringConcatOpExpr:
 		return r.call(e, concatName, operandsOf(e))
 	case *ast.FunctionExpr:
+		r.functions++
 		outer := r.constants
 		r.constants = map[string]struct{}{}
 		r.block(e.Stmts)
@@ -174,18 +172,13 @@ func operandsOf(chain *ast.StringConcatOpExpr) (operands []ast.Expr) {
 // call makes an operator a call in which each operand, and the result, is one value.
 func (r *rewriter) call(operator ast.Expr, name string, operands []ast.Expr) ast.Expr {
 	r.list(operands)
-	switch last := operands[len(operands)-1].(type) {
-	case *ast.FuncCallExpr:
-		last.AdjustRet = true
-	case *ast.Comma3Expr:
-		last.AdjustRet = true
-	}
+	oneValue(operands[len(operands)-1])
 	return at(operator, &ast.FuncCallExpr{Func: at(operator, &ast.IdentExpr{Value: name}), Args: operands, AdjustRet: true})
 }
 
-// at gives a new expression the position of an old one.
-func at(old, e ast.Expr) ast.Expr {
-	e.SetLine(old.Line())
-	e.SetLastLine(old.LastLine())
-	return e
+// at gives a new node the position of an old one.
+func at[Node ast.PositionHolder](old ast.PositionHolder, node Node) Node {
+	node.SetLine(old.Line())
+	node.SetLastLine(old.LastLine())
+	return node
 }
