@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"sync/atomic"
+	"time"
 
 	"go.etcd.io/raft/v3"
 	"go.uber.org/zap"
@@ -27,6 +28,9 @@ type Config struct {
 	// Members, if set, names the nodes that are known to run, and must not block. No cluster is founded while one
 	// of them has a log, and SetVoters refuses a new name that is not among them.
 	Members func() []string
+	// JoinWait is how long a node that knows no other Members waits for some before it founds a cluster alone.
+	// Set it if the node was told to join others: they may have become voters, and this node lost its disk.
+	JoinWait time.Duration
 	// SnapshotAfter is how many bytes of entries cause a snapshot, or the size of the last snapshot if that is
 	// more. Zero means 32 MiB.
 	SnapshotAfter int64
@@ -46,8 +50,9 @@ type Core struct {
 	logger *zap.Logger
 
 	// For any goroutine.
-	inbox  inbox
-	status atomic.Pointer[Status]
+	inbox       inbox
+	status      atomic.Pointer[Status]
+	interrupted atomic.Bool // no snapshot is worth finishing any more
 
 	// The rest belongs to whichever goroutine the Host lets call.
 	now      tick
@@ -121,7 +126,12 @@ func (c *Core) load(state store.State) error {
 func (c *Core) Start(machine Machine) { c.feeder.machine = machine }
 
 // Close closes the files. The Host calls it last, when no lane works any more.
-func (c *Core) Close() error { return c.writer.log.Close() }
+func (c *Core) Close() error {
+	if capture := c.snapshots.capture; capture != nil {
+		capture.Release()
+	}
+	return c.writer.log.Close()
+}
 
 // named reports whether this node is one of the first voters.
 func (c *Core) named() bool { return slices.Contains(c.config.Voters, c.config.Name) }

@@ -79,7 +79,10 @@ func (c *Core) roleChanged(voted bool) {
 	c.changed = true
 	if c.leading.term != 0 && (!c.leads() || c.leading.term != c.ballot.Term) {
 		c.endLeadership()
-		c.election.campaign = c.now + c.between(campaignGap, leaderTimeout)
+		c.heardLeader()
+		if c.soft.Lead == raft.None {
+			c.election.campaign = c.now + c.between(campaignGap, leaderTimeout)
+		}
 	}
 	if c.leads() && c.leading.term == 0 {
 		c.leading = leadership{term: c.ballot.Term, quietAfter: c.log.last(), sealed: c.roster()}

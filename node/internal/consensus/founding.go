@@ -42,7 +42,11 @@ func (c *Core) tryFounding() {
 		f.since = c.now
 	}
 	silent := slices.ContainsFunc(c.survey.asked, func(name string) bool { return c.answer(name) == nil })
-	if silent && c.now-f.since < bystanderWait || c.now < c.snapshots.notBefore {
+	joining := len(c.survey.asked) == 0 && c.now-longAgo < tick(c.config.JoinWait/TickEvery)
+	if joining {
+		f.since = c.now
+	}
+	if joining || silent && c.now-f.since < bystanderWait || c.now < c.snapshots.notBefore {
 		return
 	}
 	f.roster = roster{Cluster: c.newID(), Wanted: c.config.Voters}
@@ -110,14 +114,13 @@ func (c *Core) chooseFounder() (founder, problem string) {
 
 func (c *Core) captureSeed() {
 	c.founding.seedDue = false
-	var capture Capture
-	c.call(func() { capture = c.feeder.machine.Snapshot(func() {}) }, func() {
-		if capture == nil {
+	c.call(func() { c.snapshots.capture = c.feeder.machine.Snapshot(func() {}) }, func() {
+		if c.snapshots.capture == nil {
 			c.resume(store.Base{})
 			c.snapshots.notBefore = c.now + captureAgain
 			return
 		}
-		c.writeCapture(capture, func(file uint64, size int64, err error) {
+		c.writeCapture(func(file uint64, size int64, err error) {
 			if err != nil {
 				c.fail(fmt.Errorf("cannot copy this node's keys to %s: %w. Put that right and restart it", c.folder, err))
 				return

@@ -134,3 +134,20 @@ func TestFormerVotersFoundNoSecondCluster(t *testing.T) {
 		c.setVoters("abc")
 	}
 }
+
+func TestAWipedLoneFounderWaitsForItsJoin(t *testing.T) {
+	c := newCluster(t, 1, "abc", "a")
+	a := c.Node("a")
+	a.JoinWait = 3 * time.Second
+	c.found().setVoters("abc")
+	a.Wipe()
+	joined := c.Now() + 2*time.Second
+	a.Members = func() []string {
+		if c.Now() < joined {
+			return nil
+		}
+		return c.running()
+	}
+	c.start(a)
+	c.converge("abc")
+}

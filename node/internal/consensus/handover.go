@@ -59,10 +59,6 @@ func (c *Core) passLeadership() {
 	}
 	if h.began == 0 {
 		h.began = c.now
-		c.takeRequests()
-		if !c.leads() {
-			return
-		}
 	}
 	successors := c.successors()
 	if len(successors) == 0 || c.now-h.began >= handOverTimeout {

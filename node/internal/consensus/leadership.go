@@ -9,7 +9,7 @@ import (
 )
 
 const (
-	// maxUncommitted bounds the proposals that wait for a majority, but for the last one.
+	// maxUncommitted bounds the proposals that wait for a majority or for the leader's disk, but for the last one.
 	maxUncommitted = 1 << 30
 	// maxGathered is the size from which proposals no longer wait for company.
 	maxGathered = 256 << 10
@@ -118,7 +118,7 @@ func (c *Core) takeRequests() {
 	}
 	switch {
 	case l.term == 0:
-	case dropped >= l.term || len(proposals) > 0 && c.log.bytesBetween(c.ballot.Commit, c.log.last()) > maxUncommitted:
+	case dropped >= l.term || len(proposals) > 0 && c.log.bytesBetween(c.settled, c.log.last()) > maxUncommitted:
 		c.logger.Warn("more writes to the shared keys wait than a leader may hold, so this one steps down")
 		c.stepDown()
 	case rebuild && c.feeder.leading == l.term:

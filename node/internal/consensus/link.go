@@ -70,6 +70,7 @@ func (r *Runner) keep(l *link) {
 	idle := time.NewTicker(linkIdle)
 	defer idle.Stop()
 	var conn *outgoing
+	var dialled time.Time
 	defer func() { conn.close() }()
 	for used := false; ; {
 		select {
@@ -85,13 +86,14 @@ func (r *Runner) keep(l *link) {
 			used = true
 		}
 		if conn == nil || conn.ctx.Err() != nil {
-			conn.close()
+			select {
+			case <-r.ctx.Done():
+				return
+			case <-time.After(time.Until(dialled.Add(dialAgain))):
+			}
+			dialled = time.Now()
 			if conn, _ = r.dial(l.to); conn == nil { // Status shows who cannot be reached
 				l.drain(func([]Message) {})
-				select {
-				case <-r.ctx.Done():
-				case <-time.After(dialAgain):
-				}
 				continue
 			}
 			r.group.Go(conn.watch)

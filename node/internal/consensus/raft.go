@@ -26,7 +26,8 @@ type peer struct {
 	heard     tick
 	wantsNext bool // it may be missing entries, which an append without any finds out
 	streaming bool // a snapshot is on its way to it
-	retryAt   tick // for the next snapshot
+	failures  int  // of snapshots to it, in a row
+	retryAt   tick // for the next one
 }
 
 func (c *Core) peer(id uint64) *peer {

@@ -146,6 +146,7 @@ func (r *Runner) stop() error {
 	r.running = false
 	r.cancel()
 	r.mutex.Unlock()
+	r.core.interrupted.Store(true)
 	for i := range r.lanes {
 		close(r.lanes[i].ready) // no job can be added now
 	}

@@ -3,6 +3,8 @@ package consensus
 import (
 	"errors"
 	"fmt"
+	"io"
+	"sync/atomic"
 
 	"go.etcd.io/raft/v3"
 	"go.etcd.io/raft/v3/tracker"
@@ -35,7 +37,8 @@ type draft struct {
 type snapshots struct {
 	current   *snapshot
 	draft     *draft
-	wanted    bool // by a learner that the current one does not list
+	capture   Capture // from when the Machine gives it until it is being written
+	wanted    bool    // by a learner that the current one does not list
 	notBefore tick
 	problem   string
 
@@ -91,10 +94,9 @@ func (c *Core) captureSnapshot() {
 		d.term, d.index = c.log.term(f.applied), f.applied
 	}
 	s.draft, s.wanted = d, false
-	var capture Capture
 	marked := d.madeIn == 0
 	c.call(func() {
-		capture = f.machine.Snapshot(func() {
+		s.capture = f.machine.Snapshot(func() {
 			if !marked {
 				marked = true
 				c.request(func(in *inbox) bool {
@@ -104,11 +106,11 @@ func (c *Core) captureSnapshot() {
 			}
 		})
 	}, func() {
-		if capture == nil {
+		if s.capture == nil {
 			s.draft, s.notBefore = nil, c.now+captureAgain
 			return
 		}
-		c.writeCapture(capture, func(file uint64, size int64, err error) {
+		c.writeCapture(func(file uint64, size int64, err error) {
 			d.file, d.size, d.written = file, size, true
 			if err == nil && !marked {
 				err = errors.New("the capture has no place among the proposals")
@@ -121,14 +123,30 @@ func (c *Core) captureSnapshot() {
 	})
 }
 
-func (c *Core) writeCapture(capture Capture, done func(file uint64, size int64, err error)) {
-	file := c.newID()
+func (c *Core) writeCapture(done func(file uint64, size int64, err error)) {
+	file, capture := c.newID(), c.snapshots.capture
+	c.snapshots.capture = nil
 	var size int64
 	var err error
 	c.host.Run(LaneSnapshot, func() {
 		defer capture.Release()
-		size, err = store.WriteSnapshot(c.folder, file, capture.Encode)
+		size, err = store.WriteSnapshot(c.folder, file, func(out io.Writer) error {
+			return capture.Encode(interruptible{out, &c.interrupted})
+		})
 	}, func() { done(file, size, err) })
+}
+
+// interruptible is a writer that fails once the node is stopping.
+type interruptible struct {
+	out         io.Writer
+	interrupted *atomic.Bool
+}
+
+func (w interruptible) Write(data []byte) (int, error) {
+	if w.interrupted.Load() {
+		return 0, errClosed
+	}
+	return w.out.Write(data)
 }
 
 // noteSnapshot keeps the outcome of writing a snapshot for Status.

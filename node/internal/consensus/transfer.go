@@ -11,7 +11,7 @@ import (
 	"github.com/grapevine-pubsub/grapevine/node/internal/consensus/store"
 )
 
-// transferAgain is the wait after a snapshot did not reach a voter.
+// transferAgain is the wait after a snapshot did not reach a voter. It doubles with each failure, up to 8 seconds.
 const transferAgain tick = 10
 
 // offer is a snapshot from the leader that is on this disk.
@@ -50,8 +50,11 @@ func (c *Core) sendSnapshot(to *peer, m *raftpb.Message) {
 		if errors.Is(readErr, store.ErrDamaged) {
 			c.fail(readErr)
 		} else if err != nil {
-			outcome, to.retryAt = raft.SnapshotFailure, c.now+transferAgain
+			outcome, to.retryAt = raft.SnapshotFailure, c.now+transferAgain<<min(to.failures, 4)
+			to.failures++
 			c.logger.Warn("cannot send the shared keys to a voter", zap.String("voter", to.name), zap.Error(err))
+		} else {
+			to.failures = 0
 		}
 		if c.raft == node && c.ballot.Term == term {
 			c.raft.ReportSnapshot(id, outcome)

@@ -189,3 +189,19 @@ func TestRebuildEndsLeadershipAndReplaysTheLog(t *testing.T) {
 		c.fatalf("it still leads in term %d", term)
 	}
 }
+
+func TestProposalsPastTheBoundEndTheTermAndNoLaterOneCommits(t *testing.T) {
+	c := newCluster(t, 1, "abc", "abc").found()
+	c.Run(time.Second)
+	m, before := c.machines[c.Leader().Name], len(c.history)
+	large := make([]byte, 4<<20)
+	for range 300 {
+		m.log.Propose(m.term, large)
+	}
+	m.write()
+	c.await("Follow", 10*time.Millisecond, func() bool { return m.term == 0 })
+	if c.Run(2 * time.Second); len(c.history) != before {
+		c.fatalf("a proposal was committed")
+	}
+	c.converge("abc")
+}

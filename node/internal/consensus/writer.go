@@ -47,6 +47,7 @@ func (c *Core) persist(m *raftpb.Message, voted bool) {
 	w.dirty = w.dirty || voted
 	if w.busy || w.dirty {
 		w.responses = append(w.responses, m.GetResponses()...)
+		w.waitingBytes += int64(len(m.GetResponses())) * entryOverhead
 	} else {
 		c.respond(m.GetResponses())
 	}
@@ -88,7 +89,7 @@ func (c *Core) flush() {
 			c.respond(responses)
 			if !w.dirty { // these waited only for their turn
 				c.respond(w.responses)
-				w.responses = nil
+				w.responses, w.waitingBytes = nil, 0
 			}
 		}
 		for _, do := range then {

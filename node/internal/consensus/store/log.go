@@ -90,9 +90,7 @@ func (l *Log) Write(batch Batch, ballot Ballot) (obsolete []string, err error) {
 	for i := range batch.records {
 		r := &batch.records[i]
 		if l.state.note(r) {
-			for i := range l.segments {
-				l.segments[i].highest = 0
-			}
+			forget(l.segments)
 		}
 		if len(r.entries) > 0 {
 			l.last().highest = max(l.last().highest, r.entries[len(r.entries)-1].GetIndex())

@@ -96,6 +96,7 @@ func (c *contents) replay(number uint64, data []byte) error {
 func (c *contents) apply(r *record, s *segment) error {
 	if c.note(r) {
 		c.Entries = nil
+		forget(c.segments)
 	}
 	for _, entry := range r.entries {
 		index := entry.GetIndex()

@@ -59,6 +59,13 @@ type segment struct {
 	highest     uint64 // the highest index among its entries that still count
 }
 
+// forget notes that no entry in segments counts any more.
+func forget(segments []segment) {
+	for i := range segments {
+		segments[i].highest = 0
+	}
+}
+
 func (s *segment) name() string { return fileName(segmentPrefix, s.number) }
 
 func (s *segment) header() []byte {
