@@ -89,6 +89,17 @@ func (f *finder) tick(heartbeatDue bool) {
 	}
 }
 
+// refresh dials again, at once, every node that is not being heard. One that has just restarted may be the next leader.
+func (f *finder) refresh() {
+	n := f.node
+	for _, p := range f.peers {
+		if s := p.stream; s.closed || s.twin == nil && (!s.greeted || n.awake-s.heard > 2*HeartbeatEvery) {
+			s.close(nil)
+			p.stream, p.dialled = n.dial(s.name), n.awake
+		}
+	}
+}
+
 // askMembers finds the voters when all that this node knew have been replaced.
 func (f *finder) askMembers() {
 	members := f.node.transport.Members()

@@ -2,6 +2,7 @@ package forward
 
 import (
 	"errors"
+	"math"
 	"slices"
 
 	"github.com/grapevine-pubsub/grapevine/node/internal/consensus"
@@ -35,8 +36,10 @@ type held struct {
 	data     []byte
 
 	next  uint64 // the position of the first entry that is proposed after it
-	round uint64 // the first that starts after it
+	round uint64 // the first that starts after it, or noRound if only the commit of that entry will do
 }
+
+const noRound = math.MaxUint64
 
 // Leading reports whether the node is between Host.Lead and Host.Follow.
 func (n *Node) Leading() bool { return n.leader != nil }
@@ -109,12 +112,15 @@ func (l *leader) propose() {
 	n := l.node
 	data := l.entry.seal()
 	n.replica.proposed(l.term, len(data))
-	if len(data) > consensus.MaxEntry {
-		// The log drops it and this node is deposed. Sent again, its batches would depose the next leader too.
-		for _, h := range l.held.all() {
-			if h.next == n.replica.records.position && h.recorded != 0 && !h.to.ended {
-				h.to.stream.send(frameAnswer, nil, uint64(h.to.epoch), h.conn, h.number, uint64(Unknown), 0)
-			}
+	for i, h := range slices.Backward(l.held.all()) {
+		if h.round <= l.asked || h.next < n.replica.records.position {
+			break
+		}
+		// It may show this entry's writes, and a round can end before they are on disk.
+		l.held.all()[i].round = noRound
+		if len(data) > consensus.MaxEntry && h.recorded != 0 && !h.to.ended {
+			// The log drops the entry and this node is deposed. Sent again, the batch would depose the next leader too.
+			h.to.stream.send(frameAnswer, nil, uint64(h.to.epoch), h.conn, h.number, uint64(Unknown), 0)
 		}
 	}
 	n.log.Propose(l.term, data)

@@ -126,7 +126,9 @@ func (o *origin) flush() {
 		o.giveUp(o.first)
 	}
 	if o.lost {
-		o.lost = false
+		if o.lost = false; o.stream == nil && !n.stopped {
+			n.finder.refresh()
+		}
 		n.host.Lost()
 	}
 	for o.endings.len() > 0 {
