@@ -54,6 +54,9 @@ type Config struct {
 	TLSCACertFile  string     `setting:"tls-ca-cert-file" group:"TLS" placeholder:"FILE" help:"The authorities that sign clients' certificates, in PEM."`
 	TLSAuthClients ClientAuth `setting:"tls-auth-clients" group:"TLS" default:"yes" placeholder:"WHEN" help:"Whether TLS clients must show a certificate: yes, optional or no."`
 
+	SharedKeys        []string      `setting:"shared-keys" repeats:"yes" group:"Shared keys" placeholder:"NAME,..." help:"Give every node one keyspace, kept on the disks of these first voters. The same on every node; one, three or five are usual."`
+	SharedKeysTimeout time.Duration `setting:"shared-keys-timeout" group:"Shared keys" default:"5s" min:"100ms" max:"1h" placeholder:"TIME" help:"How long a command on shared keys waits without a majority of the voters."`
+
 	MaxMemory            Size           `setting:"maxmemory" group:"Keys" default:"0" live:"yes" placeholder:"SIZE" help:"Memory for keys and values, past which keys are evicted or writes refused; 0 is no limit."`
 	MaxMemoryPolicy      EvictionPolicy `setting:"maxmemory-policy" group:"Keys" default:"noeviction" live:"yes" placeholder:"POLICY" help:"Which keys to evict: noeviction, allkeys-lru, allkeys-lfu, allkeys-random, volatile-lru, volatile-lfu, volatile-random or volatile-ttl."`
 	MaxMemorySamples     int            `setting:"maxmemory-samples" group:"Keys" default:"5" min:"1" max:"64" live:"yes" placeholder:"N" help:"Keys drawn for each eviction by LRU or LFU. More choose better and take longer."`

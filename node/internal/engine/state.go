@@ -43,6 +43,7 @@ type State struct {
 	budget   budget.Budget
 	mesh     *gossip.Mesh
 	disk     *persist.Manager // nil until the keys are loaded
+	sharing  Sharing          // nil unless keys are shared
 	outboxes *outbox.Set
 	tracking *tracking.Table[*Client]
 
