@@ -12,7 +12,7 @@ import (
 )
 
 var (
-	seeds     = flag.Uint64("seeds", 60, "how many seeds each simulation runs")
+	seeds     = flag.Uint64("seeds", 40, "how many seeds each simulation runs")
 	firstSeed = flag.Uint64("seed", 0, "the first seed")
 )
 

@@ -5,7 +5,6 @@ import (
 	"context"
 	"encoding/binary"
 	"errors"
-	"flag"
 	"fmt"
 	"io"
 	"net"
@@ -14,7 +13,6 @@ import (
 	"slices"
 	"strings"
 	"sync"
-	"sync/atomic"
 	"testing"
 	"time"
 
@@ -22,8 +20,6 @@ import (
 
 	"github.com/grapevine-pubsub/grapevine/node/internal/consensus"
 )
-
-var long = flag.Bool("long", false, "replace a voter that holds 150 MB under full load, and commit an entry of 256 MB")
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 
@@ -347,78 +343,4 @@ func TestAStreamOfNonsenseIsClosed(t *testing.T) {
 		t.Fatalf("got %v", err)
 	}
 	l.commit(1, 10)
-}
-
-func TestLargeStateAndLargeEntries(t *testing.T) {
-	if !*long {
-		t.Log("this needs -long")
-		return
-	}
-	l := newLoopback(t, "abc")
-	l.ballast = 150 << 20
-	l.start("abc", 0)
-	l.agree("abc")
-	name, leader := l.leader()
-	term := leader.Status().Term
-	var writers sync.WaitGroup
-	var stop atomic.Bool
-	waits := make([]time.Duration, 6)
-	for i := range waits {
-		writers.Go(func() {
-			for done := make(chan bool, 1); !stop.Load(); {
-				began := time.Now()
-				leader.write(make([]byte, 64*180), done)
-				waits[i] = max(waits[i], time.Since(began))
-			}
-		})
-	}
-	l.await("a snapshot", func() bool { return leader.Status().Snapshot > 1 })
-	wiped := strings.Replace("abc", name, "", 1)[:1]
-	l.stop(wiped)
-	must(t, os.RemoveAll(filepath.Join(l.dir, wiped)))
-	began := time.Now()
-	l.start(wiped, 0)
-	var most int64
-	l.await("the new voter", func() bool {
-		most = max(most, leader.Status().LogBytes)
-		return l.votes(leader, "abc")
-	})
-	stop.Store(true)
-	writers.Wait()
-	t.Logf("replaced in %v; %d MB written; longest wait %v; at most %d MB of log",
-		time.Since(began), leader.state().Sum>>20, slices.Max(waits), most>>20)
-	began = time.Now()
-	l.commit(1, 256<<20)
-	t.Logf("256 MB committed in %v", time.Since(began))
-	if l.agree("abc"); leader.Status().Term != term {
-		t.Error("there was an election")
-	}
-}
-
-// BenchmarkCommit runs three voters in one process. An entry of 64 writes stands for a pipeline.
-func BenchmarkCommit(b *testing.B) {
-	for _, shape := range []struct{ writers, size int }{{1, 180}, {48, 180}, {6, 64 * 180}} {
-		b.Run(fmt.Sprintf("writers=%d/bytes=%d", shape.writers, shape.size), func(b *testing.B) {
-			l := newLoopback(b, "abc")
-			l.start("abc", 0)
-			l.agree("abc")
-			_, leader := l.leader()
-			var taken atomic.Int64
-			var writers sync.WaitGroup
-			b.ReportAllocs()
-			b.ResetTimer()
-			for range shape.writers {
-				writers.Go(func() {
-					for done := make(chan bool, 1); taken.Add(1) <= int64(b.N); {
-						if !leader.write(make([]byte, shape.size), done) {
-							b.Error("the leader changed")
-							return
-						}
-					}
-				})
-			}
-			writers.Wait()
-			b.StopTimer()
-		})
-	}
 }

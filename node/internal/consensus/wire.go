@@ -74,7 +74,7 @@ func (r *frameReader) next(limit int) ([]byte, error) {
 	_, _ = r.Discard(frameHeaderSize)
 	data := r.buffer[:0]
 	for len(data) < int(size) {
-		step := min(int(size)-len(data), max(ioStep, len(data)))
+		step := min(int(size)-len(data), max(ioStep, 15*len(data)))
 		data = slices.Grow(data, step)[:len(data)+step]
 		if _, err := io.ReadFull(r, data[len(data)-step:]); err != nil {
 			return nil, err

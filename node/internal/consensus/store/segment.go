@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"hash/crc32"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -95,8 +96,13 @@ func (s *segment) headerChecksum(header []byte, offset int64) uint32 {
 
 // appendFrame encodes records for the place s.end.
 func (s *segment) appendFrame(out []byte, records []record) []byte {
-	start := len(out)
-	out = append(out, make([]byte, frameHeaderSize)...)
+	start, size := len(out), 1<<10 // an estimate, which spares a large entry a second copy
+	for i := range records {
+		for _, entry := range records[i].entries {
+			size += len(entry.GetData()) + 32
+		}
+	}
+	out = append(slices.Grow(out, size), make([]byte, frameHeaderSize)...)
 	for i := range records {
 		out = records[i].appendTo(out)
 	}
