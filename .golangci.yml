@@ -100,6 +100,14 @@ linters:
             - { pkg: "github.com/grapevine-pubsub/grapevine/node/internal/command", desc: a table is passive and knows nothing of the engine }
             - { pkg: "github.com/grapevine-pubsub/grapevine/node/internal/engine", desc: a table is passive and knows nothing of the engine }
             - { pkg: "github.com/grapevine-pubsub/grapevine/node/internal/dataset", desc: a table is passive and knows nothing of the engine }
+        consensus:
+          list-mode: lax
+          files:
+            - "**/node/internal/consensus/**"
+          allow:
+            - "github.com/grapevine-pubsub/grapevine/node/internal/consensus"
+          deny:
+            - { pkg: "github.com/grapevine-pubsub/grapevine", desc: "consensus knows nothing of keys, RESP or the mesh" }
         libraries:
           files:
             - "**/gossip/**"

@@ -33,9 +33,9 @@ func HasLogIn(folder store.FS) bool {
 
 // Inspect reads the log of a stopped voter and changes nothing. Of several survivors, recover the one with the
 // highest Term, and then Index.
-func Inspect(dir string) (Recovery, error) {
+func Inspect(dir string) (_ Recovery, err error) {
 	folder := store.NewFolder(dir)
-	defer folder.Release()
+	defer func() { err = errors.Join(err, folder.Release()) }()
 	if names, _ := folder.List(); len(names) > 0 {
 		if err := folder.Claim(); err != nil {
 			return Recovery{}, err
@@ -50,9 +50,9 @@ func Inspect(dir string) (Recovery, error) {
 
 // Recover makes the stopped voter in dir the only voter of a new cluster with all the entries that it holds. It
 // is for a majority that is lost for good. Once started, it takes the former voters back as they return empty.
-func Recover(dir string) (Recovery, error) {
+func Recover(dir string) (_ Recovery, err error) {
 	folder := store.NewFolder(dir)
-	defer folder.Release()
+	defer func() { err = errors.Join(err, folder.Release()) }()
 	return RecoverIn(folder, rand.Uint64()|1)
 }
 
