@@ -100,6 +100,16 @@ linters:
             - { pkg: "github.com/grapevine-pubsub/grapevine/node/internal/command", desc: a table is passive and knows nothing of the engine }
             - { pkg: "github.com/grapevine-pubsub/grapevine/node/internal/engine", desc: a table is passive and knows nothing of the engine }
             - { pkg: "github.com/grapevine-pubsub/grapevine/node/internal/dataset", desc: a table is passive and knows nothing of the engine }
+        forward:
+          files:
+            - "**/node/internal/forward/**"
+            - "!$test"
+          allow:
+            - "github.com/grapevine-pubsub/grapevine/node/internal/consensus$"
+            - "github.com/grapevine-pubsub/grapevine/internal/shrinking"
+          list-mode: lax
+          deny:
+            - { pkg: "github.com/grapevine-pubsub/grapevine", desc: "forward treats commands, answers and effects as bytes" }
         consensus:
           list-mode: lax
           files:

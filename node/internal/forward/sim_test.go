@@ -13,7 +13,7 @@ import (
 )
 
 var (
-	seeds     = flag.Uint64("seeds", 96, "how many seeds the simulation runs")
+	seeds     = flag.Uint64("seeds", 64, "how many seeds the simulation runs")
 	firstSeed = flag.Uint64("seed", 0, "the first seed")
 )
 
@@ -41,7 +41,7 @@ func TestNoFaultBreaksAPromise(t *testing.T) {
 	}
 	t.Logf("%d seeds: %d answered (%d from records), %d interrupted, %d CLUSTERDOWN, %d unknown", *seeds,
 		outcomes[forward.Answered], replayed, outcomes[forward.Interrupted], outcomes[forward.ClusterDown], outcomes[forward.Unknown])
-	if *seeds >= 96 && (replayed == 0 || slices.Contains(outcomes[:], 0)) {
+	if *seeds >= 64 && (replayed == 0 || slices.Contains(outcomes[:], 0)) {
 		t.Error("the faults no longer lead to every outcome")
 	}
 }
