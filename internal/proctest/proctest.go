@@ -16,25 +16,33 @@ import (
 	"github.com/grapevine-pubsub/grapevine/internal/redistest"
 )
 
-const program = "github.com/grapevine-pubsub/grapevine/cmd/grapevine"
+const (
+	module  = "github.com/grapevine-pubsub/grapevine"
+	program = module + "/cmd/grapevine"
+)
 
 var (
 	folder string
 	build  = sync.OnceValues(func() (string, error) {
+		// A test in a module of its own must get the program that the product's go.mod describes.
+		out, err := exec.Command("go", "list", "-m", "-f", "{{.Dir}}", module).Output()
+		if err != nil {
+			return "", fmt.Errorf("finding grapevine's source: %w", err)
+		}
+		root := strings.TrimSpace(string(out))
 		// The ending is needed on Windows and harmless elsewhere.
 		path := filepath.Join(folder, "grapevine.exe")
-		out, err := exec.Command("go", "build", "-o", path, program).CombinedOutput()
-		if err != nil {
+		if out, err := exec.Command("go", "build", "-C", root, "-o", path, program).CombinedOutput(); err != nil {
 			return "", fmt.Errorf("building grapevine: %w\n%s", err, out)
 		}
-		return path, readSourceFolders()
+		return path, readSourceFolders(root)
 	})
 )
 
 // readSourceFolders tells Go's test cache, which watches what a test opens but not
 // what it runs, that a result depends on the program's source.
-func readSourceFolders() error {
-	out, err := exec.Command("go", "list", "-deps", "-f", "{{if and .Module .Module.Main}}{{.Dir}}{{end}}", program).Output()
+func readSourceFolders(root string) error {
+	out, err := exec.Command("go", "list", "-C", root, "-deps", "-f", "{{if and .Module .Module.Main}}{{.Dir}}{{end}}", program).Output()
 	for dir := range strings.Lines(string(out)) {
 		if err == nil {
 			_, err = os.ReadDir(strings.TrimSpace(dir))
@@ -91,8 +99,12 @@ func Start(t testing.TB, env []string, command ...string) *Process {
 // StartWritingTo is Start with the process's output going to a file, unless that is nil.
 func StartWritingTo(t testing.TB, output *os.File, env []string, command ...string) *Process {
 	t.Helper()
+	return start(t, output, env, exec.Command(command[0], command[1:]...))
+}
+
+func start(t testing.TB, output *os.File, env []string, cmd *exec.Cmd) *Process {
+	t.Helper()
 	p := &Process{t: t, exited: make(chan struct{})}
-	cmd := exec.Command(command[0], command[1:]...)
 	cmd.Dir, cmd.Stdout, cmd.Stderr = t.TempDir(), p, p
 	if output != nil {
 		cmd.Stdout, cmd.Stderr = output, output
@@ -110,7 +122,7 @@ func StartWritingTo(t testing.TB, output *os.File, env []string, command ...stri
 	t.Cleanup(func() {
 		p.Crash()
 		if output := p.Output(); t.Failed() {
-			t.Logf("%q printed:\n%s", command, output[max(0, len(output)-16<<10):])
+			t.Logf("%q printed:\n%s", cmd.Args, output[max(0, len(output)-16<<10):])
 		}
 	})
 	return p
