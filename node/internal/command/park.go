@@ -44,7 +44,7 @@ func (c *Context) TakeWait() (w Wait) {
 func (c *Context) Repeat(step func() (more bool), done Handler) {
 	for step() {
 		if !c.Nested() && c.State.Budget().Spent() {
-			c.Park(Wait{For: engine.NextTurn(), Then: func(c *Context) { c.Repeat(step, done) }})
+			c.nextTurn(func(c *Context) { c.Repeat(step, done) })
 			return
 		}
 	}
@@ -55,15 +55,22 @@ func (c *Context) Repeat(step func() (more bool), done Handler) {
 
 // Each is Repeat over some of the arguments. It stops without calling done if visit reports false.
 func (c *Context) Each(args [][]byte, visit func(arg []byte) bool, done Handler) {
-	ok := true
-	c.Repeat(func() bool {
-		if len(args) > 0 {
-			ok, args = visit(args[0]), args[1:]
+	for i, arg := range args {
+		if i > 0 && !c.Nested() && c.State.Budget().Spent() {
+			c.nextTurn(func(c *Context) { c.Each(args[i:], visit, done) })
+			return
 		}
-		return ok && len(args) > 0
-	}, func(c *Context) {
-		if ok && done != nil {
-			done(c)
+		if !visit(arg) {
+			return
 		}
-	})
+	}
+	if done != nil {
+		done(c)
+	}
 }
+
+// nextTurn keeps a Wait out of its callers' frames. SUBSCRIBE runs below those, and if it
+// outgrew a stack of 4 KB, every idle subscriber would keep one of 8.
+//
+//go:noinline
+func (c *Context) nextTurn(then Handler) { c.Park(Wait{For: engine.NextTurn(), Then: then}) }

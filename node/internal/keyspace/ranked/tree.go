@@ -36,17 +36,20 @@ type node struct {
 	size     int    // the items in all its leaves
 }
 
-// after counts the node's own items that are not after this one.
+// stride is how many items after passes over at a time.
+const stride = 8
+
+// after counts the node's own items that are not after this one. A node is seldom in the
+// processor's cache, and unlike those of a binary search these reads need not wait for each other.
 func (n *node) after(item Item) int {
-	low, high := 0, len(n.items)
-	for low < high {
-		if middle := int(uint(low+high) / 2); item.Before(n.items[middle]) {
-			high = middle
-		} else {
-			low = middle + 1
-		}
+	i, items := 0, n.items
+	for i+stride <= len(items) && !item.Before(items[i+stride-1]) {
+		i += stride
 	}
-	return low
+	for i < len(items) && !item.Before(items[i]) {
+		i++
+	}
+	return i
 }
 
 // Insert adds an item that is not in the tree.
