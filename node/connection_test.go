@@ -122,7 +122,7 @@ func TestCommandInfoAgreesWithRedis(t *testing.T) {
 		if real == nil {
 			continue // one of Grapevine's own
 		}
-		if name == "command|getkeys" {
+		if name == "command|getkeys" || name == "zrank" || name == "zrevrank" {
 			real[1].Text = "-3" // as in Redis 7.2
 		}
 		if got, want := fmt.Sprint(len(ours), ours[1], ours[3:6]), fmt.Sprint(len(real), real[1], real[3:6]); got != want {
