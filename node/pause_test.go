@@ -1,6 +1,7 @@
 package node_test
 
 import (
+	"net/http"
 	"strings"
 	"testing"
 	"time"
@@ -40,6 +41,50 @@ func TestPauseOfWritesLetsReadsGoOn(t *testing.T) {
 		t.Errorf("got %s", reply)
 	}
 	c.Check(":1", "LLEN", "q")
+}
+
+func TestPauseOfWritesGoesByWhatACallMayChange(t *testing.T) {
+	const reader = "#!lua flags=no-writes\nreturn redis.call('EXISTS', 'sketch')"
+	n := nodetest.Start(t)
+	c, queued := n.Dial(), n.Dial()
+	digest := c.Do("SCRIPT", "LOAD", reader).Text
+	c.Check(":1", "PFADD", "sketch", "a")
+	queued.Check("+OK", "MULTI")
+	queued.Check("+QUEUED", "PFCOUNT", "sketch")
+	c.Check("+OK", "CLIENT", "PAUSE", "100000", "WRITE")
+	queued.Send("EXEC")
+	awaitBlockedClients(t, c, 1)
+	held := blockInTurn(t, n, "PFCOUNT sketch") // which stores its answer in the key
+	c.Check(":1", "EVAL", reader, "0")
+	c.Check(":1", "EVALSHA", digest, "0")
+	c.Check("+OK", "MULTI")
+	c.Check("+QUEUED", "EVALSHA", digest, "0")
+	c.Check("+QUEUED", "EVAL_RO", "return 2", "0")
+	c.Check("*[:1 :2]", "EXEC")
+	c.Check("+OK", "CLIENT", "UNPAUSE")
+	queued.Expect("*[:1]")
+	held[0].Expect(":1")
+}
+
+func TestRandomKeyAnswersWhenAPauseKeepsOnlyExpiredKeys(t *testing.T) {
+	c := nodetest.Start(t).Dial()
+	sendTransaction(c, "SET brief v PX 1", "CLIENT PAUSE 100000 WRITE")
+	c.Expect("*[+OK +OK]")
+	redistest.Eventually(t, "the deadline", func() bool { return c.Do("GET", "brief").Null })
+	c.Check(`"brief"`, "RANDOMKEY") // as in Redis
+}
+
+func TestHealthChecksGoOnDuringAPause(t *testing.T) {
+	n := nodetest.Start(t)
+	n.Dial().Check("+OK", "CLIENT", "PAUSE", "100000", "ALL")
+	client := http.Client{Timeout: 10 * time.Second}
+	for _, path := range []string{"/healthz", "/readyz", "/metrics"} {
+		response, err := client.Get("http://" + n.HTTPAddr() + path)
+		if err != nil || response.StatusCode != http.StatusOK {
+			t.Fatalf("%s: %v, %v", path, response, err)
+		}
+		response.Body.Close()
+	}
 }
 
 func TestPauseKeepsExpiredKeysAndEvictsNothing(t *testing.T) {

@@ -28,6 +28,9 @@ type Spec struct {
 	Syntax string
 	// Summary is one sentence on what the command does.
 	Summary string
+	// DeclaresNoWrites is for a command that RunsScript. It reports whether the script in
+	// a call says that it only reads.
+	DeclaresNoWrites func(args [][]byte) bool
 
 	// Set by the Table.
 	ID          multi.CommandID
@@ -71,6 +74,15 @@ func (s *Spec) FlagNames() []string {
 // Accepts reports whether a call of n arguments, the name included, fits the arity.
 func (s *Spec) Accepts(n int) bool {
 	return n == s.Arity || s.Arity < 0 && n >= -s.Arity
+}
+
+// MayChange reports whether a call that fits the arity may change keys or publish, so that
+// CLIENT PAUSE WRITE holds it back.
+func (s *Spec) MayChange(args [][]byte) bool {
+	if s.Flags.Has(RunsScript) {
+		return !s.Flags.Has(ReadOnly) && !s.DeclaresNoWrites(args)
+	}
+	return s.Flags.Has(Write | Publishes | Caches)
 }
 
 // Group is the section of the reference in which a command stands.

@@ -25,6 +25,8 @@ type Queue struct {
 	Refused bool
 	// Flags is the union of the commands' flags, which the command table defines.
 	Flags uint32
+	// MayChange says that some command may change keys or publish.
+	MayChange bool
 
 	blocks   [][]byte // each command is its id, its number of arguments, and each one's length and bytes
 	commands int

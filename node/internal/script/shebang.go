@@ -1,6 +1,7 @@
 package script
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"strings"
@@ -25,6 +26,15 @@ func (f Flags) Has(flags Flags) bool { return f&flags != 0 }
 // flagNames includes those that matter only to replicas and Redis Cluster.
 var flagNames = map[string]Flags{
 	"no-writes": NoWrites, "allow-oom": AllowOOM, "allow-stale": 0, "no-cluster": 0, "allow-cross-slot-keys": 0,
+}
+
+// FlagsOf returns what a script's text declares: nothing, if its first line is faulty.
+func FlagsOf(source []byte) Flags {
+	if !bytes.HasPrefix(source, []byte("#!")) {
+		return 0
+	}
+	flags, _, _ := cutShebang(string(source[:bytes.IndexByte(source, '\n')+1]))
+	return flags
 }
 
 // cutShebang leaves the end of the first line in the body, so that lines keep their numbers.

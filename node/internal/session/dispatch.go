@@ -24,7 +24,7 @@ func (s *Session) dispatch(c *command.Context) {
 		refusal = c.Refusal(spec, flags)
 	}
 	queues := client.Multi != nil && refusal == "" && !spec.Flags.Has(command.Unqueued)
-	if refusal == "" && isPaused(state.Paused(), spec, flags) {
+	if refusal == "" && isPaused(c, spec) {
 		state.Park(client, state.Unpaused(), 0)
 		s.retain(&parkedCommand{args: c.Args})
 		return
@@ -42,6 +42,7 @@ func (s *Session) dispatch(c *command.Context) {
 		refuse(c, spec, refusal)
 	case queues:
 		client.Multi.Flags |= uint32(spec.Flags)
+		client.Multi.MayChange = client.Multi.MayChange || spec.MayChange(c.Args)
 		client.Multi.Add(spec.ID, c.Args)
 		c.Reply.Status("QUEUED")
 	default:
@@ -66,10 +67,10 @@ func (s *Session) resolve(c *command.Context) (spec *command.Spec, refusal strin
 	return spec, refusal
 }
 
-// isPaused is given the flags of a transaction's commands too.
-func isPaused(mode engine.PauseMode, spec *command.Spec, flags command.Flags) bool {
+func isPaused(c *command.Context, spec *command.Spec) bool {
+	mode, queue := c.State.Paused(), c.Client.Multi
 	if mode == engine.WritesPaused {
-		return flags.Has(command.Write|command.Publishes|command.RunsScript) && !spec.Flags.Has(command.ReadOnly)
+		return spec.MayChange(c.Args) || spec.Flags.Has(command.RunsQueue) && queue != nil && queue.MayChange
 	}
 	return mode == engine.AllPaused
 }

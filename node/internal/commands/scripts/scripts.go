@@ -22,9 +22,15 @@ func Commands() []command.Spec {
 		refused = "Is refused: functions are not supported."
 	)
 	s, keys := new(scripts), command.Keys{Find: command.CountedAt(2), Optional: true}
+	eval := command.Define("eval", s.runner(s.bySource, 0), -3, runs, keys, "script"+rest, "Runs a Lua script with nothing in between; its messages travel as one.")
+	eval.DeclaresNoWrites = func(args [][]byte) bool { return script.FlagsOf(args[1]).Has(script.NoWrites) }
+	evalSHA := command.Define("evalsha", s.runner(s.byDigest, 0), -3, runs, keys, "sha1"+rest, "Runs a script from this node's cache.")
+	evalSHA.DeclaresNoWrites = func(args [][]byte) bool {
+		found := s.cache.Find(args[1])
+		return found != nil && found.Flags.Has(script.NoWrites)
+	}
 	return command.InGroup(command.Scripting, []command.Spec{
-		command.Define("eval", s.runner(s.bySource, 0), -3, runs, keys, "script"+rest, "Runs a Lua script with nothing in between; its messages travel as one."),
-		command.Define("evalsha", s.runner(s.byDigest, 0), -3, runs, keys, "sha1"+rest, "Runs a script from this node's cache."),
+		eval, evalSHA,
 		command.Define("eval_ro", s.runner(s.bySource, script.NoWrites), -3, runs|command.ReadOnly, keys, "script"+rest, "Like EVAL, for a script that may not write."),
 		command.Define("evalsha_ro", s.runner(s.byDigest, script.NoWrites), -3, runs|command.ReadOnly, keys, "sha1"+rest, "Like EVALSHA, for a script that may not write."),
 		command.Define("script", nil, -2, manages, command.NoKeys, "", "Manages the scripts of this node."),
