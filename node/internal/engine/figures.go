@@ -78,6 +78,7 @@ func (s *State) memoryFigures() figures.Memory {
 		Peak: s.load.peakMemory, PeakHuman: figures.Size(s.load.peakMemory), Fragmentation: float64(resident) / float64(max(used, 1)),
 		Keys: s.Keys.Memory(), KeysLimit: s.settings.MaxMemory, KeysLimitHuman: figures.Size(s.settings.MaxMemory),
 		Policy: s.settings.Eviction.Policy.String(), Evictable: s.Keys.CanEvict(),
+		Scripts: s.ScriptCache.Scripts, ScriptBytes: s.ScriptCache.Bytes,
 		Clients: s.allClientMemory(), ClientsLimit: s.settings.MaxClientMemory,
 	}
 }

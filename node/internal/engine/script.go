@@ -35,6 +35,9 @@ type scriptRun struct {
 	wrote, killed     bool
 }
 
+// ScriptCacheSize is what the cache of compiled scripts holds. Its owner keeps it up to date.
+type ScriptCacheSize struct{ Scripts, Bytes int }
+
 // admission is when a caller may have the lock that a paused script has released.
 type admission uint8
 

@@ -30,11 +30,12 @@ type Options struct {
 // State is all that the lock guards. The exported fields are passive tables, which
 // commands use directly.
 type State struct {
-	Keys     *keyspace.Store
-	Broker   *broker.Broker
-	Watches  *watch.Table
-	History  *history.Store // nil if no channels are kept
-	Counters figures.Counters
+	Keys        *keyspace.Store
+	Broker      *broker.Broker
+	Watches     *watch.Table
+	History     *history.Store // nil if no channels are kept
+	Counters    figures.Counters
+	ScriptCache ScriptCacheSize
 
 	engine   *Engine
 	options  Options

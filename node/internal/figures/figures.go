@@ -70,6 +70,8 @@ type Memory struct {
 	Peak           uint64  `info:"used_memory_peak"`
 	PeakHuman      Size    `info:"used_memory_peak_human"`
 	Fragmentation  float64 `info:"mem_fragmentation_ratio"`
+	Scripts        int     `info:"number_of_cached_scripts"`
+	ScriptBytes    int     `info:"used_memory_scripts"`
 	Keys           int64   `info:"used_memory_dataset" status:"keys_bytes" metric:"keys_bytes" help:"Estimated memory of keys and values."`
 	KeysLimit      int64   `info:"maxmemory" status:"maxmemory" metric:"keys_limit_bytes" help:"The setting maxmemory; 0 is no limit."`
 	KeysLimitHuman Size    `info:"maxmemory_human"`

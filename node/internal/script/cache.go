@@ -19,6 +19,9 @@ type cached struct {
 	queue  *list.List
 }
 
+// Size counts the scripts, and estimates their memory.
+func (c *Cache) Size() (scripts, bytes int) { return len(c.byDigest), c.bytes }
+
 // Find returns a script, or nil. The digest may be in any letter case.
 func (c *Cache) Find(digest []byte) *Script {
 	var d Digest

@@ -86,6 +86,24 @@ func TestTheCacheDropsEvaluatedScriptsBeforeLoadedOnes(t *testing.T) {
 	c.Check("*[:1 :0]", "SCRIPT", "EXISTS", loaded, "e0e1f9fabfc9d4800c877a703b823ac0578ff8db")
 }
 
+func TestInfoMeasuresTheCache(t *testing.T) {
+	c := nodetest.Start(t).Dial()
+	check := func(scripts string) {
+		t.Helper()
+		info := c.Do("INFO", "memory")
+		if info.InfoField("number_of_cached_scripts") != scripts || (info.InfoField("used_memory_scripts") == "0") != (scripts == "0") {
+			t.Errorf("with %s scripts: %s", scripts, info.Text)
+		}
+	}
+	c.Check(":1", "EVAL", "return 1", "0")
+	check("1")
+	c.Do("SCRIPT", "LOAD", "return 1")
+	c.Do("SCRIPT", "LOAD", "return 2")
+	check("2")
+	c.Check("+OK", "SCRIPT", "FLUSH")
+	check("0")
+}
+
 func TestWhatIsNotSupportedSaysSo(t *testing.T) {
 	c := nodetest.Start(t).Dial()
 	for _, args := range [][]string{{"FUNCTION", "LIST"}, {"FCALL", "f", "0"}, {"FCALL_RO", "f", "0"}, {"SCRIPT", "DEBUG", "YES"}} {

@@ -70,7 +70,13 @@ func (s *scripts) bySource(c *command.Context, source []byte) *script.Script {
 		return nil
 	}
 	s.cache.Add(compiled, false)
+	s.reportCache(c)
 	return compiled
+}
+
+func (s *scripts) reportCache(c *command.Context) {
+	size := &c.State.ScriptCache
+	size.Scripts, size.Bytes = s.cache.Size()
 }
 
 func (s *scripts) runner(find finder, flags script.Flags) command.Handler {
@@ -110,6 +116,7 @@ func admits(c *command.Context, declared, ofCommand script.Flags) bool {
 func (s *scripts) load(c *command.Context) {
 	if found := s.bySource(c, c.Args[2]); found != nil {
 		s.cache.Add(found, true)
+		s.reportCache(c)
 		c.Reply.Bulk(found.Digest[:])
 	}
 }
@@ -127,6 +134,7 @@ func (s *scripts) flush(c *command.Context) {
 		return
 	}
 	s.cache = script.Cache{}
+	s.reportCache(c)
 	c.Reply.OK()
 }
 
