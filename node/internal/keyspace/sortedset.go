@@ -14,10 +14,11 @@ import (
 // compactSortedSet is the size up to which Redis scans a sorted set in one call, in order.
 const compactSortedSet = 128
 
-// SortedSet holds distinct members in the order of their scores.
+// SortedSet holds distinct members in the order of their scores. The members that it
+// returns are for reading, until its next write.
 type SortedSet struct {
 	memoryUse
-	small packed.Pairs    // in order, with packScore's values
+	small packed.Pairs    // in order, with packScore's values; shared with no fork or clone
 	large *largeSortedSet // nil until the members have outgrown small
 }
 
@@ -30,6 +31,7 @@ func (z *SortedSet) valueType() Type { return TypeSortedSet }
 
 func (z *SortedSet) fork() Collection {
 	successor := *z
+	successor.small = z.small.Clone()
 	if z.large != nil {
 		successor.large = &largeSortedSet{z.large.scores.Fork(), z.large.order}
 	}
@@ -37,7 +39,7 @@ func (z *SortedSet) fork() Collection {
 }
 
 func (z *SortedSet) clone() Collection {
-	clone := &SortedSet{memoryUse: memoryUse{used: z.used}, small: z.small}
+	clone := &SortedSet{memoryUse: memoryUse{used: z.used}, small: z.small.Clone()}
 	if z.large != nil {
 		clone.large = &largeSortedSet{scores: *cloneTable(&z.large.scores)}
 		for item := range z.Range(0, z.Len(), false) {
@@ -120,11 +122,16 @@ func (z *SortedSet) SetIf(member []byte, score float64, allow func(current float
 // setSmall moves the members to a table if this one does not fit.
 func (z *SortedSet) setSmall(old packed.Pair, found bool, member []byte, score float64) {
 	value := packScore(make([]byte, 0, 8), score)
-	if found && z.small.FitsInstead(old, member, value) || !found && z.small.Fits(member, value) {
-		z.pack(&z.small, z.small.Place(old, member, value, func(name, value string) bool {
-			other := unpackScore(value)
-			return score < other || score == other && string(member) < name
-		}))
+	follows := func(name, value string) bool {
+		other := unpackScore(value)
+		return score < other || score == other && string(member) < name
+	}
+	switch {
+	case found && len(value) <= len(old.Value):
+		z.small.Move(old, value[:len(old.Value)], follows) // with some of the zeros that packScore left out
+		return
+	case found && z.small.FitsInstead(old, member, value) || !found && z.small.Fits(member, value):
+		z.pack(&z.small, z.small.Place(old, member, value, follows))
 		return
 	}
 	z.large = new(largeSortedSet)

@@ -1,11 +1,12 @@
 // Package packed holds a few short names and values in one string. That takes a fraction
-// of the memory of a table, and since a string never changes, snapshots can share it.
+// of the memory of a table, and unless Move is used the string never changes, so snapshots can share it.
 package packed
 
 import (
 	"iter"
 	"slices"
 	"strings"
+	"unsafe"
 )
 
 // The bounds keep a search, and the copy that each write makes, short.
@@ -16,7 +17,7 @@ const (
 )
 
 // Pairs is a count in one byte, and then each name and value after its length in one
-// byte. Every write returns new Pairs. The zero Pairs is empty.
+// byte. Every write but Move returns new Pairs. The zero Pairs is empty.
 type Pairs string
 
 // Pair is a name and a value, which share the memory of their Pairs.
@@ -118,7 +119,18 @@ func (p Pairs) Append(name, value []byte) Pairs {
 // Place adds a pair that fits before the first for which follows holds, or at the end. In
 // the same copy it drops old, unless that is the zero Pair.
 func (p Pairs) Place(old Pair, name, value []byte, follows func(name, value string) bool) Pairs {
-	at := 1
+	switch at := p.search(1, follows); {
+	case old.start == 0:
+		return p.splice(at, at, p.Len()+1, "", name, value, "")
+	case at <= old.start:
+		return p.splice(at, old.end(), p.Len(), "", name, value, p[at:old.start])
+	default:
+		return p.splice(old.start, at, p.Len(), p[old.end():at], name, value, "")
+	}
+}
+
+// search returns where the first pair from an offset on starts for which follows holds, or the end.
+func (p Pairs) search(at int, follows func(name, value string) bool) int {
 	for at < len(p) {
 		middle := at + 1 + int(p[at])
 		end := middle + 1 + int(p[middle])
@@ -127,14 +139,30 @@ func (p Pairs) Place(old Pair, name, value []byte, follows func(name, value stri
 		}
 		at = end
 	}
-	switch {
-	case old.start == 0:
-		return p.splice(at, at, p.Len()+1, "", name, value, "")
-	case at <= old.start:
-		return p.splice(at, old.end(), p.Len(), "", name, value, p[at:old.start])
-	}
-	return p.splice(old.start, at, p.Len(), p[old.end():at], name, value, "")
+	return at
 }
+
+// Move is Place for a pair whose new value is as long as its old one. It allocates nothing,
+// because it changes p itself: p must be its caller's alone, and no Pair from it may be in use.
+func (p Pairs) Move(old Pair, value []byte, follows func(name, value string) bool) {
+	from := old.end()
+	if follows(old.Name, old.Value) {
+		from = 1
+	}
+	at, text := p.search(from, follows), unsafe.Slice(unsafe.StringData(string(p)), len(p))
+	var room [2 + 2*maxText]byte
+	pair := append(append(room[:0], text[old.start:old.end()-len(value)]...), value...)
+	if at <= old.start {
+		copy(text[at+len(pair):], text[at:old.start])
+	} else {
+		copy(text[old.start:], text[old.end():at])
+		at -= len(pair)
+	}
+	copy(text[at:], pair)
+}
+
+// Clone returns a copy that a Move of p leaves as it is.
+func (p Pairs) Clone() Pairs { return Pairs(strings.Clone(string(p))) }
 
 // Replace puts a pair that fits in the place of another.
 func (p Pairs) Replace(old Pair, name, value []byte) Pairs {
