@@ -67,6 +67,19 @@ func TestAListMayPassAMillionValues(t *testing.T) {
 	nodetest.Start(t).Dial().Check(`*[:1048586 "last" :1048585]`, "EVAL", script, "0")
 }
 
+func TestTablesKeyedByNumbersStaySmall(t *testing.T) {
+	const script = "local all = {} for i = 1, 100 do all[i] = {[900000 + i] = true} end return #all"
+	nodetest.Start(t, "max-script-memory", "8mb").Dial().Check(":100", "EVAL", script, "0")
+}
+
+func TestTheLengthOfAStackFollowsItsPops(t *testing.T) {
+	const script = `local t, n = {}, 140000
+		for i = 1, n do t[#t + 1] = i end
+		for i = n, 1, -1 do if #t ~= i then return i end t[#t] = nil end
+		t[#t + 1] = 'again' return {#t, t[1]}`
+	nodetest.Start(t).Dial().Check(`*[:1 "again"]`, "EVAL", script, "0")
+}
+
 func TestAScriptLeavesNothingForTheNext(t *testing.T) {
 	const script = `local seen = {cjson.encode(1/3), redis.call('get', 'none') == false, #KEYS}
 		cjson.encode_number_precision(2) redis.setresp(3) KEYS[1] = 'x' return seen`

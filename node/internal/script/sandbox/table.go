@@ -1,6 +1,7 @@
 package sandbox
 
 import (
+	"reflect"
 	"sort"
 
 	lua "github.com/yuin/gopher-lua"
@@ -8,7 +9,8 @@ import (
 
 // arrayLimit is the lowest index that gopher-lua keeps in a table's map. Below it, it
 // allocates every slot up to the index, so by default t[60000000] = 1 takes a gigabyte.
-const arrayLimit = 1 << 20
+// This keeps one assignment to 2 MB, at the price of slower lists beyond it.
+const arrayLimit = 1 << 17
 
 func init() { lua.MaxArrayIndex = arrayLimit }
 
@@ -29,15 +31,29 @@ func At(t *lua.LTable, i int) lua.LValue {
 	return t.RawGetH(lua.LNumber(i))
 }
 
+// shortArray is the most slots that Length may walk over.
+const shortArray = 64
+
+// arrayField is where a table keeps the slots of its list, whose number gopher-lua does not tell.
+var arrayField = func() int {
+	field, _ := reflect.TypeFor[lua.LTable]().FieldByName("array")
+	return field.Index[0]
+}()
+
 // Length is Lua's #, which gopher-lua ends at arrayLimit.
 func Length(t *lua.LTable) int {
-	present := t.Len()
-	if present < arrayLimit-1 {
-		return present
-	}
-	absent := present + 1
-	for absent < 1<<30 && At(t, absent) != lua.LNil {
-		present, absent = absent, 2*absent
+	slots := reflect.ValueOf(t).Elem().Field(arrayField).Len()
+	present, absent := 0, slots
+	switch {
+	case slots <= shortArray:
+		return t.Len()
+	case At(t, slots) == lua.LNil: // t.Len would walk over every slot that has been emptied
+	case slots < arrayLimit-1:
+		return slots
+	default:
+		for present, absent = slots, slots+1; absent < 1<<30 && At(t, absent) != lua.LNil; {
+			present, absent = absent, 2*absent
+		}
 	}
 	return present + sort.Search(absent-present-1, func(i int) bool { return At(t, present+1+i) == lua.LNil })
 }
