@@ -49,7 +49,9 @@ func (s *source) take(n uint64) []byte {
 		return nil
 	}
 	s.offset += int64(len(s.scratch))
-	s.sum = checksum(s.sum, s.scratch)
+	if s.allowance == nil { // a payload's sum is checked before it is read
+		s.sum = checksum(s.sum, s.scratch)
+	}
 	return s.scratch
 }
 

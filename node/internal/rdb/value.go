@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 	"strconv"
 )
 
@@ -69,9 +70,14 @@ func (r *reader) add(element Element) {
 	if math.IsNaN(element.Score) {
 		r.fail(errors.New("a score is not a number"))
 	}
-	if r.admit(elementCost) {
-		r.entry.Elements = append(r.entry.Elements, element)
+	if !r.admit(elementCost) {
+		return
 	}
+	elements := r.entry.Elements
+	if len(elements) == cap(elements) { // append would grow a long one by a quarter at a time
+		elements = slices.Grow(elements, len(elements))
+	}
+	r.entry.Elements = append(elements, element)
 }
 
 func (r *reader) quicklistNode() {
