@@ -67,6 +67,19 @@ func TestAListMayPassAMillionValues(t *testing.T) {
 	nodetest.Start(t).Dial().Check(`*[:1048586 "last" :1048585]`, "EVAL", script, "0")
 }
 
+func TestTablesKeyedByNumbersStaySmall(t *testing.T) {
+	const script = "local all = {} for i = 1, 100 do all[i] = {[900000 + i] = true} end return #all"
+	nodetest.Start(t, "max-script-memory", "8mb").Dial().Check(":100", "EVAL", script, "0")
+}
+
+func TestTheLengthOfAStackFollowsItsPops(t *testing.T) {
+	const script = `local t, n = {}, 140000
+		for i = 1, n do t[#t + 1] = i end
+		for i = n, 1, -1 do if #t ~= i then return i end t[#t] = nil end
+		t[#t + 1] = 'again' return {#t, t[1]}`
+	nodetest.Start(t).Dial().Check(`*[:1 "again"]`, "EVAL", script, "0")
+}
+
 func TestAScriptLeavesNothingForTheNext(t *testing.T) {
 	const script = `local seen = {cjson.encode(1/3), redis.call('get', 'none') == false, #KEYS}
 		cjson.encode_number_precision(2) redis.setresp(3) KEYS[1] = 'x' return seen`
@@ -84,6 +97,24 @@ func TestTheCacheDropsEvaluatedScriptsBeforeLoadedOnes(t *testing.T) {
 		c.Check(":1048576", "EVAL", fmt.Sprintf("return #'%s' -- %d", strings.Repeat("x", 1<<20), i), "0")
 	}
 	c.Check("*[:1 :0]", "SCRIPT", "EXISTS", loaded, "e0e1f9fabfc9d4800c877a703b823ac0578ff8db")
+}
+
+func TestInfoMeasuresTheCache(t *testing.T) {
+	c := nodetest.Start(t).Dial()
+	check := func(scripts string) {
+		t.Helper()
+		info := c.Do("INFO", "memory")
+		if info.InfoField("number_of_cached_scripts") != scripts || (info.InfoField("used_memory_scripts") == "0") != (scripts == "0") {
+			t.Errorf("with %s scripts: %s", scripts, info.Text)
+		}
+	}
+	c.Check(":1", "EVAL", "return 1", "0")
+	check("1")
+	c.Do("SCRIPT", "LOAD", "return 1")
+	c.Do("SCRIPT", "LOAD", "return 2")
+	check("2")
+	c.Check("+OK", "SCRIPT", "FLUSH")
+	check("0")
 }
 
 func TestWhatIsNotSupportedSaysSo(t *testing.T) {
