@@ -66,7 +66,9 @@ func (r *replica) abandonFates() {
 	if r.awaited.len() == 0 || n.leader != nil {
 		return
 	}
-	if status := n.log.Status(); status.Cluster == 0 || status.Role == consensus.RoleFailed {
+	// A voter that was removed while it was cut off may never be told so by consensus.
+	removed := n.origin.healthy() && !slices.ContainsFunc(n.known.Load().voters, func(v consensus.Voter) bool { return v.Name == n.config.Name })
+	if status := n.log.Status(); removed || status.Cluster == 0 || status.Role == consensus.RoleFailed {
 		for i := range r.awaited.all() {
 			if w := &r.awaited.all()[i]; !w.known {
 				w.known, w.fate = true, Untraced

@@ -37,8 +37,8 @@ func (p *process) terminate() {
 	p.Stop()
 }
 
-// damage changes one bit of one file while the node is down. If it then refuses its log, its folder is emptied,
-// as the error asks.
+// damage changes one bit of one file while the node is down. If it refuses its log, then or later, its folder is
+// emptied, as the error asks.
 func (p *process) damage() {
 	r := p.run
 	p.kill()
@@ -52,16 +52,9 @@ func (p *process) damage() {
 		data[r.Rand.IntN(1+r.Rand.IntN(len(data)))] ^= 1 << r.Rand.IntN(8)
 		p.Disk.Replace(name, data)
 	}
-	if p.Start() != nil {
+	if r.damaged = p.Disk; p.Start() != nil {
 		p.Wipe()
-		return
 	}
-	restarted := r.processes[p.Name]
-	restarted.After(100*time.Millisecond, func() {
-		if p.Failure != nil {
-			p.Wipe()
-		}
-	})
 }
 
 // breakConnections delays what some of a node's connections send, and resets some.

@@ -56,6 +56,10 @@ func (p *process) end() {
 }
 
 func (p *process) tick() {
+	if p.Failure != nil && p.Disk == p.run.damaged {
+		p.Wipe()
+		return
+	}
 	p.node.Tick()
 	p.After(forward.TickEvery, p.tick)
 }

@@ -19,6 +19,7 @@ type run struct {
 	processes map[string]*process // the latest of each node
 	voters    []string            // that were last asked for
 	quiet     bool                // the clients start nothing new
+	damaged   *sim.Disk           // the last that was
 	staysDown bool                // a process that ends is not started again
 
 	counter    int64
@@ -89,6 +90,10 @@ func newRun(seed uint64, o options) *run {
 
 func (r *run) start(node *sim.Node) {
 	err := node.Start()
+	if err != nil && node.Disk == r.damaged {
+		node.Wipe()
+		err = node.Start()
+	}
 	r.expect(err == nil, recovers, "%s does not start: %v", node.Name, err)
 }
 

@@ -81,7 +81,7 @@ func (s *Stream) greet() {
 func (s *Stream) Receive(data []byte) {
 	buffered := len(s.partial) > 0
 	if buffered {
-		s.partial = append(s.partial, data...)
+		s.partial = append(withRoom(s.partial, len(data)), data...)
 		data = s.partial
 	}
 	whole, err := wholeFrames(data)
@@ -99,6 +99,16 @@ func (s *Stream) Receive(data []byte) {
 	} else if whole > 0 || !buffered {
 		s.partial = append(emptied(s.partial), data[whole:]...)
 	}
+}
+
+// withRoom grows the start of a large frame in few steps, which append does not, and by what has come, not by
+// what the header announces.
+func withRoom(partial []byte, more int) []byte {
+	if len(partial) < frameHeader || cap(partial)-len(partial) >= more {
+		return partial
+	}
+	size, _ := bodySize(partial) // checked when it came
+	return slices.Grow(partial, more+min(3*len(partial), frameHeader+size-len(partial)))
 }
 
 // Closed says that the connection has ended, or could not be made.
