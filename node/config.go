@@ -62,6 +62,7 @@ type Config struct {
 	MaxMemorySamples     int            `setting:"maxmemory-samples" group:"Keys" default:"5" min:"1" max:"64" live:"yes" placeholder:"N" help:"Keys drawn for each eviction by LRU or LFU. More choose better and take longer."`
 	LFULogFactor         int            `setting:"lfu-log-factor" group:"Keys" default:"10" max:"2147483647" live:"yes" placeholder:"N" help:"The higher, the more uses it takes to raise a key's frequency."`
 	LFUDecayTime         int            `setting:"lfu-decay-time" group:"Keys" default:"1" max:"2147483647" live:"yes" placeholder:"MINUTES" help:"Time without use that lowers a key's frequency by one; 0 never does."`
+	Keys                 bool           `setting:"keys" group:"Keys" default:"yes" placeholder:"yes|no" help:"Serve commands on keys. Say no behind a load balancer unless keys are shared, so that it cannot split them unnoticed."`
 	Databases            int            `setting:"databases" group:"Keys" default:"16" min:"1" max:"16384" placeholder:"N" help:"Number of databases."`
 	NotifyKeyspaceEvents KeyspaceEvents `setting:"notify-keyspace-events" group:"Keys" live:"yes" placeholder:"LETTERS" help:"Key changes to publish to the whole cluster, in Redis's letters, such as KEA."`
 	TrackingTableMaxKeys int            `setting:"tracking-table-max-keys" group:"Keys" default:"1000000" live:"yes" placeholder:"N" help:"Keys remembered for CLIENT TRACKING; past it some are invalidated early. 0 is no limit."`

@@ -82,7 +82,7 @@ func (l *liveSettings) forEngine() engine.Settings {
 		MaxClients: c.MaxClients, MaxInput: int64(c.ClientQueryBufferLimit), MaxClientMemory: c.MaxMemoryClients.bytes(c.MaxMemory),
 		MaxChannel: int(c.MaxChannelLen), MaxPattern: int(c.MaxPatternLen), MaxSubscriptions: c.MaxSubscriptions,
 
-		MaxMemory: int64(c.MaxMemory), Databases: c.Databases, MaxTrackedKeys: c.TrackingTableMaxKeys,
+		MaxMemory: int64(c.MaxMemory), Databases: c.Databases, MaxTrackedKeys: c.TrackingTableMaxKeys, RefuseKeys: !c.Keys,
 		Eviction: keyspace.Eviction{
 			Policy: keyspace.PolicyNamed(string(c.MaxMemoryPolicy)), Samples: c.MaxMemorySamples, LogFactor: c.LFULogFactor, DecayMinutes: c.LFUDecayTime,
 		},

@@ -5,6 +5,16 @@ import "github.com/grapevine-pubsub/grapevine/node/internal/engine"
 // ErrOutOfMemory refuses a write above maxmemory.
 const ErrOutOfMemory = "OOM command not allowed when used memory > 'maxmemory'."
 
+// ErrKeysOff refuses a command on keys under --keys no.
+const ErrKeysOff = "ERR this node has keys turned off: start every node with --shared-keys for one keyspace on all, " +
+	"or with --keys yes for separate keys on each"
+
+// TouchesKeys reports whether the command itself reads, writes or watches keys. A script may only publish,
+// and a shard channel merely stands in the place of a key.
+func (s *Spec) TouchesKeys() bool {
+	return !s.Flags.Has(RunsScript|Messaging) && (s.Flags.Has(Write|ReadOnly) || s.Keys.Any())
+}
+
 // FlagsOf returns a command's flags, and for EXEC those of the queued commands too.
 func (c *Context) FlagsOf(spec *Spec) Flags {
 	if q := c.Client.Multi; q != nil && spec.Flags.Has(RunsQueue) {
@@ -22,6 +32,8 @@ func (c *Context) Refusal(spec *Spec, flags Flags) string {
 		return ErrArity(spec.Name)
 	case s.NeedsAuth(client) && !spec.Flags.Has(NoAuth):
 		return "NOAUTH Authentication required."
+	case s.Settings().RefuseKeys && spec.TouchesKeys():
+		return ErrKeysOff
 	case inMulti && spec.Flags.Has(NoMulti):
 		return "ERR Command not allowed inside a transaction"
 	case s.Busy() && !spec.Flags.Has(WhileBusy):
