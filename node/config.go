@@ -133,6 +133,9 @@ func (c *Config) prepare() error {
 	if err := c.HTTPAllowOrigin.UnmarshalText([]byte(c.HTTPAllowOrigin.String())); err != nil {
 		return fmt.Errorf("http-allow-origin: %w", err)
 	}
+	if !c.Keys && len(c.SharedKeys) > 0 {
+		return errors.New("--keys no turns off the keys that --shared-keys shares: give only one of them")
+	}
 	password, err := secret.Read("requirepass", c.RequirePass, c.RequirePassFile)
 	keys, keyErr := secret.Read("cluster-key", strings.Join(c.ClusterKey, ","), c.ClusterKeyFile)
 	if c.RequirePassFile != "" && strings.ContainsAny(password, "\r\n") {

@@ -86,6 +86,9 @@ func Start(ctx context.Context, config Config) (*Node, error) {
 		n.workers.Go(func() { n.clients.Accept(n.running, n.secure, n.clientTLS) })
 	}
 	n.workers.Go(func() { n.engine.RunHousekeeping(n.running) })
+	if len(config.SharedKeys) > 0 {
+		n.workers.Go(n.logMajority)
+	}
 	return n, nil
 }
 

@@ -38,7 +38,7 @@ func (s *State) Figures() *figures.Figures {
 	return &figures.Figures{
 		Server: s.serverFigures(), Clients: s.clientFigures(), Memory: s.memoryFigures(), Persistence: s.persistenceFigures(),
 		Stats: s.statFigures(), Replication: figures.Replication{Role: "master"}, Mesh: s.meshFigures(), Keyspace: s.keyspaceFigures(),
-		CPU: figures.CPU{System: system.Seconds(), User: user.Seconds()},
+		CPU: figures.CPU{System: system.Seconds(), User: user.Seconds()}, SharedKeys: s.SharedKeysFigures(),
 	}
 }
 
