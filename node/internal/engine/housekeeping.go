@@ -35,6 +35,7 @@ func (e *Engine) RunHousekeeping(ctx context.Context) {
 		s := e.Acquire()
 		s.outboxes.Sweep()
 		e.checkUnreadOutput(s)
+		e.releaseRemotes(s)
 		e.expireKeys(s)
 		e.evictKeys(s)
 		for s.tracksTooMany() {
@@ -54,6 +55,9 @@ func (e *Engine) RunHousekeeping(ctx context.Context) {
 
 // mayRemoveKeys reports whether keys may be expired or evicted now, without a command that asks for it.
 func (s *State) mayRemoveKeys() bool {
+	if s.sharing != nil {
+		return s.KeysSettled() && s.sharing.MayWrite()
+	}
 	return s.KeysSettled() && s.Paused() == NotPaused && (!s.KeysPublish() || !s.PublishersHeld())
 }
 

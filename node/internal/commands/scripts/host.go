@@ -101,5 +101,5 @@ var logLevels = [...]zapcore.Level{
 }
 
 func (h *host) Log(level script.LogLevel, text string) {
-	h.c.State.ScriptLogger().Log(logLevels[level], "a script says", zap.String("text", text))
+	h.c.State.SampledLogger().Log(logLevels[level], "a script says", zap.String("text", text))
 }
