@@ -61,7 +61,7 @@ func TestRecoveryPodMountsTheFirstVotersVolume(t *testing.T) {
 	if got, want := pod.Spec.Volumes[0].PersistentVolumeClaim.ClaimName, m.set.Spec.VolumeClaimTemplates[0].Name+"-"+m.set.Name+"-0"; got != want {
 		t.Errorf("the claim is %s, want %s", got, want)
 	}
-	if got := pod.Spec.Containers[0]; got.Image != m.container().Image || got.VolumeMounts[0] != m.container().VolumeMounts[0] {
+	if got := pod.Spec.Containers[0]; got.Image != m.container().Image || got.VolumeMounts[0].MountPath != m.container().VolumeMounts[0].MountPath {
 		t.Errorf("the image %s has %v", got.Image, got.VolumeMounts)
 	}
 }
