@@ -9,3 +9,7 @@ resources:
 
 patches:
   - path: statefulset.yaml
+  # Two voters on one host would be lost together.
+  - target: {kind: StatefulSet, name: grapevine}
+    patch: |
+      - {op: replace, path: /spec/template/spec/topologySpreadConstraints/0/whenUnsatisfiable, value: DoNotSchedule}

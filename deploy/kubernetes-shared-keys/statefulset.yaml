@@ -5,10 +5,6 @@ metadata:
 spec:
   template:
     spec:
-      topologySpreadConstraints:
-        # Two voters on one host would be lost together.
-        - topologyKey: kubernetes.io/hostname
-          whenUnsatisfiable: DoNotSchedule
       containers:
         - name: grapevine
           env:
