@@ -44,6 +44,7 @@ linters:
             - "**/node/internal/command/**"
             - "**/node/internal/engine/**"
             - "**/node/internal/dataset/**"
+            - "**/node/internal/sharedkeys/**"
             - "!$test"
           deny:
             - { pkg: "github.com/grapevine-pubsub/grapevine/node/internal/transport", desc: imports point down }
@@ -60,6 +61,7 @@ linters:
             - { pkg: "sync$", desc: a handler runs under the lock and touches only its Context }
         session:
           files:
+            - "**/node/internal/sharedkeys/**"
             - "**/node/internal/session/**"
             - "**/node/internal/command/**"
             - "**/node/internal/engine/**"
@@ -69,6 +71,7 @@ linters:
             - { pkg: "github.com/grapevine-pubsub/grapevine/node/internal/commands", desc: the command table is passed in }
         command:
           files:
+            - "**/node/internal/sharedkeys/**"
             - "**/node/internal/command/**"
             - "**/node/internal/engine/**"
             - "!$test"
@@ -92,6 +95,7 @@ linters:
             - "!**/node/internal/engine/**"
             - "!**/node/internal/dataset/**"
             - "!**/node/internal/enginetest/**"
+            - "!**/node/internal/sharedkeys/**"
             - "!$test"
           deny:
             - { pkg: "github.com/grapevine-pubsub/grapevine/node/internal/transport", desc: a table is passive and knows nothing of the engine }

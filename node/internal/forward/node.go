@@ -160,6 +160,15 @@ func (n *Node) Stop() {
 	}
 }
 
+// Position counts the entries with effects that this node's keys hold and that are known to be committed. It
+// means the same on every voter.
+func (n *Node) Position() uint64 {
+	if n.replica.void {
+		return 0
+	}
+	return n.replica.committed()
+}
+
 // View describes the cluster.
 func (n *Node) View() View {
 	o := &n.origin

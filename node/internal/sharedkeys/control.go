@@ -60,7 +60,7 @@ type request struct {
 type response struct {
 	NotLeader bool   `json:"not_leader,omitempty"`
 	Error     string `json:"error,omitempty"` // a reply
-	Commit    uint64 `json:"commit,omitempty"`
+	Position  uint64 `json:"position,omitempty"`
 }
 
 func (c *control) init(k *Keys, service *gossip.Service) {
@@ -115,13 +115,18 @@ func (c *control) catchUp() <-chan error {
 		asking, cancel := context.WithTimeout(ctx, positionWait)
 		defer cancel()
 		leader, _ := c.ask(asking, request{Op: opPosition})
-		for wanted := max(leader.Commit, c.keys.log.Status().Commit); c.keys.log.Status().Applied < wanted; {
+		for commit := c.keys.log.Status().Commit; c.position() < leader.Position || c.keys.log.Status().Applied < commit; {
 			if !pause(ctx, askAgain) {
 				return errBehind
 			}
 		}
 		return nil
 	})
+}
+
+func (c *control) position() (position uint64) {
+	c.keys.options.Engine.DoOrBusy(func(*engine.State) { position = c.keys.node.Position() })
+	return position
 }
 
 // pause reports false if ctx ends first.
@@ -186,14 +191,13 @@ func (c *control) serve(conn net.Conn) {
 
 func (c *control) answer(ctx context.Context, req request) response {
 	k := c.keys
-	status := k.log.Status()
-	if status.Role != consensus.RoleLeader {
+	if k.log.Status().Role != consensus.RoleLeader {
 		return response{NotLeader: true}
 	}
 	var err error
 	switch req.Op {
 	case opPosition:
-		return response{Commit: status.Commit}
+		return response{Position: c.position()}
 	case opVoters:
 		if err = k.log.SetVoters(ctx, req.Names); errors.Is(err, consensus.ErrNotLeader) || err != nil && ctx.Err() != nil {
 			return response{NotLeader: true}
