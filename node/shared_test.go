@@ -154,9 +154,10 @@ func TestSharedKeysAcrossNodes(t *testing.T) {
 		for i := range 40 {
 			gateway.Check("+OK", "SET", strconv.Itoa(i), strings.Repeat("x", 10<<10))
 		}
-		redistest.Eventually(t, "the same few keys on both", func() bool {
+		redistest.Eventually(t, "the same few keys and the same limit everywhere", func() bool {
 			kept := leader.Do("INFO").InfoField("db0")
-			return strings.HasPrefix(kept, "keys=9,") && follower.Do("INFO").InfoField("db0") == kept
+			return strings.HasPrefix(kept, "keys=9,") && follower.Do("INFO").InfoField("db0") == kept &&
+				gateway.Do("INFO").InfoField("db0") == kept && gateway.Do("INFO").InfoField("maxmemory") == "102400"
 		})
 	})
 	test("a busy script is killed from another node", func(t *testing.T, leader, follower, gateway *redistest.Client) {

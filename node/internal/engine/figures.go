@@ -145,6 +145,15 @@ func (s *State) keyspaceFigures() (f figures.Keyspace) {
 	if s.Busy() {
 		return f // they would show half a script
 	}
+	if s.sharing != nil {
+		if databases, elsewhere := s.sharing.Databases(); elsewhere {
+			for _, db := range databases {
+				f.Keys += db.Keys
+			}
+			f.Databases = databases
+			return f
+		}
+	}
 	for i := range s.Keys.Databases() {
 		if db := s.Keys.DB(i); db.Len() > 0 {
 			f.Keys += db.Len()

@@ -45,6 +45,9 @@ func (e *Engine) RunHousekeeping(ctx context.Context) {
 		if round%10 == 0 {
 			e.closeIdleClients(s)
 			s.load.sample(time.Now(), s.Counters.Commands)
+			if s.sharing != nil {
+				s.sharing.Refresh()
+			}
 		}
 		collector.observe(s.footprint())
 		e.Release()

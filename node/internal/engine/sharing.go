@@ -3,6 +3,7 @@ package engine
 import (
 	"github.com/grapevine-pubsub/grapevine/gossip"
 	"github.com/grapevine-pubsub/grapevine/node/internal/consensus"
+	"github.com/grapevine-pubsub/grapevine/node/internal/figures"
 	"github.com/grapevine-pubsub/grapevine/node/internal/forward"
 	"github.com/grapevine-pubsub/grapevine/resp"
 )
@@ -13,6 +14,10 @@ import (
 // [Remote] runs them.
 type Sharing interface {
 	Status() SharingStatus
+	// Databases returns the leader's counts, as of the last Refresh, if the keys are elsewhere.
+	Databases() (databases []figures.Database, elsewhere bool)
+	// Refresh is called once a second.
+	Refresh()
 	// MayWrite reports whether the node leads, and the log has room for writes that no command asks for.
 	MayWrite() bool
 	// Record takes an effect of the running atomic batch, and Announce a keyspace event. Both copy.

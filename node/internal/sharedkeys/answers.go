@@ -31,6 +31,9 @@ func (l answers) Done(result forward.Result) {
 	case forward.Unknown:
 		l.giveUp()
 	}
+	if l.interrupted && l.answered == 0 { // it had yet to begin, and is not sent again
+		l.writeInterruption()
+	}
 	state.SwitchTo(previous)
 	if l.answered < len(l.items) && !l.closed {
 		l.submit()

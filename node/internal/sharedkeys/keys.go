@@ -19,6 +19,7 @@ import (
 	"github.com/grapevine-pubsub/grapevine/node/internal/consensus"
 	"github.com/grapevine-pubsub/grapevine/node/internal/dataset"
 	"github.com/grapevine-pubsub/grapevine/node/internal/engine"
+	"github.com/grapevine-pubsub/grapevine/node/internal/figures"
 	"github.com/grapevine-pubsub/grapevine/node/internal/forward"
 	"github.com/grapevine-pubsub/grapevine/node/internal/keyspace"
 	"github.com/grapevine-pubsub/grapevine/node/internal/persist"
@@ -64,6 +65,7 @@ type Keys struct {
 	replica  replica
 	scripts  library
 	settings settings
+	summary  summary
 }
 
 // Open takes the place of Engine.Load. It reads the voter's log or, if there is none yet, the files that may seed
@@ -76,7 +78,7 @@ func Open(ctx context.Context, options Options) (*Keys, error) {
 	})
 	k.origin.init(k)
 	k.executor.init(k)
-	k.scripts.journal, k.journal.keys = &k.journal, k
+	k.scripts.journal, k.journal.keys, k.summary.keys = &k.journal, k, k
 
 	files, folder := options.Files, Folder(options.Files.Dir)
 	switch {
@@ -182,6 +184,11 @@ func (s sharing) Status() engine.SharingStatus {
 	return engine.SharingStatus{Log: s.log.Status(), View: s.node.View()}
 }
 
+func (s sharing) Databases() (databases []figures.Database, elsewhere bool) {
+	return s.summary.databases, !s.holdsKeys()
+}
+
+func (s sharing) Refresh()                              { s.summary.refresh() }
 func (s sharing) MayWrite() bool                        { return s.node.Leading() && !s.node.Congested() }
 func (s sharing) Record(db int, effect [][]byte)        { s.journal.recordEffect(db, effect) }
 func (s sharing) Announce(event gossip.Message)         { s.journal.announce(event) }
