@@ -48,6 +48,7 @@ func TestAWipedVoterElectsNobody(t *testing.T) {
 }
 
 func TestADamagedFileStaysOnItsVoter(t *testing.T) {
+	t.Parallel()
 	const mark = "a value in the middle of the log"
 	for name, damage := range map[string]func(data []byte, at int) []byte{
 		"a flipped bit": func(data []byte, at int) []byte { data[at] ^= 1; return data },

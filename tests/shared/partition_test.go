@@ -50,6 +50,7 @@ func (w network) cutOff(side ...*clustertest.Node) {
 }
 
 func TestPartitions(t *testing.T) {
+	t.Parallel()
 	type nodes = []*clustertest.Node
 	// Each returns the nodes that it will leave without a majority, and the way to do so.
 	for name, plan := range map[string]func(w network, leader *clustertest.Node) (nodes, func()){
