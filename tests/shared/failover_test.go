@@ -159,13 +159,20 @@ func TestAConnectionKeepsItsStateThroughAFailover(t *testing.T) {
 
 // BenchmarkPause reports the longest wait of a client on a surviving node, each time that the leader goes and returns.
 func BenchmarkPause(b *testing.B) {
-	for name, end := range map[string]func(*clustertest.Node){"crash": (*clustertest.Node).Crash, "SIGTERM": (*clustertest.Node).Terminate} {
+	for name, fail := range map[string]func(*traffic, *clustertest.Node){
+		"crash":   func(tr *traffic, n *clustertest.Node) { tr.restart(n, (*clustertest.Node).Crash) },
+		"SIGTERM": func(tr *traffic, n *clustertest.Node) { tr.restart(n, (*clustertest.Node).Terminate) },
+		// The others learn of a killed process from its closed sockets, but of a dead machine only from its silence.
+		"silence": func(tr *traffic, n *clustertest.Node) {
+			tr.during([]*clustertest.Node{n}, func() { freeze(tr.t, n) }, func() { thaw(tr.t, n) })
+		},
+	} {
 		b.Run(name, func(b *testing.B) {
 			tr := startBusyCluster(b)
 			var pauses []time.Duration
 			for b.Loop() {
 				tr.takePause()
-				tr.restart(tr.Leader(), end)
+				fail(tr, tr.Leader())
 				pauses = append(pauses, tr.takePause())
 			}
 			tr.finish()
