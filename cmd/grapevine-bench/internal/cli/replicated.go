@@ -76,6 +76,9 @@ func (c *replicatedCommand) Run(ctx context.Context, out console) error {
 	}
 	s.grapevine = s.grapevine.SharingKeys()
 	appends := slices.ContainsFunc(tables, func(name string) bool { return slices.Contains(names, name) })
+	if !appends {
+		s.Rounds = 1
+	}
 	for i := range systems {
 		if system := &systems[i]; system.name == "grapevine" {
 			system.program = s.grapevine
