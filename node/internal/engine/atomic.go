@@ -88,6 +88,9 @@ func (s *State) ExpectMessages(bytes int) {
 	}
 }
 
+// DeferredBytes returns the memory that the batch's messages will take when they leave.
+func (s *State) DeferredBytes() int64 { return int64(s.batch.bytes) }
+
 // OnlyRead declares that the batch has done nothing but read keys, and names one of
 // them. Its reply then waits for the writes to those keys alone.
 func (s *State) OnlyRead(key []byte) {

@@ -21,7 +21,8 @@ type Host interface {
 	// Check's error is the script's reply, so its text starts with a code.
 	sandbox.Supervisor
 	// Call runs a command and returns its encoded reply, which lasts until the next call.
-	// It returns nil for a reply that is too large. The bytes of a long argument never change.
+	// It returns nil if the reply or the script's messages are too large.
+	// The bytes of a long argument never change.
 	Call(args [][]byte, version resp.Version) []byte
 	// Knows reports whether the arguments name a command.
 	Knows(args [][]byte) bool

@@ -47,6 +47,10 @@ func (h *host) Call(args [][]byte, version resp.Version) []byte {
 	if refusal := h.refusal(spec, args); refusal != "" {
 		w.Error(refusal)
 	} else {
+		// The heap does not show this: a long string that is published many times is copied only at the end.
+		if spec.Flags.Has(command.Publishes) && c.State.DeferredBytes() > c.State.Settings().MaxScriptMemory {
+			return nil
+		}
 		if spec.Flags.Has(command.Write) {
 			h.full = false
 			c.State.NoteScriptWrite()

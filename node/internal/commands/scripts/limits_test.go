@@ -44,6 +44,23 @@ func TestAScriptWithoutBoundsFailsAndTheNodeLives(t *testing.T) {
 	}
 }
 
+func TestEachCopyOfAPublishedStringCounts(t *testing.T) {
+	const script = "local s = ('x'):rep(1e6) for i = 1, 100 do redis.call('publish', 'c', s) end"
+	c := nodetest.Start(t, "max-script-memory", "8mb").Dial()
+	c.Check("+OK", "MULTI")
+	for range 3 {
+		c.Check("+QUEUED", "EVAL", script, "0")
+	}
+	for _, reply := range c.Do("EXEC").Items {
+		if !reply.IsError("ERR") || !strings.Contains(reply.Text, "not enough memory") {
+			t.Errorf("got %s", reply)
+		}
+	}
+	if published := c.Do("INFO", "stats").InfoField("messages_published"); published != "9" {
+		t.Errorf("%s messages of 1 MB were published, want 9", published)
+	}
+}
+
 func TestRecursionThroughTheLibraryEnds(t *testing.T) {
 	c := nodetest.Start(t).Dial()
 	for _, script := range []string{
