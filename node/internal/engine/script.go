@@ -15,6 +15,8 @@ import (
 const scriptGrace = time.Second
 
 // The replies that concern a long script, in Redis's words.
+//
+//nolint:staticcheck // clients match on the texts, full stops included
 var (
 	ErrBusy       = errors.New("BUSY Redis is busy running a script. You can only call SCRIPT KILL or SHUTDOWN NOSAVE.")
 	errNotBusy    = errors.New("NOTBUSY No scripts in execution right now.")

@@ -18,8 +18,8 @@ func NewStream(content *stream.Stream) *Stream {
 }
 
 func (s *Stream) valueType() Type   { return TypeStream }
-func (s *Stream) fork() Collection  { return &Stream{s.memoryUse, s.Stream.Clone()} }
-func (s *Stream) clone() Collection { return NewStream(s.Stream.Clone()) }
+func (s *Stream) fork() Collection  { return &Stream{s.memoryUse, s.Clone()} }
+func (s *Stream) clone() Collection { return NewStream(s.Clone()) }
 
 // Elements yields the IDs of the entries.
 func (s *Stream) Elements() iter.Seq[Element] {

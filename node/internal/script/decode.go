@@ -59,7 +59,8 @@ func (r *Runtime) decodeFields(isMap bool, n int, rest []byte) (lua.LValue, []by
 		tag = "map"
 	}
 	for range n {
-		var key, value lua.LValue = nil, lua.LTrue
+		var key lua.LValue
+		value := lua.LValue(lua.LTrue)
 		if key, rest = r.decode(rest); isMap {
 			value, rest = r.decode(rest)
 		}

@@ -120,7 +120,7 @@ type jsonEncoder struct {
 }
 
 func (e *jsonEncoder) refuse(v lua.LValue, reason string) {
-	sandbox.Raisef(e.L, "Cannot serialise %s: %s", v.Type(), reason) //nolint:misspell // cjson's text
+	sandbox.Raisef(e.L, "Cannot serialise %s: %s", v.Type(), reason)
 }
 
 func (e *jsonEncoder) value(v lua.LValue, depth int64) {
@@ -134,7 +134,7 @@ func (e *jsonEncoder) value(v lua.LValue, depth int64) {
 		e.out.Add(typed.String())
 	case *lua.LTable:
 		if depth > min(e.settings.encodeDepth, maxJSONDepth) {
-			sandbox.Raisef(e.L, "Cannot serialise, excessive nesting (%d)", depth) //nolint:misspell // cjson's text
+			sandbox.Raisef(e.L, "Cannot serialise, excessive nesting (%d)", depth)
 		}
 		e.table(typed, depth)
 	default:

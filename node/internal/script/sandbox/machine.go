@@ -33,7 +33,7 @@ type Functions map[string]lua.LGFunction
 // New returns a machine with Lua's base, string, table, math and coroutine libraries.
 func New() *Machine {
 	m := &Machine{contents: map[*lua.LTable]*lua.LTable{}}
-	m.guard.init()
+	m.init()
 	m.root = lua.NewState(threadOptions)
 	m.root.G.MainThread = m.root
 	m.globals = m.root.NewTable()
