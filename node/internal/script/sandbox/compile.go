@@ -37,7 +37,7 @@ func (m *Machine) compile(L *lua.LState, source, name string) (f *lua.LFunction,
 			err = fmt.Errorf("%s:%v", name, cause)
 		}
 	}()
-	statements, err := parse.Parse(guardedReader{strings.NewReader(source), m}, name)
+	statements, err := parse.Parse(guardedReader{strings.NewReader(source), m, m.heap()}, name)
 	if err != nil {
 		return nil, syntaxError(err, source, name)
 	}
@@ -62,10 +62,13 @@ func (m *Machine) compile(L *lua.LState, source, name string) (f *lua.LFunction,
 type guardedReader struct {
 	source  *strings.Reader
 	machine *Machine
+	heap    int64 // before parsing
 }
 
 func (r guardedReader) Read(p []byte) (int, error) {
 	r.machine.Step()
+	// The parser's stack doubles without asking, so there must be room for that beforehand.
+	r.machine.Reserve(2 * max(r.machine.heap()-r.heap, 0))
 	return r.source.Read(p)
 }
 
