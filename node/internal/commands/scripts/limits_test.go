@@ -34,6 +34,7 @@ func TestAScriptWithoutBoundsFailsAndTheNodeLives(t *testing.T) {
 		"local function f() error(select(2, pcall(f)), 0) end f()":                             "stack overflow",
 		"local function f() coroutine.wrap(f)() end f()":                                       "stack overflow",
 		"return " + strings.Repeat("{", 5000) + strings.Repeat("}", 5000):                      "too many syntax levels",
+		"return loadstring(('('):rep(3e6))":                                                    memory,
 		"return 1" + strings.Repeat("+1", 5000):                                                "too many syntax levels",
 		"return {" + strings.Repeat("{},", 3_000_000) + "}":                                    memory,
 	} {
@@ -41,6 +42,23 @@ func TestAScriptWithoutBoundsFailsAndTheNodeLives(t *testing.T) {
 			t.Errorf("%.100s: got %.200s, want %q", script, reply, want)
 		}
 		c.Check(":1", "EVAL", "return 1", "0")
+	}
+}
+
+func TestEachCopyOfAPublishedStringCounts(t *testing.T) {
+	const script = "local s = ('x'):rep(1e6) for i = 1, 100 do redis.call('publish', 'c', s) end"
+	c := nodetest.Start(t, "max-script-memory", "8mb").Dial()
+	c.Check("+OK", "MULTI")
+	for range 3 {
+		c.Check("+QUEUED", "EVAL", script, "0")
+	}
+	for _, reply := range c.Do("EXEC").Items {
+		if !reply.IsError("ERR") || !strings.Contains(reply.Text, "not enough memory") {
+			t.Errorf("got %s", reply)
+		}
+	}
+	if published := c.Do("INFO", "stats").InfoField("messages_published"); published != "9" {
+		t.Errorf("%s messages of 1 MB were published, want 9", published)
 	}
 }
 
