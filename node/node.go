@@ -132,7 +132,7 @@ func (n *Node) open(ctx context.Context, c *Config) error {
 		err = n.engine.Load(ctx, files, func(keys *keyspace.Store) persist.Dataset { return dataset.New(keys, table) })
 	} else if n.shared, err = sharedkeys.Open(ctx, sharedkeys.Options{
 		Name: c.Name, Voters: c.SharedKeys, Timeout: c.SharedKeysTimeout, Files: files, AppendOnly: c.AppendOnly,
-		Engine: n.engine, Mesh: n.mesh, Table: table, Settings: n.settings, Logger: n.log.all,
+		Joins: len(c.Join) > 0, Engine: n.engine, Mesh: n.mesh, Table: table, Settings: n.settings, Logger: n.log.all,
 	}); err == nil {
 		n.sessions.Share(n.shared)
 	}

@@ -39,6 +39,8 @@ type Options struct {
 	Files   persist.Files
 	// AppendOnly makes an append-only log the seed, rather than a newer snapshot.
 	AppendOnly bool
+	// Joins means that the node was told of others, which may hold the keys already.
+	Joins bool
 
 	Engine *engine.Engine
 	// Mesh must not have started.
@@ -47,6 +49,9 @@ type Options struct {
 	Settings command.Configuration
 	Logger   *zap.Logger
 }
+
+// joinWait is how long a sole voter without a log looks for the nodes that it joins, before it founds a cluster.
+const joinWait = 3 * time.Second
 
 // Keys is one node's part in the shared keys.
 type Keys struct {
@@ -102,9 +107,13 @@ func Open(ctx context.Context, options Options) (*Keys, error) {
 	options.Engine.Do(func(s *engine.State) { hasKeys = s.Keys.Memory() > 0 })
 
 	voting, forwarding := options.Mesh.Service("consensus"), options.Mesh.Service("forward")
-	k.log, err = consensus.Open(consensus.Config{
+	config := consensus.Config{
 		Name: options.Name, Voters: options.Voters, HasKeys: hasKeys, Members: voting.Members, Logger: options.Logger,
-	}, folder, voting)
+	}
+	if options.Joins {
+		config.JoinWait = joinWait
+	}
+	k.log, err = consensus.Open(config, folder, voting)
 	if err != nil {
 		k.dropSaveRules()
 		return nil, fmt.Errorf("shared-keys: %w", err)
