@@ -49,7 +49,7 @@ func TestWaitersAreServedInOrderAfterTheTransaction(t *testing.T) {
 func TestAWaiterIsAnsweredThoughItsNextCommandIsUnfinished(t *testing.T) {
 	n := nodetest.Start(t)
 	waiter, c := n.Dial(), n.Dial()
-	waiter.Write([]byte("BLPOP q 0\r\n*1\r\n$4\r\nPI"))
+	waiter.SendRaw([]byte("BLPOP q 0\r\n*1\r\n$4\r\nPI"))
 	redistest.Eventually(t, "the waiter to block", func() bool { return c.Do("INFO", "clients").InfoField("blocked_clients") == "1" })
 	c.Check(":1", "RPUSH", "q", "a")
 	waiter.Expect(`*["q" "a"]`)
