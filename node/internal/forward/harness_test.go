@@ -15,10 +15,11 @@ type echoHost struct {
 	node    *Node
 	effects []byte
 	ran     int
+	spent   bool
 	remotes []*Remote
 }
 
-func (h *echoHost) Spent() bool { return false }
+func (h *echoHost) Spent() bool { return h.spent }
 func (h *echoHost) Lead()       {}
 func (h *echoHost) Follow()     {}
 func (h *echoHost) Lost()       {}

@@ -87,8 +87,8 @@ func (l *leader) closeOverrun() {
 // runBatches takes one batch from each origin in turn, until the hold or a bound is used up.
 func (l *leader) runBatches() {
 	n := l.node
-	for skipped, ran := 0, false; skipped < l.waiting.len() && !n.Congested() && l.heldBytes < n.limits.held; {
-		if ran && (len(l.entry.effects) >= n.limits.entry || n.lock.Spent()) {
+	for skipped := 0; skipped < l.waiting.len() && !n.Congested() && l.heldBytes < n.limits.held; {
+		if n.ranBatch && (len(l.entry.effects) >= n.limits.entry || n.lock.Spent()) {
 			n.transport.Wake()
 			return
 		}
@@ -99,7 +99,7 @@ func (l *leader) runBatches() {
 		case a.full():
 			skipped++
 		default:
-			skipped, ran = 0, true
+			skipped, n.ranBatch = 0, true
 			a.runNext()
 		}
 		if a.batches.len() > 0 {

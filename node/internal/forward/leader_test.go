@@ -43,6 +43,22 @@ func TestASlowLogHoldsBatchesBackAtTheirOrigin(t *testing.T) {
 	}
 }
 
+func TestASpentHoldLeavesTheOtherBatchesToLaterOnes(t *testing.T) {
+	d := newHandDriven()
+	d.host.spent = true
+	d.host.hold(func() {
+		for range 10 {
+			d.Connect(make(results, 1)).Submit(Batch{Commands: []byte("w")})
+		}
+	})
+	for holds := 1; holds <= 10; holds++ {
+		if d.host.ran != holds {
+			t.Fatalf("%d batches ran in %d holds", d.host.ran, holds)
+		}
+		d.Work()
+	}
+}
+
 func TestAnOriginThatReadsNothingHoldsUpOnlyItself(t *testing.T) {
 	d := newHandDriven()
 	d.limits.output, d.limits.excess = 3000, 3000

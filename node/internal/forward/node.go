@@ -46,6 +46,7 @@ type Node struct {
 	unflushed []*Stream // with output
 	due       bool      // Flush has work
 	busy      bool      // this package is on the stack, so Flush must wait
+	ranBatch  bool      // in this flush, which may run one whatever the budget
 	stopped   bool
 	// awake is the clock of every timeout. It hardly advances while the process is frozen or the lock is out of
 	// reach, since the node could not have heard anybody then.
@@ -91,7 +92,7 @@ func (n *Node) Flush() {
 }
 
 func (n *Node) flush() {
-	n.busy = true
+	n.busy, n.ranBatch = true, false
 	for again := true; again; again = n.due {
 		n.due = false
 		n.origin.flush()

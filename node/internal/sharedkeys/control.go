@@ -20,8 +20,8 @@ const (
 	maxControlBytes = 64 << 10
 	// askAgain is the pause before the leader is asked again, or a voter's progress looked at.
 	askAgain = 10 * time.Millisecond
-	// positionWait is how long a save tries to learn how far the leader is.
-	positionWait = time.Second
+	// positionWait is how long a save tries to learn how far the leader is. It outlasts a failover.
+	positionWait = 2500 * time.Millisecond
 )
 
 var (
@@ -197,7 +197,10 @@ func (c *control) answer(ctx context.Context, req request) response {
 	var err error
 	switch req.Op {
 	case opPosition:
-		return response{Position: c.position()}
+		var res response
+		// One that has just been elected may have yet to apply its log.
+		k.options.Engine.DoOrBusy(func(*engine.State) { res = response{NotLeader: !k.node.Leading(), Position: k.node.Position()} })
+		return res
 	case opVoters:
 		if err = k.log.SetVoters(ctx, req.Names); errors.Is(err, consensus.ErrNotLeader) || err != nil && ctx.Err() != nil {
 			return response{NotLeader: true}
