@@ -33,7 +33,7 @@ func TestAScriptWithoutBoundsFailsAndTheNodeLives(t *testing.T) {
 		"return unpack({}, 1, 1e9)":                                                            "too many results",
 		"local function f() error(select(2, pcall(f)), 0) end f()":                             "stack overflow",
 		"local function f() coroutine.wrap(f)() end f()":                                       "stack overflow",
-		"return " + strings.Repeat("{", 5000) + strings.Repeat("}", 5000):                      "too many syntax levels",
+		"return " + strings.Repeat("{", 1100) + strings.Repeat("}", 1100):                      "too many syntax levels",
 		"return loadstring(('('):rep(3e6))":                                                    memory,
 		"return 1" + strings.Repeat("+1", 5000):                                                "too many syntax levels",
 		"return {" + strings.Repeat("{},", 3_000_000) + "}":                                    memory,
