@@ -186,8 +186,5 @@ func (s *State) serveWaiter(c *Client) {
 	c.resumer.Resume(s)
 	if c.parked == nil || c.parked.woken {
 		c.Conn.Wake() // for the commands behind this one
-		if c.input > 0 {
-			c.Out.PostponeWrite() // so that one write carries their replies too
-		}
 	}
 }

@@ -13,7 +13,6 @@ type Turn struct {
 // BeginTurn starts a turn. EndTurn must follow before the lock is released.
 func (s *State) BeginTurn(c *Client, now time.Time) Turn {
 	c.lastActive, s.current = now, c
-	c.Out.WritePostponed()
 	if !s.Busy() { // no key expires under a script
 		s.setTime(now)
 	}

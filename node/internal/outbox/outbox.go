@@ -40,7 +40,6 @@ type Outbox struct {
 	source  Source // nil unless messages may be waiting there
 
 	touched, finishing, aborted bool
-	postponesWrite, unwritten   bool // before and after the Commit that PostponeWrite concerns
 
 	stagedMessages int64 // the part of the stage, or of set.afterReply, that is messages
 	stagedLargest  int64
@@ -95,17 +94,6 @@ func (o *Outbox) EndReply() {
 // until the gate opens.
 func (o *Outbox) Hold(g Gate) {
 	o.gate = Gate{max(o.gate.Interest, g.Interest), max(o.gate.Saved, g.Saved)}
-}
-
-// PostponeWrite keeps the output of this hold of the lock from being written by itself,
-// since more is about to follow. WritePostponed must be called in a later hold.
-func (o *Outbox) PostponeWrite() { o.postponesWrite = o.touched }
-
-// WritePostponed has this hold write what PostponeWrite kept, if anything.
-func (o *Outbox) WritePostponed() {
-	if o.unwritten {
-		o.touch()
-	}
 }
 
 // Finish ends the connection once all its output has been written.

@@ -184,19 +184,3 @@ func TestOnlyADrainingSubscriberCongests(t *testing.T) {
 		expect(false, "it has caught up")
 	})
 }
-
-func TestAPostponedWriteLeavesInALaterHold(t *testing.T) {
-	withRig(t, outbox.Limit{}, outbox.Limit{}, func(r *rig) {
-		r.reply("first", outbox.Gate{})
-		r.PostponeWrite()
-		r.commit(outbox.Gate{})
-		if got := r.read(100); got != "" {
-			r.t.Fatalf("%q was written at once", got)
-		}
-		r.WritePostponed()
-		r.commit(outbox.Gate{})
-		if got := r.read(100); got != "+first\r\n" {
-			r.t.Fatalf("got %q in the later hold", got)
-		}
-	})
-}

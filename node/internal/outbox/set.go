@@ -52,8 +52,7 @@ func (s *Set) Commit(open Gate) *socket.Batch {
 	batch := socket.NewBatch()
 	// An onLimit may touch others, which lengthens the list.
 	for i := 0; i < len(s.touched); i++ {
-		o := s.touched[i]
-		switch {
+		switch o := s.touched[i]; {
 		case o.aborted:
 			o.Reply.Buffer.Reset()
 		case o == s.suspended:
@@ -65,9 +64,8 @@ func (s *Set) Commit(open Gate) *socket.Batch {
 			o.commit(open)
 			o.enforceLimits()
 		}
-		if o.touched, o.unwritten, o.postponesWrite = false, o.postponesWrite, false; !o.unwritten {
-			batch.Add(o.conn)
-		}
+		s.touched[i].touched = false
+		batch.Add(s.touched[i].conn)
 	}
 	clear(s.touched)
 	s.touched = s.touched[:0]
