@@ -20,7 +20,7 @@ func limitHolds(t *testing.T, n *testNode) {
 	t.Helper()
 	n.meter.stepsPerHold, n.meter.mostWork = testStepsPerHold, 0
 	t.Cleanup(func() {
-		n.Mutex.Lock() // Run may be in its last hold
+		n.Lock() // Run may be in its last hold
 		defer n.Mutex.Unlock()
 		if steps := n.meter.mostWork / budget.Step; steps > 4*testStepsPerHold {
 			t.Errorf("a hold took %d steps, with a budget of %d", steps, testStepsPerHold)
