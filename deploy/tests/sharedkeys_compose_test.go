@@ -84,7 +84,14 @@ func TestComposeSharesKeysBehindABalancer(t *testing.T) {
 	countOn(3)
 
 	leader := s.container(t, balancer.dial(t).Do("MESH", "KEYS").Field("leader").Text)
+	markedDown := func() int {
+		log, _ := exec.Command("docker", "logs", s.container(t, "balancer")).CombinedOutput() // a failure ends in await
+		return bytes.Count(log, []byte(" is DOWN"))
+	}
+	before := markedDown()
 	docker(t, "kill", leader)
+	// When the balancer marks a node as down, it closes the clients that it was still connecting to that node.
+	await(t, "the balancer to mark the leader as down", func() bool { return markedDown() > before })
 	countOn(2)
 	docker(t, "start", leader)
 	countOn(3)
