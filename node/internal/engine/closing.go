@@ -89,9 +89,6 @@ func (s *State) beginClosing(c *Client) {
 		s.closing.Put(c, struct{}{})
 		c.lastActive = time.Now()
 	}
-	if c.Link != nil {
-		c.Link.Close()
-	}
 	if c.closing = true; c.parked != nil {
 		s.unpark(c)
 		c.Conn.Wake()
@@ -106,16 +103,9 @@ func (s *State) beginClosing(c *Client) {
 
 // DiscardTransaction leaves MULTI, if the client is in it, and watches no more.
 func (s *State) DiscardTransaction(c *Client) {
-	s.Unwatch(c)
+	s.Watches.Unwatch(&c.Watcher)
 	c.Multi.Release()
 	c.Multi = nil
-}
-
-// Unwatch forgets the keys that a client watches, here or on the leader.
-func (s *State) Unwatch(c *Client) {
-	if s.Watches.Unwatch(&c.Watcher); c.Link != nil {
-		c.Link.Unwatch()
-	}
 }
 
 // ReleaseStep drops one thing that the client holds in the node's tables: its
@@ -123,9 +113,7 @@ func (s *State) Unwatch(c *Client) {
 // there was nothing left.
 func (s *State) ReleaseStep(c *Client) bool {
 	c.Multi.Release()
-	if c.Multi = nil; c.Link != nil {
-		c.Link.Unwatch()
-	}
+	c.Multi = nil
 	for kind := gossip.Channel; c.Subscribed(); kind++ {
 		if _, found := s.Broker.UnsubscribeAny(&c.Subscriber, kind); found {
 			return true

@@ -19,9 +19,6 @@ func (s *State) KeysPublish() bool {
 func (s *State) keyChanged(change keyspace.Change) {
 	if change.Effect != nil {
 		s.disk.AppendLocked(change.DB, change.Effect)
-		if s.sharing != nil {
-			s.sharing.Record(change.DB, change.Effect)
-		}
 	}
 	if s.settings.Persistence.AppendOnly && (change.Modified || change.Effect != nil) {
 		// The log is only ever durable up to the end of a batch, so any place inside this one will do.
@@ -52,11 +49,7 @@ func (s *State) notificationChannel(prefix string, db int) []byte {
 
 // notify publishes a channel and payload that were built in the scratch space.
 func (s *State) notify(text []byte, channelSize int) {
-	if event := (gossip.Message{Channel: text[:channelSize], Payload: text[channelSize:]}); s.sharing != nil {
-		s.sharing.Announce(event)
-	} else {
-		s.Publish(&event, false)
-	}
+	s.Publish(&gossip.Message{Channel: text[:channelSize], Payload: text[channelSize:]}, false)
 	s.keepScratch(text)
 }
 

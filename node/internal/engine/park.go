@@ -1,7 +1,6 @@
 package engine
 
 import (
-	"errors"
 	"time"
 
 	"github.com/grapevine-pubsub/grapevine/internal/shrinking"
@@ -20,11 +19,7 @@ type Event struct {
 	pausesInput bool
 	immediate   bool
 	postponed   bool // the command has not begun
-	forwarded   bool // the client's Link ends it
-	unlisted    bool // the client does not count as blocked
 }
-
-func (e *Event) blocks() bool { return !e.immediate && !e.unlisted }
 
 // NextTurn has always happened, so the command goes on in the client's next hold of the lock.
 func NextTurn() Event { return Event{pausesInput: true, immediate: true} }
@@ -42,7 +37,7 @@ func Received[T any](s *State, source <-chan T, value *T) Event {
 		e.helpers.Go(func() {
 			select {
 			case received := <-source:
-				e.DoOrBusy(func(*State) { *value = received; wake() })
+				e.Do(func(*State) { *value = received; wake() })
 			case <-canceled:
 			}
 		})
@@ -77,9 +72,6 @@ const (
 	Interrupted
 )
 
-// ErrUnblocked is the reply to a command that was Interrupted.
-var ErrUnblocked = errors.New("UNBLOCKED client unblocked via CLIENT UNBLOCK")
-
 // parkedClients is the queues in which clients wait.
 type parkedClients struct {
 	blocked     int // clients parked for anything but their next turn
@@ -101,10 +93,6 @@ func (s *State) Park(c *Client, event Event, timeout time.Duration) bool {
 	case p.ending != NotEnded && (timeout > 0 || !event.pausesInput):
 		return false
 	}
-	if c.remote != nil {
-		event.unlisted = true // its own node counts it
-		timeout = min(timeout, max(timeout-c.remote.Waited(), 1))
-	}
 	if timeout > 0 && p.timer == nil {
 		p.timer = time.AfterFunc(timeout, func() {
 			s.engine.Do(func(*State) {
@@ -125,11 +113,8 @@ func (s *State) Park(c *Client, event Event, timeout time.Duration) bool {
 
 // Unblock ends the wait of a blocking command, and reports whether the client was in one.
 func (s *State) Unblock(c *Client, ending Ending) bool {
-	if c.Link != nil && c.Link.Unblock(ending) {
-		return true
-	}
 	p := c.parked
-	if p == nil || p.event.forwarded || p.event.pausesInput || p.event.postponed || p.ending != NotEnded {
+	if p == nil || p.event.pausesInput || p.event.postponed || p.ending != NotEnded {
 		return false
 	}
 	s.endWait(c, ending)
@@ -140,19 +125,16 @@ func (s *State) Unblock(c *Client, ending Ending) bool {
 func (s *State) endWait(c *Client, ending Ending) {
 	if p := c.parked; p.ending == NotEnded {
 		p.ending = ending
-		if s.keyWaiters.move(c, nil); c.remote != nil {
-			c.remote.Resume(s)
-		} else {
-			c.wake(p)
-		}
+		s.keyWaiters.move(c, nil)
+		c.wake(p)
 	}
 }
 
 func (s *State) setEvent(p *parking, event Event) {
 	p.cancelWatch()
-	if was, is := p.event.blocks(), event.blocks(); is && !was {
+	if p.event.immediate && !event.immediate {
 		s.blocked++
-	} else if was && !is {
+	} else if event.immediate && !p.event.immediate {
 		s.blocked--
 	}
 	p.event = event

@@ -12,11 +12,7 @@ import (
 // is released, just as one that crosses a link finds them when it arrives.
 func (s *State) Publish(msg *gossip.Message, lasting bool) int {
 	if s.batch.defers {
-		if from := s.batch.from; from != nil && from.remote != nil {
-			from.remote.Publish(*msg)
-		} else {
-			s.batch.deferMessage(*msg, lasting)
-		}
+		s.batch.deferMessage(*msg, lasting)
 		return s.Broker.Reach(msg) + s.mesh.ReachLocked(*msg)
 	}
 	return s.send(msg, s.current)

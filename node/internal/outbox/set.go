@@ -83,9 +83,7 @@ func (s *Set) SuspendReply() {
 func (s *Set) ResumeReply() {
 	s.replying, s.suspended = s.suspended, nil
 	s.afterReply.Take(&s.afterSuspended)
-	if s.replying != nil { // a script on shared keys writes to no outbox
-		s.replying.touch()
-	}
+	s.replying.touch()
 }
 
 // Sweep applies the soft limits to clients that get no new output.

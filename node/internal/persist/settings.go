@@ -20,7 +20,6 @@ type Files struct {
 	DBFilename     string
 	AppendDirname  string
 	AppendFilename string
-	Start          Start
 }
 
 func (f Files) validate() error {
