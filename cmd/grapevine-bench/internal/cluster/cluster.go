@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/grapevine-pubsub/grapevine/cmd/grapevine-bench/internal/load"
+	"github.com/grapevine-pubsub/grapevine/internal/freeport"
 )
 
 const (
@@ -152,17 +153,15 @@ func (c *Cluster) Stop() {
 	_ = os.RemoveAll(c.dir)
 }
 
-// freePorts holds each port until it has them all, so that they differ.
 func freePorts(size int) ([]ports, error) {
 	nodes := make([]ports, size)
 	for i := range nodes {
 		for _, port := range []*string{&nodes[i].client, &nodes[i].peer, &nodes[i].http, &nodes[i].tls} {
-			listener, err := net.Listen("tcp", address("0"))
+			number, err := freeport.Reserve()
 			if err != nil {
 				return nil, err
 			}
-			defer listener.Close()
-			*port = strconv.Itoa(listener.Addr().(*net.TCPAddr).Port)
+			*port = strconv.Itoa(number)
 		}
 	}
 	return nodes, nil
