@@ -44,6 +44,7 @@ linters:
             - "**/node/internal/command/**"
             - "**/node/internal/engine/**"
             - "**/node/internal/dataset/**"
+            - "**/node/internal/sharedkeys/**"
             - "!$test"
           deny:
             - { pkg: "github.com/grapevine-pubsub/grapevine/node/internal/transport", desc: imports point down }
@@ -60,6 +61,7 @@ linters:
             - { pkg: "sync$", desc: a handler runs under the lock and touches only its Context }
         session:
           files:
+            - "**/node/internal/sharedkeys/**"
             - "**/node/internal/session/**"
             - "**/node/internal/command/**"
             - "**/node/internal/engine/**"
@@ -69,6 +71,7 @@ linters:
             - { pkg: "github.com/grapevine-pubsub/grapevine/node/internal/commands", desc: the command table is passed in }
         command:
           files:
+            - "**/node/internal/sharedkeys/**"
             - "**/node/internal/command/**"
             - "**/node/internal/engine/**"
             - "!$test"
@@ -92,6 +95,7 @@ linters:
             - "!**/node/internal/engine/**"
             - "!**/node/internal/dataset/**"
             - "!**/node/internal/enginetest/**"
+            - "!**/node/internal/sharedkeys/**"
             - "!$test"
           deny:
             - { pkg: "github.com/grapevine-pubsub/grapevine/node/internal/transport", desc: a table is passive and knows nothing of the engine }
@@ -100,6 +104,24 @@ linters:
             - { pkg: "github.com/grapevine-pubsub/grapevine/node/internal/command", desc: a table is passive and knows nothing of the engine }
             - { pkg: "github.com/grapevine-pubsub/grapevine/node/internal/engine", desc: a table is passive and knows nothing of the engine }
             - { pkg: "github.com/grapevine-pubsub/grapevine/node/internal/dataset", desc: a table is passive and knows nothing of the engine }
+        forward:
+          files:
+            - "**/node/internal/forward/**"
+            - "!$test"
+          allow:
+            - "github.com/grapevine-pubsub/grapevine/node/internal/consensus$"
+            - "github.com/grapevine-pubsub/grapevine/internal/shrinking"
+          list-mode: lax
+          deny:
+            - { pkg: "github.com/grapevine-pubsub/grapevine", desc: "forward treats commands, answers and effects as bytes" }
+        consensus:
+          list-mode: lax
+          files:
+            - "**/node/internal/consensus/**"
+          allow:
+            - "github.com/grapevine-pubsub/grapevine/node/internal/consensus"
+          deny:
+            - { pkg: "github.com/grapevine-pubsub/grapevine", desc: "consensus knows nothing of keys, RESP or the mesh" }
         libraries:
           files:
             - "**/gossip/**"

@@ -24,9 +24,11 @@ func (m *Mesh) accept(conn net.Conn, identified func()) {
 		case toProbe:
 			err = m.answer(stream, "")
 		case toRelay:
-			err = m.relay(stream, request.Target)
+			err = m.relay(stream, request)
 		case toFetch:
 			err = m.acceptFetch(stream, request)
+		case toService:
+			err = m.acceptService(stream, request)
 		case toLink:
 			if err = m.acceptLink(stream, request, began); err == nil {
 				return
@@ -94,6 +96,7 @@ func (m *Mesh) adopt(stream net.Conn, peer, request hello, began time.Duration) 
 	}
 	p := m.peerLocked(peer.Boot, peer.Name, peer.Addr)
 	p.clientPort, p.startedBy = peer.ClientPort, min(p.startedBy, startedBy)
+	m.compareServicesLocked(p, peer.Services)
 	switch {
 	case p.state == left:
 		return refusedLeft

@@ -112,7 +112,7 @@ func (m *Mesh) attempt(p *peer, plan dialPlan) (done bool) {
 		}
 		began := m.uptime()
 		request := hello{Purpose: toLink, Target: p.boot, Replaces: plan.replaces, Via: r.via}
-		err := m.reach(r, request, func(stream net.Conn, answer hello) error {
+		err := m.reach(m.ctx, r, request, func(stream net.Conn, answer hello) error {
 			accepted = true
 			return m.adopt(stream, answer, request, began)
 		})
@@ -137,12 +137,22 @@ func (m *Mesh) attempt(p *peer, plan dialPlan) (done bool) {
 	return false
 }
 
+// routeOf returns the route that a link takes.
+func (m *Mesh) routeOf(l *link) route {
+	for _, relay := range m.openLinks() {
+		if relay.peer.name == l.via {
+			return route{addr: relay.peer.addr, via: l.via}
+		}
+	}
+	return route{addr: l.peer.addr}
+}
+
 // reach makes a request of its target by a route, and goes on if it is accepted.
-func (m *Mesh) reach(r route, request hello, then func(stream net.Conn, answer hello) error) error {
-	return m.dial(r.addr, func(conn net.Conn) (err error) {
+func (m *Mesh) reach(ctx context.Context, r route, request hello, then func(stream net.Conn, answer hello) error) error {
+	return m.dial(ctx, r.addr, func(conn net.Conn) (err error) {
 		if r.via != "" {
 			_ = conn.SetDeadline(time.Now().Add(m.config.LinkTimeout))
-			if conn, _, err = m.call(conn, hello{Purpose: toRelay, Target: request.Target}); err != nil {
+			if conn, _, err = m.call(conn, hello{Purpose: toRelay, Target: request.Target, Service: request.Service}); err != nil {
 				return err
 			}
 		}
@@ -155,30 +165,33 @@ func (m *Mesh) reach(r route, request hello, then func(stream net.Conn, answer h
 }
 
 // dial connects and runs a handshake, each within half the link timeout. It
-// closes the connection if the handshake fails or the mesh closes meanwhile.
-func (m *Mesh) dial(addr netip.AddrPort, handshake func(net.Conn) error) error {
+// closes the connection if the handshake fails or ctx ends meanwhile.
+func (m *Mesh) dial(ctx context.Context, addr netip.AddrPort, handshake func(net.Conn) error) error {
 	timeout := m.config.LinkTimeout / 2
 	// TCP repeats a lost SYN only after a second, by when the log of a saturated
 	// link has stopped holding its publishers. A new connection is quicker.
-	conn, err := m.connect(addr, timeout/4)
+	conn, err := m.connect(ctx, addr, timeout/4)
 	if cause := net.Error(nil); errors.As(err, &cause) && cause.Timeout() {
-		conn, err = m.connect(addr, timeout*3/4)
+		conn, err = m.connect(ctx, addr, timeout*3/4)
 	}
 	if err != nil {
 		return err
 	}
 	limitUnsent(conn)
-	stop := context.AfterFunc(m.ctx, func() { conn.Close() })
-	defer stop()
+	stop := context.AfterFunc(ctx, func() { conn.Close() })
 	_ = conn.SetDeadline(time.Now().Add(timeout))
-	if err = handshake(conn); err != nil {
+	err = handshake(conn)
+	if !stop() && err == nil {
+		err = ctx.Err()
+	}
+	if err != nil {
 		conn.Close()
 	}
 	return err
 }
 
-func (m *Mesh) connect(addr netip.AddrPort, timeout time.Duration) (net.Conn, error) {
-	ctx, cancel := context.WithTimeout(m.ctx, timeout)
+func (m *Mesh) connect(ctx context.Context, addr netip.AddrPort, timeout time.Duration) (net.Conn, error) {
+	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	return m.network.dial(ctx, addr.String())
 }

@@ -38,6 +38,8 @@ const (
 	refusedLeft    refusal = "goodbye already received"
 	refusedBusy    refusal = "too busy to open a link"
 	refusedRelay   refusal = "cannot relay to that member"
+	refusedMember  refusal = "another member has this address"
+	refusedService refusal = "no such service"
 )
 
 func (r refusal) Error() string { return string(r) }
@@ -47,10 +49,11 @@ type purpose string
 
 const (
 	// toProbe finds out who is at an address, and whether they can be joined.
-	toProbe purpose = "probe"
-	toLink  purpose = "link"
-	toRelay purpose = "relay"
-	toFetch purpose = "history"
+	toProbe   purpose = "probe"
+	toLink    purpose = "link"
+	toRelay   purpose = "relay"
+	toFetch   purpose = "history"
+	toService purpose = "service"
 )
 
 // hello is what each side says about itself, the dialler first.
@@ -62,18 +65,21 @@ type hello struct {
 	ClientPort uint16         `json:"client_port"`
 	Revision   int            `json:"revision,omitempty"`
 	Uptime     time.Duration  `json:"uptime,omitempty"`
+	Services   []string       `json:"services,omitempty"`
 
 	Purpose  purpose `json:"purpose,omitempty"`
 	Target   bootID  `json:"target,string,omitempty"` // the boot that the stream is for
 	Replaces uint64  `json:"replaces,omitempty"`      // the last generation that the dialler had
 	Via      string  `json:"via,omitempty"`
+	Service  string  `json:"service,omitempty"`
+	Member   string  `json:"member,omitempty"` // the name that a service's stream is for
 
 	Refusal refusal `json:"refusal,omitempty"`
 }
 
 func (m *Mesh) withIdentity(h hello) hello {
 	h.Cluster, h.Name, h.Boot, h.Addr, h.ClientPort = m.config.ClusterName, m.config.Name, m.boot, m.addr, m.config.ClientPort
-	h.Revision, h.Uptime = m.revision, m.uptime()
+	h.Revision, h.Uptime, h.Services = m.revision, m.uptime(), m.serviceNames()
 	return h
 }
 
@@ -191,5 +197,9 @@ func (m *Mesh) readHello(r io.Reader) (h hello, err error) {
 	case h.Via != "" && checkName("relay", h.Via) != nil:
 		return h, checkName("relay", h.Via)
 	}
-	return h, checkName("name", h.Name)
+	if err := checkName("name", h.Name); err != nil {
+		return h, err
+	}
+	m.directory.heard(h)
+	return h, nil
 }

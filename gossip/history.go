@@ -90,13 +90,7 @@ func (m *Mesh) FetchHistory(ctx context.Context, origin uint64, talk func(io.Rea
 	if l == nil {
 		return errors.New("the peer is not linked")
 	}
-	r := route{addr: l.peer.addr}
-	for _, relay := range m.openLinks() {
-		if relay.peer.name == l.via {
-			r = route{addr: relay.peer.addr, via: l.via}
-		}
-	}
-	return m.reach(r, hello{Purpose: toFetch, Target: l.peer.boot}, func(stream net.Conn, _ hello) error {
+	return m.reach(m.ctx, m.routeOf(l), hello{Purpose: toFetch, Target: l.peer.boot}, func(stream net.Conn, _ hello) error {
 		defer stream.Close()
 		defer context.AfterFunc(ctx, func() { stream.Close() })()
 		return talk(m.withIdleTimeout(stream))

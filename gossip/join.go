@@ -92,7 +92,7 @@ func (m *Mesh) joinRound() (resolved bool) {
 // handshake can name a mismatch where memberlist would only drop the stream.
 func (m *Mesh) join(addr netip.AddrPort) {
 	var there hello
-	err := m.dial(addr, func(conn net.Conn) (err error) {
+	err := m.dial(m.ctx, addr, func(conn net.Conn) (err error) {
 		defer conn.Close()
 		_, there, err = m.call(conn, hello{Purpose: toProbe})
 		return err

@@ -52,7 +52,8 @@ func (m *Mesh) startMembership(ctx context.Context) error {
 // memberEvents takes memberlist's events, which arrive under its lock, for
 // the mesh to apply under its own. It keeps only the latest for each boot.
 type memberEvents struct {
-	arrived chan struct{}
+	arrived   chan struct{}
+	directory *directory
 
 	mu     sync.Mutex
 	latest map[bootID]memberEvent
@@ -75,12 +76,14 @@ func (n *memberEvents) add(node *memberlist.Node, alive bool) {
 	if err != nil || !isIP || checkName("name", name) != nil {
 		return // some other program's memberlist
 	}
+	event := memberEvent{name, netip.AddrPortFrom(ip.Unmap(), node.Port), alive}
+	n.directory.apply(bootID(boot), event)
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	if n.latest == nil {
 		n.latest = map[bootID]memberEvent{}
 	}
-	n.latest[bootID(boot)] = memberEvent{name, netip.AddrPortFrom(ip.Unmap(), node.Port), alive}
+	n.latest[bootID(boot)] = event
 	signal(n.arrived)
 }
 

@@ -10,7 +10,7 @@
 // the mesh takes only locks under which nothing else is taken: that of a socket's
 // queue, that of memberEvents, and the logger's. The last two are also taken under
 // memberlist's own lock; memberlist is never called under the mesh's lock, and
-// never waits for it. Keepalives, probes and relays do without it too.
+// never waits for it. Keepalives, probes, relays and services do without it too.
 package gossip
 
 import (
@@ -59,9 +59,11 @@ type Mesh struct {
 	// Fixed by Start.
 	addr       netip.AddrPort
 	memberlist *memberlist.Memberlist
+	services   map[string]*Service
 
 	// Safe without the lock.
 	memberEvents   memberEvents
+	directory      directory
 	sharedLinks    atomic.Pointer[[]*link] // see openLinks
 	tickedAt       atomic.Int64            // when maintain last held the lock
 	keepaliveBytes atomic.Uint64
@@ -114,7 +116,9 @@ func NewWithLock(config Config, host Subscribers, lock Lock) (*Mesh, error) {
 		memberEvents: memberEvents{arrived: make(chan struct{}, 1)},
 		history:      config.historyStore(), wantedSince: never,
 		log: replay.New(config.ReplayBytes), version: 1, peers: map[bootID]*peer{},
+		services: map[string]*Service{},
 	}
+	m.memberEvents.directory = &m.directory
 	m.interest.patterns.Meter = lock
 	m.setLinksLocked(nil)
 	m.keptPatterns = slices.Compact(slices.Sorted(slices.Values(m.history.Patterns())))

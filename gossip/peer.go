@@ -54,6 +54,7 @@ type peer struct {
 	stalledDirect       bool          // the last link was direct, and stalled
 	relayPeriod         time.Duration // how long to stay on a relay before trying the direct path
 	gapReported         bool          // a gap was reported, or found needless, since its last link
+	servicesDiffer      bool          // that has been logged
 	tables              []*peerTable  // those that count
 	// After a link that paced publishers breaks, the log keeps the records above
 	// keepAfter until keepUntil, in case the next link is about to go on from there.

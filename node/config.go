@@ -54,11 +54,15 @@ type Config struct {
 	TLSCACertFile  string     `setting:"tls-ca-cert-file" group:"TLS" placeholder:"FILE" help:"The authorities that sign clients' certificates, in PEM."`
 	TLSAuthClients ClientAuth `setting:"tls-auth-clients" group:"TLS" default:"yes" placeholder:"WHEN" help:"Whether TLS clients must show a certificate: yes, optional or no."`
 
+	SharedKeys        []string      `setting:"shared-keys" repeats:"yes" group:"Shared keys" placeholder:"NAME,..." help:"Give every node one keyspace, kept on the disks of these first voters. The same on every node; one, three or five are usual."`
+	SharedKeysTimeout time.Duration `setting:"shared-keys-timeout" group:"Shared keys" default:"5s" min:"100ms" max:"1h" placeholder:"TIME" help:"How long a command on shared keys waits without a majority of the voters."`
+
 	MaxMemory            Size           `setting:"maxmemory" group:"Keys" default:"0" live:"yes" placeholder:"SIZE" help:"Memory for keys and values, past which keys are evicted or writes refused; 0 is no limit."`
 	MaxMemoryPolicy      EvictionPolicy `setting:"maxmemory-policy" group:"Keys" default:"noeviction" live:"yes" placeholder:"POLICY" help:"Which keys to evict: noeviction, allkeys-lru, allkeys-lfu, allkeys-random, volatile-lru, volatile-lfu, volatile-random or volatile-ttl."`
 	MaxMemorySamples     int            `setting:"maxmemory-samples" group:"Keys" default:"5" min:"1" max:"64" live:"yes" placeholder:"N" help:"Keys drawn for each eviction by LRU or LFU. More choose better and take longer."`
 	LFULogFactor         int            `setting:"lfu-log-factor" group:"Keys" default:"10" max:"2147483647" live:"yes" placeholder:"N" help:"The higher, the more uses it takes to raise a key's frequency."`
 	LFUDecayTime         int            `setting:"lfu-decay-time" group:"Keys" default:"1" max:"2147483647" live:"yes" placeholder:"MINUTES" help:"Time without use that lowers a key's frequency by one; 0 never does."`
+	Keys                 bool           `setting:"keys" group:"Keys" default:"yes" placeholder:"yes|no" help:"Serve commands on keys. Say no behind a load balancer unless keys are shared, so that it cannot split them unnoticed."`
 	Databases            int            `setting:"databases" group:"Keys" default:"16" min:"1" max:"16384" placeholder:"N" help:"Number of databases."`
 	NotifyKeyspaceEvents KeyspaceEvents `setting:"notify-keyspace-events" group:"Keys" live:"yes" placeholder:"LETTERS" help:"Key changes to publish to the whole cluster, in Redis's letters, such as KEA."`
 	TrackingTableMaxKeys int            `setting:"tracking-table-max-keys" group:"Keys" default:"1000000" live:"yes" placeholder:"N" help:"Keys remembered for CLIENT TRACKING; past it some are invalidated early. 0 is no limit."`
@@ -128,6 +132,9 @@ func (c *Config) prepare() error {
 	}
 	if err := c.HTTPAllowOrigin.UnmarshalText([]byte(c.HTTPAllowOrigin.String())); err != nil {
 		return fmt.Errorf("http-allow-origin: %w", err)
+	}
+	if !c.Keys && len(c.SharedKeys) > 0 {
+		return errors.New("--keys no turns off the keys that --shared-keys shares: give only one of them")
 	}
 	password, err := secret.Read("requirepass", c.RequirePass, c.RequirePassFile)
 	keys, keyErr := secret.Read("cluster-key", strings.Join(c.ClusterKey, ","), c.ClusterKeyFile)

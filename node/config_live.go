@@ -73,6 +73,8 @@ func (l *liveSettings) forEngine() engine.Settings {
 		return outbox.Limit{Hard: int64(l.Hard), Soft: int64(l.Soft), SoftFor: l.SoftFor}
 	}
 	fsync, _ := persist.ParseFsync(string(c.AppendFsync)) // checked when it was set
+	// Shared keys are on disk before any reply, so they need no second log, and a failed backup stops no writes.
+	ownKeys := len(c.SharedKeys) == 0
 	return engine.Settings{
 		Name: c.Name, ClusterName: c.ClusterName, Port: c.Port, Password: c.RequirePass,
 		IdleTimeout: time.Duration(c.Timeout) * time.Second, DisconnectOnGap: c.OnGap == GapDisconnect,
@@ -82,15 +84,15 @@ func (l *liveSettings) forEngine() engine.Settings {
 		MaxClients: c.MaxClients, MaxInput: int64(c.ClientQueryBufferLimit), MaxClientMemory: c.MaxMemoryClients.bytes(c.MaxMemory),
 		MaxChannel: int(c.MaxChannelLen), MaxPattern: int(c.MaxPatternLen), MaxSubscriptions: c.MaxSubscriptions,
 
-		MaxMemory: int64(c.MaxMemory), Databases: c.Databases, MaxTrackedKeys: c.TrackingTableMaxKeys,
+		MaxMemory: int64(c.MaxMemory), Databases: c.Databases, MaxTrackedKeys: c.TrackingTableMaxKeys, RefuseKeys: !c.Keys,
 		Eviction: keyspace.Eviction{
 			Policy: keyspace.PolicyNamed(string(c.MaxMemoryPolicy)), Samples: c.MaxMemorySamples, LogFactor: c.LFULogFactor, DecayMinutes: c.LFUDecayTime,
 		},
 		BusyThreshold: time.Duration(c.BusyReplyThreshold) * time.Millisecond, MaxScriptMemory: cmp.Or(int64(c.MaxScriptMemory), min(l.memory/8, 512<<20)),
 		KeyspaceEvents: c.NotifyKeyspaceEvents.classes,
 		Persistence: persist.Settings{
-			Save: c.Save.rules, StopWritesOnBgsaveError: c.StopWritesOnBgsaveError,
-			AppendOnly: c.AppendOnly, AppendFsync: fsync, NoAppendFsyncOnRewrite: c.NoAppendFsyncOnRewrite,
+			Save: c.Save.rules, StopWritesOnBgsaveError: c.StopWritesOnBgsaveError && ownKeys,
+			AppendOnly: c.AppendOnly && ownKeys, AppendFsync: fsync, NoAppendFsyncOnRewrite: c.NoAppendFsyncOnRewrite,
 			AutoAOFRewritePercentage: int64(c.AutoAOFRewritePercentage), AutoAOFRewriteMinSize: int64(c.AutoAOFRewriteMinSize),
 			SkipUnsupported: c.SkipUnsupported,
 		},

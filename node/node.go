@@ -26,6 +26,7 @@ import (
 	"github.com/grapevine-pubsub/grapevine/node/internal/keyspace"
 	"github.com/grapevine-pubsub/grapevine/node/internal/persist"
 	"github.com/grapevine-pubsub/grapevine/node/internal/session"
+	"github.com/grapevine-pubsub/grapevine/node/internal/sharedkeys"
 	"github.com/grapevine-pubsub/grapevine/node/internal/transport"
 	"github.com/grapevine-pubsub/grapevine/node/internal/web"
 )
@@ -41,7 +42,8 @@ type Node struct {
 	settings *liveSettings
 	engine   *engine.Engine
 	mesh     *gossip.Mesh
-	history  *history.Store // nil if no channels are kept
+	history  *history.Store   // nil if no channels are kept
+	shared   *sharedkeys.Keys // nil unless keys are shared
 	sessions *session.Dispatcher
 	clients  *transport.Server
 	web      *web.Server
@@ -86,6 +88,9 @@ func Start(ctx context.Context, config Config) (*Node, error) {
 		n.workers.Go(func() { n.clients.Accept(n.running, n.secure, n.clientTLS) })
 	}
 	n.workers.Go(func() { n.engine.RunHousekeeping(n.running) })
+	if len(config.SharedKeys) > 0 {
+		n.workers.Go(n.logMajority)
+	}
 	return n, nil
 }
 
@@ -122,11 +127,23 @@ func (n *Node) open(ctx context.Context, c *Config) error {
 	n.sessions = session.NewDispatcher(n.engine, table, n.settings)
 	n.serveHTTP(c) // so that /healthz answers during a long load
 	files := persist.Files{Dir: c.Dir, DBFilename: c.DBFilename, AppendDirname: c.AppendDirname, AppendFilename: c.AppendFilename}
-	if err := n.engine.Load(ctx, files, func(keys *keyspace.Store) persist.Dataset { return dataset.New(keys, table) }); err != nil {
+	var err error
+	if len(c.SharedKeys) == 0 {
+		err = n.engine.Load(ctx, files, func(keys *keyspace.Store) persist.Dataset { return dataset.New(keys, table) })
+	} else if n.shared, err = sharedkeys.Open(ctx, sharedkeys.Options{
+		Name: c.Name, Voters: c.SharedKeys, Timeout: c.SharedKeysTimeout, Files: files, AppendOnly: c.AppendOnly,
+		Joins: len(c.Join) > 0, Engine: n.engine, Mesh: n.mesh, Table: table, Settings: n.settings, Logger: n.log.all,
+	}); err == nil {
+		n.sessions.Share(n.shared)
+	}
+	if err != nil {
 		return err
 	}
 	if err := n.mesh.Start(ctx); err != nil {
 		return fmt.Errorf("gossip-port: %w", err)
+	}
+	if n.shared != nil {
+		n.shared.Start()
 	}
 	return nil
 }

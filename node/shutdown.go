@@ -10,7 +10,8 @@ import (
 // a second for memberlist's leave it stays under 8 seconds; Docker kills at 10.
 const drainTime = 5 * time.Second
 
-// Close stops taking commands, sends peers and clients what they are owed,
+// Close passes on the leadership of shared keys, stops taking commands,
+// sends peers and clients what they are owed,
 // leaves the cluster, syncs the files and stops every goroutine. It waits under
 // 7 seconds for others. An error means that some keys may not be on disk.
 // A probe that memberlist had under way ends by itself within a few seconds.
@@ -28,11 +29,17 @@ func (n *Node) shutDown() {
 	n.ready.Store(false)
 	n.closeClientPorts()
 	n.engine.StopScripts()
+	if n.shared != nil {
+		n.shared.HandOver()
+	}
 	n.stop()
 	n.workers.Wait()
 	n.engine.StopCommands(ctx)
+	if n.shared != nil {
+		n.shared.Drain()
+	}
 	var saving sync.WaitGroup
-	saving.Go(func() { n.closeErr = n.engine.CloseDisk() })
+	saving.Go(func() { n.closeErr = n.closeDisk() })
 
 	n.engine.FinishClients()
 	aborted := make(chan struct{})
@@ -52,6 +59,13 @@ func (n *Node) shutDown() {
 	n.log.queue.Close()
 }
 
+func (n *Node) closeDisk() error {
+	if n.shared != nil {
+		return n.shared.Close()
+	}
+	return n.engine.CloseDisk()
+}
+
 // abandon undoes a failed open.
 func (n *Node) abandon() {
 	n.stop()
@@ -62,7 +76,7 @@ func (n *Node) abandon() {
 		n.http.Close()
 	}
 	if n.mesh != nil {
-		_ = n.engine.CloseDisk() // nothing was written that could be lost
+		_ = n.closeDisk() // nothing was written that could be lost
 		n.mesh.Close()
 	}
 	n.log.queue.Close()

@@ -57,6 +57,24 @@ func TestDevPrintsAdviceThatWorks(t *testing.T) {
 	stop(t, p, os.Interrupt)
 }
 
+func TestDevSharesKeysWithNoSetUp(t *testing.T) {
+	t.Parallel()
+	p := launch(t, nil, "dev", "--shared-keys", "--port", "0")
+	p.AwaitOutput("Ctrl-C")
+	dial := func(command string) *redistest.Client {
+		return redistest.Dial(t, "127.0.0.1:"+regexp.MustCompile(`redis-cli -p (\d+) ` + command).FindStringSubmatch(p.Output())[1])
+	}
+	dial("set greeting hi").Check("+OK", "SET", "greeting", "hi")
+	dial("get greeting").Check(`"hi"`, "GET", "greeting")
+	if voters := dial("mesh keys").Do("MESH", "KEYS").Field("voters"); voters.String() != `*["a" "b" "c"]` {
+		t.Errorf("the voters are %s", voters)
+	}
+	stop(t, p, os.Interrupt)
+
+	expectRefusal(t, launch(t, nil, "dev", "--shared-keys", "yes"), "--shared-keys alone")
+	expectRefusal(t, launch(t, nil, "dev", "--keys", "no", "--shared-keys"), "--keys no", "only one")
+}
+
 func TestDevMovesEveryPortOfEveryNode(t *testing.T) {
 	t.Parallel()
 	base := freePorts(t, 9)

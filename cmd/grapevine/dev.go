@@ -7,7 +7,9 @@ import (
 	"net"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
+	"strings"
 
 	"golang.org/x/sync/errgroup"
 
@@ -25,14 +27,38 @@ To see the cluster:
     redis-cli -p %[2]s mesh nodes
 
 or open %[4]s
-
+%[5]s
 Ctrl-C stops them.
 
 `
 
+const devKeysAdvice = `
+They share their keys:
+
+    redis-cli -p %[1]s set greeting hi
+    redis-cli -p %[3]s get greeting
+    redis-cli -p %[2]s mesh keys
+`
+
+var devNames = []string{"a", "b", "c"}
+
+// nameDevVoters lets `dev --shared-keys` go without a value, which makes all three nodes voters.
+func nameDevVoters(args []string) []string {
+	i := slices.Index(args, "--shared-keys")
+	if i < 0 || !slices.Contains(args, "dev") || i+1 < len(args) && args[i+1] != "dev" && !strings.HasPrefix(args[i+1], "-") {
+		return args
+	}
+	return slices.Insert(slices.Clone(args), i+1, strings.Join(devNames, ","))
+}
+
 type devCommand struct{}
 
 func (devCommand) Run(ctx context.Context, base node.Config) (err error) {
+	for _, voter := range base.SharedKeys {
+		if !slices.Contains(devNames, voter) {
+			return fmt.Errorf("shared-keys: the nodes of dev are a, b and c, not %q; --shared-keys alone names them all", voter)
+		}
+	}
 	ignoreLostOutput()
 	// Each node gets a folder of its own: under --dir if files are asked for, and
 	// otherwise an empty one, so that no stray dump.rdb is loaded.
@@ -55,7 +81,7 @@ func (devCommand) Run(ctx context.Context, base node.Config) (err error) {
 	}()
 
 	var ports [3]string
-	for i, name := range []string{"a", "b", "c"} {
+	for i, name := range devNames {
 		config := shiftPorts(base, i)
 		config.Name, config.Logger = name, base.Logger.Named(name)
 		config.Dir = filepath.Join(base.Dir, name)
@@ -72,7 +98,11 @@ func (devCommand) Run(ctx context.Context, base node.Config) (err error) {
 		nodes = append(nodes, n)
 		_, ports[i], _ = net.SplitHostPort(n.Addr())
 	}
-	fmt.Fprintf(timeoutWriter{os.Stdout}, devAdvice, ports[0], ports[1], ports[2], httpURL(base, nodes[0].HTTPAddr(), "/"))
+	var keysAdvice string
+	if len(base.SharedKeys) > 0 {
+		keysAdvice = fmt.Sprintf(devKeysAdvice, ports[0], ports[1], ports[2])
+	}
+	fmt.Fprintf(timeoutWriter{os.Stdout}, devAdvice, ports[0], ports[1], ports[2], httpURL(base, nodes[0].HTTPAddr(), "/"), keysAdvice)
 	<-ctx.Done()
 	return nil
 }

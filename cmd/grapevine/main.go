@@ -17,11 +17,12 @@ import (
 
 const description = `A Redis-compatible pub/sub gateway. Run any number of nodes and connect any Redis
 client to any of them: for pub/sub, the cluster is one Redis. Keys stay on the node
-that stores them.
+that stores them, unless --shared-keys gives all nodes one keyspace.
 
 Try three nodes in one process, or start them one by one:
 
     grapevine dev
+    grapevine dev --shared-keys
 
     grapevine
     grapevine --port 6380 --gossip-port 7947 --http-port 8380 --join 127.0.0.1:7946
@@ -32,11 +33,12 @@ Sizes take Redis's units (64kb, 32mb), and times a unit (500ms, 2s, 5m).`
 type commandLine struct {
 	Version kong.VersionFlag `help:"Print the version."`
 
-	Run    runCommand    `cmd:"" default:"1" help:"Run a node. This is the default."`
-	Dev    devCommand    `cmd:"" help:"Run three meshed nodes in one process, each on the ports after those of the last."`
-	Status statusCommand `cmd:"" help:"Print the members as a running node sees them. Give it that node's settings."`
-	Health healthCommand `cmd:"" help:"Exit with 0 if the node with these settings is ready for clients."`
-	Keygen keygenCommand `cmd:"" help:"Print a new key for --cluster-key."`
+	Run     runCommand     `cmd:"" default:"1" help:"Run a node. This is the default."`
+	Dev     devCommand     `cmd:"" help:"Run three meshed nodes in one process, each on the ports after those of the last."`
+	Status  statusCommand  `cmd:"" help:"Print the members and voters as a running node sees them. Give it that node's settings."`
+	Health  healthCommand  `cmd:"" help:"Exit with 0 if the node with these settings is ready for clients."`
+	Keygen  keygenCommand  `cmd:"" help:"Print a new key for --cluster-key."`
+	Recover recoverCommand `cmd:"" help:"Let the stopped voter in --dir go on alone, when most voters of the shared keys are lost for good."`
 }
 
 func main() {
@@ -44,7 +46,7 @@ func main() {
 	parser := kong.Must(new(commandLine), kong.Name("grapevine"), kong.Description(description),
 		kong.Vars{"version": "grapevine " + version.String()}, kong.Embed(flags.fields.Addr().Interface()),
 		kong.Writers(os.Stdout, timeoutWriter{os.Stderr}), kong.ConfigureHelp(kong.HelpOptions{Compact: true}))
-	parsed, err := parser.Parse(joinWords(os.Args[1:]))
+	parsed, err := parser.Parse(joinWords(nameDevVoters(os.Args[1:])))
 	if err != nil {
 		parser.FatalIfErrorf(withoutSecrets(err, os.Args[1:]))
 	}

@@ -53,6 +53,7 @@ func (statusCommand) Run(ctx context.Context, config node.Config) error {
 		return err
 	}
 	var status struct {
+		keysStatus
 		Members []struct {
 			Name, State, Path  string
 			MeshAddr           string `json:"mesh_addr"`
@@ -73,7 +74,42 @@ func (statusCommand) Run(ctx context.Context, config node.Config) error {
 		}
 		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\t%s\t%d\t%d\n", m.Name, m.ClientAddr, m.MeshAddr, m.State, path, roundTrip, m.Lag, m.Subscriptions)
 	}
+	status.print(table)
 	return table.Flush()
+}
+
+// keysStatus is the part of /status.json that is there with shared keys.
+type keysStatus struct {
+	Leader   string `json:"keys_leader"`
+	Majority bool   `json:"keys_majority"`
+	Term     uint64 `json:"keys_term"`
+	Problem  string `json:"keys_problem"`
+	Voters   []struct {
+		Name, State string
+		Lag         uint64
+	}
+}
+
+func (k keysStatus) print(table io.Writer) {
+	if len(k.Voters) == 0 {
+		return
+	}
+	if k.Majority {
+		fmt.Fprintf(table, "\nShared keys: %s leads in term %d.\n", k.Leader, k.Term)
+	} else {
+		fmt.Fprintln(table, "\nShared keys: NO MAJORITY. Commands on keys fail.")
+	}
+	if k.Problem != "" {
+		fmt.Fprintln(table, "Problem:", k.Problem)
+	}
+	fmt.Fprintln(table, "VOTER\tSTATE\tLAG")
+	for _, v := range k.Voters {
+		lag := "-"
+		if k.Leader != "" {
+			lag = strconv.FormatUint(v.Lag, 10)
+		}
+		fmt.Fprintf(table, "%s\t%s\t%s\n", v.Name, v.State, lag)
+	}
 }
 
 func httpURL(config node.Config, address, path string) string {

@@ -126,3 +126,41 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "{{ $labels.instance }} cannot write a snapshot or rewrite its log."
+
+  - name: grapevine-shared-keys
+    rules:
+      - alert: GrapevineNoMajority
+        expr: grapevine_shared_keys_majority == 0
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.instance }} reaches no majority of the voters, so its commands on keys fail."
+
+      # The leader reports on the voters. Leaving its labels out lets an alert outlast an election.
+      - alert: GrapevineVoterDown
+        expr: min by (job, namespace, voter) (last_over_time(grapevine_voter_up[1m])) == 0
+        for: 3m
+        labels: {severity: warning}
+        annotations:
+          summary: "The voter {{ $labels.voter }} does not vote, so fewer others can be spared."
+
+      - alert: GrapevineVoterBehind
+        expr: max by (job, namespace, voter) (grapevine_voter_lag_entries and grapevine_voter_up == 1) > 1000
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "The voter {{ $labels.voter }} stays over 1000 entries behind the leader."
+
+      - alert: GrapevineSharedKeysProblem
+        expr: grapevine_shared_keys_problem == 1
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} reports a problem with the shared keys."
+
+      - alert: GrapevineKeysNotShared
+        expr: (grapevine_keys unless grapevine_shared_keys_majority) and on (job, namespace) grapevine_shared_keys_majority
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.instance }} has keys of its own, while other nodes share theirs."

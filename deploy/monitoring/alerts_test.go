@@ -79,24 +79,24 @@ func TestRulesAndManualMatchTheMetricsOfANode(t *testing.T) {
 	}
 }
 
-// scrape returns the metrics of a node with a peer and a certificate, without which some are absent.
+// scrape returns the metrics of a node with a peer, a certificate and the lead of shared keys, without which some are absent.
 func scrape(t *testing.T) string {
 	// Used only for its loopback certificate, and a client that trusts it.
 	certified := httptest.NewTLSServer(nil)
 	defer certified.Close()
 	file := writePEM(t, certified.TLS.Certificates[0])
-	n := nodetest.Start(t, "name", "b", "join", nodetest.Start(t, "name", "a").MeshAddr(),
+	n := nodetest.Start(t, "name", "b", "join", nodetest.Start(t, "name", "a", "shared-keys", "b").MeshAddr(), "shared-keys", "b",
 		"tls-port", strconv.Itoa(redistest.FreePort(t)), "tls-cert-file", file, "tls-key-file", file, "tls-auth-clients", "no")
 
 	var metrics []byte
-	redistest.Eventually(t, "a link in the metrics", func() bool {
+	redistest.Eventually(t, "a link and a voter in the metrics", func() bool {
 		response, err := certified.Client().Get("https://" + n.HTTPAddr() + "/metrics")
 		if err != nil {
 			t.Fatal(err)
 		}
 		defer response.Body.Close()
 		metrics, err = io.ReadAll(response.Body)
-		return err == nil && strings.Contains(string(metrics), "\ngrapevine_mesh_links 1\n")
+		return err == nil && strings.Contains(string(metrics), "\ngrapevine_mesh_links 1\n") && strings.Contains(string(metrics), "\ngrapevine_voter_up{")
 	})
 	return string(metrics)
 }

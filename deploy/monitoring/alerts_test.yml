@@ -244,3 +244,75 @@ tests:
             exp_annotations: {summary: "a cannot write a snapshot or rewrite its log."}
           - exp_labels: {severity: warning, instance: b}
             exp_annotations: {summary: "b cannot write a snapshot or rewrite its log."}
+
+  - name: a node has no majority for longer than an election
+    interval: 1m
+    input_series:
+      - {series: 'grapevine_shared_keys_majority{instance="a"}', values: 1 0x3}
+      - {series: 'grapevine_shared_keys_majority{instance="b"}', values: 1 0 1 1}
+    alert_rule_test:
+      - {alertname: GrapevineNoMajority, eval_time: 1m}
+      - alertname: GrapevineNoMajority
+        eval_time: 2m
+        exp_alerts:
+          - exp_labels: {severity: critical, instance: a}
+            exp_annotations: {summary: "a reaches no majority of the voters, so its commands on keys fail."}
+
+  - name: a voter stays down through a change of leader, and another restarts
+    interval: 1m
+    input_series:
+      - {series: 'grapevine_voter_up{instance="b", voter="a"}', values: 1 0 0 stale}
+      - {series: 'grapevine_voter_up{instance="c", voter="a"}', values: _x3 0x3}
+      - {series: 'grapevine_voter_up{instance="c", voter="b"}', values: _x3 0 1 1}
+    alert_rule_test:
+      - {alertname: GrapevineVoterDown, eval_time: 3m}
+      - alertname: GrapevineVoterDown
+        eval_time: 4m
+        exp_alerts:
+          - exp_labels: {severity: warning, voter: a}
+            exp_annotations: {summary: "The voter a does not vote, so fewer others can be spared."}
+
+  - name: a voter stays behind, one keeps up and one is down
+    interval: 1m
+    input_series:
+      - {series: 'grapevine_voter_lag_entries{instance="d", voter="a"}', values: 5000x6}
+      - {series: 'grapevine_voter_up{instance="d", voter="a"}', values: 1x6}
+      - {series: 'grapevine_voter_lag_entries{instance="d", voter="b"}', values: 20x6}
+      - {series: 'grapevine_voter_up{instance="d", voter="b"}', values: 1x6}
+      - {series: 'grapevine_voter_lag_entries{instance="d", voter="c"}', values: 5000x6}
+      - {series: 'grapevine_voter_up{instance="d", voter="c"}', values: 0x6}
+    alert_rule_test:
+      - {alertname: GrapevineVoterBehind, eval_time: 4m}
+      - alertname: GrapevineVoterBehind
+        eval_time: 5m
+        exp_alerts:
+          - exp_labels: {severity: warning, voter: a}
+            exp_annotations: {summary: "The voter a stays over 1000 entries behind the leader."}
+
+  - name: a voter has stopped, and another waited briefly to found
+    interval: 1m
+    input_series:
+      - {series: 'grapevine_shared_keys_problem{instance="a"}', values: 1x6}
+      - {series: 'grapevine_shared_keys_problem{instance="b"}', values: 1 0x5}
+    alert_rule_test:
+      - {alertname: GrapevineSharedKeysProblem, eval_time: 4m}
+      - alertname: GrapevineSharedKeysProblem
+        eval_time: 5m
+        exp_alerts:
+          - exp_labels: {severity: warning, instance: a}
+            exp_annotations: {summary: "a reports a problem with the shared keys."}
+
+  - name: a node lacks the setting, beside a cluster that shares nothing
+    interval: 1m
+    input_series:
+      - {series: 'grapevine_keys{instance="a", namespace="prod"}', values: 0x6}
+      - {series: 'grapevine_keys{instance="b", namespace="prod"}', values: 7x6}
+      - {series: 'grapevine_shared_keys_majority{instance="b", namespace="prod"}', values: 1x6}
+      - {series: 'grapevine_keys{instance="c", namespace="test"}', values: 7x6}
+    alert_rule_test:
+      - {alertname: GrapevineKeysNotShared, eval_time: 4m}
+      - alertname: GrapevineKeysNotShared
+        eval_time: 5m
+        exp_alerts:
+          - exp_labels: {severity: critical, instance: a, namespace: prod}
+            exp_annotations: {summary: "a has keys of its own, while other nodes share theirs."}

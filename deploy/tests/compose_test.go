@@ -13,13 +13,14 @@ import (
 
 // stack is docker-compose.yml, running on free ports.
 type stack struct {
-	env   []string
-	nodes []endpoint
-	pages []string // each node's status page
+	project string
+	env     []string
+	nodes   []endpoint
+	pages   []string // each node's status page
 }
 
-func newStack(t *testing.T) *stack {
-	s := new(stack)
+func newStack(t *testing.T, project string, env ...string) *stack {
+	s := &stack{project: project, env: append(env, "COMPOSE_PROJECT_NAME="+project)}
 	for i := 1; i <= 3; i++ {
 		port, httpPort := redistest.FreePort(t), redistest.FreePort(t)
 		s.env = append(s.env, fmt.Sprintf("NODE%d_PORT=%d", i, port), fmt.Sprintf("NODE%d_HTTP_PORT=%d", i, httpPort))
@@ -48,7 +49,7 @@ func (s *stack) compose(t *testing.T, args ...string) string {
 func (s *stack) container(t *testing.T, service string) string {
 	t.Helper()
 	return docker(t, "ps", "--all", "--quiet",
-		"--filter", "label=com.docker.compose.project="+runName, "--filter", "label=com.docker.compose.service="+service)
+		"--filter", "label=com.docker.compose.project="+s.project, "--filter", "label=com.docker.compose.service="+service)
 }
 
 // up returns once Docker finds every node healthy and the mesh is whole.
@@ -101,7 +102,7 @@ func httpStatus(url string) int {
 func TestComposeKeepsMessagesAndKeys(t *testing.T) {
 	needImage(t)
 	t.Parallel()
-	s := newStack(t)
+	s := newStack(t, runName)
 	s.up(t)
 	key := s.clusterKey(t)
 	for i, node := range s.nodes {

@@ -10,6 +10,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -44,12 +45,14 @@ var composeCommand = sync.OnceValue(func() []string {
 	return []string{"docker-compose"}
 })
 
-// compose runs Compose on the real file, as this run's project and with its images.
+// compose runs Compose on the real file, as this run's project and with its images. The variables may name others.
 func compose(env []string, args ...string) (string, error) {
 	// The empty password overrides any in a .env file.
-	env = append([]string{"GRAPEVINE_IMAGE=" + image, "GRAPEVINE_BUILDER=" + builder, "GRAPEVINE_REQUIREPASS="}, env...)
-	command := append(composeCommand(), "--file", "docker-compose.yml", "--project-name", runName)
-	return run(env, append(command, args...)...)
+	env = append([]string{
+		"COMPOSE_FILE=docker-compose.yml", "COMPOSE_PROJECT_NAME=" + runName,
+		"GRAPEVINE_IMAGE=" + image, "GRAPEVINE_BUILDER=" + builder, "GRAPEVINE_REQUIREPASS=",
+	}, env...)
+	return run(env, slices.Concat(composeCommand(), args)...)
 }
 
 var buildImage = sync.OnceValue(func() error {

@@ -32,8 +32,8 @@ type pod struct {
 	ip            netip.Addr
 }
 
-func newKubelet(t *testing.T) *kubelet {
-	k := &kubelet{manifests: buildManifests(t), t: t, network: runName + "-pods"}
+func newKubelet(t *testing.T, folder string) *kubelet {
+	k := &kubelet{manifests: buildManifests(t, folder), t: t, network: runName + "-" + filepath.Base(folder) + "-pods"}
 	k.secret = map[string]string{"password": rand.Text(), "cluster-key": docker(t, "run", "--rm", "--network", "none", image, "keygen")}
 	docker(t, "network", "create", k.network)
 	t.Cleanup(func() {
@@ -87,7 +87,10 @@ func (k *kubelet) start(ordinals ...int) []*pod {
 		p.node = k.runContainer(slices.Concat([]string{"--network", "container:" + p.sandbox}, k.confinement(), k.mounts(p), env, []string{image}, args)...)
 	}
 	for _, p := range pods {
-		for _, probe := range []*corev1.Probe{c.LivenessProbe, c.ReadinessProbe} {
+		for _, probe := range []*corev1.Probe{c.StartupProbe, c.LivenessProbe, c.ReadinessProbe} {
+			if probe == nil {
+				continue
+			}
 			url := "http://" + k.published(p, probe.HTTPGet.Port) + probe.HTTPGet.Path
 			await(k.t, p.name+" to pass "+probe.HTTPGet.Path, func() bool { return httpStatus(url) == http.StatusOK })
 		}
@@ -131,11 +134,13 @@ func (k *kubelet) confinement() []string {
 	return options
 }
 
+func (k *kubelet) volume(claim string, p *pod) string { return k.network + "-" + claim + "-" + p.name }
+
 // mounts gives a claim a volume that outlives the pod, and a Secret a folder.
 func (k *kubelet) mounts(p *pod) (options []string) {
 	sources := map[string]string{}
 	for _, claim := range k.set.Spec.VolumeClaimTemplates {
-		sources[claim.Name] = "type=volume,source=" + k.network + "-" + claim.Name + "-" + p.name
+		sources[claim.Name] = "type=volume,source=" + k.volume(claim.Name, p)
 	}
 	for _, volume := range k.set.Spec.Template.Spec.Volumes {
 		folder := k.t.TempDir()

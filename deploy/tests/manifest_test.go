@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -23,6 +24,12 @@ import (
 	"sigs.k8s.io/kustomize/kyaml/filesys"
 )
 
+// The kustomizations.
+const (
+	base              = "../kubernetes"
+	sharedKeysOverlay = "../kubernetes-shared-keys"
+)
+
 // manifests is what `kubectl apply -k` would send.
 type manifests struct {
 	set              *appsv1.StatefulSet
@@ -40,9 +47,9 @@ func strictDecoder(t *testing.T) runtime.Decoder {
 }
 
 // buildManifests fails on a field that Kubernetes' types lack, or of the wrong type.
-func buildManifests(t *testing.T) (m manifests) {
+func buildManifests(t *testing.T, folder string) (m manifests) {
 	t.Helper()
-	built, err := krusty.MakeKustomizer(krusty.MakeDefaultOptions()).Run(filesys.MakeFsOnDisk(), "../kubernetes")
+	built, err := krusty.MakeKustomizer(krusty.MakeDefaultOptions()).Run(filesys.MakeFsOnDisk(), folder)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -98,11 +105,17 @@ func TestDecodingIsStrict(t *testing.T) {
 }
 
 func TestPodsMeetTheRestrictedStandard(t *testing.T) {
+	for _, folder := range []string{base, sharedKeysOverlay} {
+		checkRestricted(t, buildManifests(t, folder).set.Spec.Template)
+	}
+}
+
+func checkRestricted(t *testing.T, pod corev1.PodTemplateSpec) {
+	t.Helper()
 	evaluator, err := policy.NewEvaluator(policy.DefaultChecks(), nil)
 	if err != nil {
 		t.Fatal(err)
 	}
-	pod := buildManifests(t).set.Spec.Template
 	level := podsecurity.LevelVersion{Level: podsecurity.LevelRestricted, Version: podsecurity.LatestVersion()}
 	if result := policy.AggregateCheckResults(evaluator.EvaluatePod(level, &pod.ObjectMeta, &pod.Spec)); !result.Allowed {
 		t.Error(result.ForbiddenDetail())
@@ -110,7 +123,12 @@ func TestPodsMeetTheRestrictedStandard(t *testing.T) {
 }
 
 func TestManifestsFitTogether(t *testing.T) {
-	m := buildManifests(t)
+	for _, folder := range []string{base, sharedKeysOverlay} {
+		t.Run(filepath.Base(folder), func(t *testing.T) { checkFit(t, buildManifests(t, folder)) })
+	}
+}
+
+func checkFit(t *testing.T, m manifests) {
 	set, pod := m.set.Spec, m.set.Spec.Template.Spec
 	alerts, err := os.ReadFile("../monitoring/alerts.yml")
 	if err != nil {
@@ -151,7 +169,7 @@ func TestManifestsFitTogether(t *testing.T) {
 }
 
 func TestNetworkPolicyOpensEachPortAndKeepsTheMeshPrivate(t *testing.T) {
-	m := buildManifests(t)
+	m := buildManifests(t, base)
 	covers := func(ports []networkingv1.NetworkPolicyPort, p corev1.ContainerPort) bool {
 		return len(ports) == 0 || slices.ContainsFunc(ports, func(open networkingv1.NetworkPolicyPort) bool {
 			return open.Port.IntVal == p.ContainerPort && *open.Protocol == p.Protocol

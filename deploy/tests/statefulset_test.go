@@ -11,7 +11,7 @@ import (
 func TestStatefulSetScalesAndReplacesPodsUnderLoad(t *testing.T) {
 	needImage(t)
 	t.Parallel()
-	k, load := newKubelet(t), newTraffic(t)
+	k, load := newKubelet(t, base), newTraffic(t)
 	pods, clients := make([]*pod, 5), make([]*nodeClients, 5)
 	// Clients arrive as soon as the probes pass, without waiting for the mesh.
 	start := func(ordinals ...int) {

@@ -70,6 +70,11 @@ func Dial(t testing.TB, addr string) *Client {
 	if err != nil {
 		t.Fatal(err)
 	}
+	return Adopt(t, conn)
+}
+
+// Adopt makes a Client of a Conn, and closes it when the test ends.
+func Adopt(t testing.TB, conn *Conn) *Client {
 	t.Cleanup(func() { conn.Close() })
 	return &Client{Conn: conn, t: t}
 }

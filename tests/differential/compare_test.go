@@ -11,14 +11,23 @@ import (
 )
 
 // observed is a client of one server, and a subscriber to all its events.
-type observed struct{ client, listener *redistest.Client }
+type observed struct {
+	client, listener *redistest.Client
+	// leader is a client of the node that publishes the events, if that is another one.
+	leader *redistest.Client
+}
 
 func observe(t *testing.T, addr string, protocol uint64) observed {
-	o := observed{redistest.Dial(t, addr), redistest.Dial(t, addr)}
+	o := observed{client: redistest.Dial(t, addr), listener: redistest.Dial(t, addr)}
 	o.client.Do("HELLO", fmt.Sprint(protocol))
 	o.client.Check("+OK", "CONFIG", "SET", "notify-keyspace-events", "KEAmn")
 	o.listener.Do("PSUBSCRIBE", "*")
 	return o
+}
+
+func (o observed) close() {
+	o.client.Close()
+	o.listener.Close()
 }
 
 // outcome is the normalized replies of a step, and its events.
@@ -47,10 +56,19 @@ func (o observed) run(s step) (result outcome) {
 		}
 	}
 	o.client.Expect(":1")
-	for message := o.listener.Next().Items; message[2].Text != "end"; message = o.listener.Next().Items {
-		result.events = append(result.events, message[2].Text+" "+message[3].Text)
+	result.events = o.eventsUntilEnd()
+	if o.leader != nil { // only one node's messages keep their order
+		o.leader.Check(":1", "PUBLISH", "end", "")
+		result.events = append(result.events, o.eventsUntilEnd()...)
 	}
 	return result
+}
+
+func (o observed) eventsUntilEnd() (events []string) {
+	for message := o.listener.Next().Items; message[2].Text != "end"; message = o.listener.Next().Items {
+		events = append(events, message[2].Text+" "+message[3].Text)
+	}
+	return events
 }
 
 // withSortedMaps is for replies that have been Lua tables, whose fields have no order.

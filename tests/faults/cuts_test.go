@@ -39,8 +39,8 @@ func TestCutPathIsRelayed(t *testing.T) {
 
 var cutPathScenarios = []scenario{
 	{"cut both ways", func(t testing.TB) timings { return cutPath(t, func(a, b *host) { a.cutFrom(b) }) }},
-	{"cut data only", func(t testing.TB) timings { return cutPath(t, func(a, b *host) { b.dropFrom(a) }) }},
-	{"cut return only", func(t testing.TB) timings { return cutPath(t, func(a, b *host) { a.dropFrom(b) }) }},
+	{"cut data only", func(t testing.TB) timings { return cutPath(t, func(a, b *host) { b.DropFrom(a.Host) }) }},
+	{"cut return only", func(t testing.TB) timings { return cutPath(t, func(a, b *host) { a.DropFrom(b.Host) }) }},
 }
 
 func cutPath(t testing.TB, cut func(a, b *host)) (times timings) {
@@ -59,7 +59,7 @@ func cutPath(t testing.TB, cut func(a, b *host)) (times timings) {
 	a.expectDelivery("during", b.subscriber("during"))
 	<-over
 
-	l.heal()
+	l.Heal()
 	awaitMesh(a, b, c)
 	c.awaitInfo("mesh_relaying", 0)
 	f.advance(100)
@@ -89,7 +89,7 @@ func cutOffPublisher(t testing.TB) (times timings) {
 	}
 
 	before, healed := f.seen(), time.Now()
-	l.heal()
+	l.Heal()
 	f.awaitDelivery(before.next + 1)
 	times.add("resumed after heal", time.Since(healed), 5*time.Second)
 	f.awaitDelivery(before.acknowledged)
@@ -131,7 +131,7 @@ func cutOffAndRejoin(t testing.TB) (times timings) {
 	<-over
 
 	healed := time.Now()
-	l.heal()
+	l.Heal()
 	onA.Expect(message("on-a", "early"))
 	onC.Expect(message("on-c", "early"))
 	times.add("delivery after heal", time.Since(healed), 5*time.Second)
@@ -159,8 +159,8 @@ func publishToUnreachablePeer(t testing.TB) (times timings) {
 	count := scaled(40_000, 200_000)
 	f := newFlow(a, c, load{size: 10_000, rate: unpaced, count: count, window: 500})
 	b.subscriber(f.channel)
-	b.dropFrom(a.host)
-	b.dropFrom(c.host)
+	b.DropFrom(a.Host)
+	b.DropFrom(c.Host)
 	f.begin(a)
 	seen := f.expectWhole()
 

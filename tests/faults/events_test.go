@@ -38,7 +38,7 @@ func TestOnGapDisconnectClosesOnlySubscribers(t *testing.T) {
 	for range 100 {
 		a.do("PUBLISH", "c", strings.Repeat("x", 10_000))
 	}
-	l.heal()
+	l.Heal()
 
 	for events.Next().String() != gap(a, "overrun") {
 		continue // a fail and a join come first if the cut lasted long enough

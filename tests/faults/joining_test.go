@@ -30,7 +30,7 @@ func startTwentyFiveNodes(t testing.TB) (times timings) {
 	}
 	began := time.Now()
 	for i, h := range l.hosts {
-		nodes[i] = h.launch(nil, fmt.Sprintf("n%d", i), "--join", l.hosts[0].ip, "--cluster-key", key)
+		nodes[i] = h.launch(nil, fmt.Sprintf("n%d", i), "--join", l.hosts[0].IP, "--cluster-key", key)
 	}
 	for _, n := range nodes {
 		n.awaitReady()
@@ -62,7 +62,7 @@ func TestNodesFindEachOtherOnceDNSIsRight(t *testing.T) {
 
 	// Under `ip netns exec`, a mount is seen by that process alone.
 	resolver := filepath.Join(t.TempDir(), "resolv.conf")
-	must(t, os.WriteFile(resolver, []byte("nameserver "+refusing.ip+"\n"), 0o600))
+	must(t, os.WriteFile(resolver, []byte("nameserver "+refusing.IP+"\n"), 0o600))
 	wrapper := []string{"sh", "-c", `mount --bind "$0" /etc/resolv.conf && exec "$@"`, resolver}
 	var nodes []*node
 	for i, h := range hosts {
@@ -75,7 +75,7 @@ func TestNodesFindEachOtherOnceDNSIsRight(t *testing.T) {
 
 	answer.Store(&[]*host{refusing, silent})
 	for _, n := range nodes {
-		n.AwaitOutput(silent.ip + ":7946")
+		n.AwaitOutput(silent.IP + ":7946")
 		equal(t, "members", n.info("mesh_members"), 1)
 	}
 
@@ -100,13 +100,13 @@ func serveDNS(t *testing.T, on *host) *atomic.Pointer[[]*host] {
 		} else if question.Qtype == dns.TypeA {
 			for _, h := range *hosts {
 				header := dns.RR_Header{Name: question.Name, Rrtype: dns.TypeA, Class: dns.ClassINET}
-				reply.Answer = append(reply.Answer, &dns.A{Hdr: header, A: net.ParseIP(h.ip)})
+				reply.Answer = append(reply.Answer, &dns.A{Hdr: header, A: net.ParseIP(h.IP)})
 			}
 		}
 		_ = w.WriteMsg(reply) // a node asks again
 	})}
 	var err error
-	on.inside(func() { server.PacketConn, err = net.ListenPacket("udp", on.ip+":53") })
+	on.Inside(func() { server.PacketConn, err = net.ListenPacket("udp", on.IP+":53") })
 	must(t, err)
 	var serving sync.WaitGroup
 	serving.Go(func() { _ = server.ActivateAndServe() }) // it ends with the error of its closed socket

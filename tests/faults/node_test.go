@@ -52,8 +52,8 @@ func (h *host) launch(wrapper []string, name string, flags ...string) *node {
 	if n.secured {
 		access = []string{"--requirepass", password}
 	}
-	n.Process = proctest.Start(t, nil, slices.Concat([]string{"ip", "netns", "exec", h.namespace}, wrapper,
-		[]string{proctest.Binary(t), "--bind", h.ip, "--name", name}, access, flags)...)
+	n.Process = proctest.Start(t, nil, slices.Concat([]string{"ip", "netns", "exec", h.Namespace}, wrapper,
+		[]string{proctest.Binary(t), "--bind", h.IP, "--name", name}, access, flags)...)
 	return n
 }
 
@@ -104,7 +104,7 @@ func (n *node) dial() *redistest.Client { return n.dialFrom(n.host) }
 
 func (n *node) dialFrom(h *host) (c *redistest.Client) {
 	n.t.Helper()
-	h.inside(func() { c = redistest.Dial(n.t, n.ip+":6379") })
+	h.Inside(func() { c = redistest.Dial(n.t, n.IP+":6379") })
 	if n.secured {
 		c.Check("+OK", "AUTH", password)
 	}
@@ -227,7 +227,7 @@ func gap(about *node, reason string) string {
 // hasUnacknowledged reports whether TCP here still holds data for another host.
 func (n *node) hasUnacknowledged(to *host) bool {
 	n.t.Helper()
-	out, err := exec.Command(redistest.Tool(n.t, "ss"), "-N", n.namespace, "-Htn", "dst", to.ip).Output()
+	out, err := exec.Command(redistest.Tool(n.t, "ss"), "-N", n.Namespace, "-Htn", "dst", to.IP).Output()
 	must(n.t, err)
 	const sendQueue = 2
 	return strings.Fields(string(out))[sendQueue] != "0"

@@ -108,6 +108,6 @@ func TestNodeWithoutSubscribersGetsNoTraffic(t *testing.T) {
 	equal(t, "bytes sent cover the payloads", a.info("mesh_bytes_sent") > 128*count, true)
 	equal(t, "bytes received cover the payloads", b.info("mesh_bytes_received") > 128*count, true)
 	equal(t, "subscriptions", a.member(b, "subscriptions"), "2")
-	equal(t, "client address", a.member(b, "client-addr"), b.ip+":6379")
+	equal(t, "client address", a.member(b, "client-addr"), b.IP+":6379")
 	equal(t, "a round trip is measured", a.number(a.member(b, "rtt-us")) > 0, true)
 }

@@ -56,7 +56,7 @@ func TestReplayIsPacedToDrainingSubscribers(t *testing.T) {
 	a.awaitInfo("mesh_links", 0)
 	f.begin(a)
 	<-f.stopped
-	l.heal()
+	l.Heal()
 
 	logFigure(t, "%v", f.expectWhole())
 	b.awaitInfo("clients_closed_pending_messages", 1)

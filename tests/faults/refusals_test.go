@@ -78,6 +78,6 @@ func TestSilenceAndGarbageOnMeshPortAreDropped(t *testing.T) {
 
 func (n *node) dialMeshPort() (c *redistest.Client) {
 	n.t.Helper()
-	n.inside(func() { c = redistest.Dial(n.t, n.ip+":7946") })
+	n.Inside(func() { c = redistest.Dial(n.t, n.IP+":7946") })
 	return c
 }

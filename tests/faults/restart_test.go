@@ -110,7 +110,7 @@ func killAndMove(t testing.TB, silent bool) (times timings) {
 	if want := []string{event("fail", c), gap(c, "restarted"), event("join", c)}; !slices.Equal(got, want) {
 		t.Errorf("got events %v, want %v", got, want)
 	}
-	equal(t, "address", a.member(c, "mesh-addr"), elsewhere.ip+":7946")
+	equal(t, "address", a.member(c, "mesh-addr"), elsewhere.IP+":7946")
 	equal(t, "members", a.info("mesh_members"), 3)
 	return times
 }

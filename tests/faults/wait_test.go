@@ -61,7 +61,7 @@ func TestWaitAcrossCut(t *testing.T) {
 	a.awaitInfo("connected_clients", clients-1)
 
 	a.awaitInfo("mesh_links", 1)
-	l.heal()
+	l.Heal()
 	publisher.Expect(":2", "+PONG")
 	subscriber.Expect(message("c", "m"))
 }
@@ -78,7 +78,7 @@ func TestWaitDoesNotCountPeerThatMissedMessages(t *testing.T) {
 	for range 100 {
 		publisher.Do("PUBLISH", "c", strings.Repeat("x", 10_000))
 	}
-	l.heal()
+	l.Heal()
 	b.awaitInfo("mesh_gaps", 1)
 	a.awaitMember(b, "lag", "0")
 	publisher.Check(":0", "WAIT", "1", "100")

@@ -51,7 +51,7 @@ func TestSidekiq(t *testing.T) {
 	t.Parallel()
 	redistest.Tool(t, ruby)
 	sidekiq := redistest.Tool(t, "/usr/bin/sidekiq")
-	app := newApp(t)
+	app := newApp(t, startServer(t))
 	app.start(sidekiq, "--require", filepath.Join(app.folder, "sidekiq_jobs.rb"))
 	app.check(ruby, "sidekiq_checks.rb")
 }
@@ -63,11 +63,11 @@ type app struct {
 	env         []string
 }
 
-func newApp(t *testing.T) app {
+func newApp(t *testing.T, server string) app {
 	t.Helper()
 	folder, err := filepath.Abs("testdata")
 	must(t, err)
-	url := "redis://" + startServer(t) + "/0"
+	url := "redis://" + server + "/0"
 	// Each variable that a framework prefers to its configuration is set, so that none leads to another server.
 	return app{t: t, url: url, folder: folder, env: []string{
 		"REDIS_URL=" + url, "REDIS_PROVIDER=REDIS_URL", "CELERY_RESULT_BACKEND=" + url,
@@ -78,12 +78,18 @@ func newApp(t *testing.T) app {
 
 func pythonApp(t *testing.T, module, debianPackage string) app {
 	t.Helper()
+	needPython(t, module, debianPackage)
+	return newApp(t, startServer(t))
+}
+
+// needPython begins a parallel test that needs a Python module.
+func needPython(t *testing.T, module, debianPackage string) {
+	t.Helper()
 	t.Parallel()
 	const find = "import importlib.util, sys; sys.exit(not all(map(importlib.util.find_spec, sys.argv[1:])))"
 	if exec.Command(redistest.Tool(t, python), "-c", find, module, "redis").Run() != nil {
 		redistest.Missing(t, debianPackage+" with python3-redis")
 	}
-	return newApp(t)
 }
 
 // start runs a worker until the test ends.

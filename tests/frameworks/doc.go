@@ -3,5 +3,6 @@
 // module of its own, to keep them out of the program's go.mod.
 //
 // With -redis the same tests run against a redis-server, which tells a fault of a
-// node from a fault of a test.
+// node from a fault of a test. With -shared they run through a round-robin HAProxy,
+// over three voters and a gateway that share their keys.
 package frameworks

@@ -10,7 +10,10 @@ import (
 	"github.com/grapevine-pubsub/grapevine/internal/redistest"
 )
 
-var againstRedis = flag.Bool("redis", false, "start a redis-server for each test, in place of a node")
+var (
+	againstRedis = flag.Bool("redis", false, "start a redis-server for each test, in place of a node")
+	sharedKeys   = flag.Bool("shared", false, "start three voters and a gateway behind HAProxy for each test, in place of a node")
+)
 
 func TestMain(m *testing.M) { proctest.Main(m) }
 
@@ -21,8 +24,15 @@ func startServer(t *testing.T) string {
 	start := startNode
 	if *againstRedis {
 		start = func(t testing.TB) string { return redistest.StartRedis(t) }
+	} else if *sharedKeys {
+		start = startBalancedCluster
 	}
-	return startProxy(t, start(t), func(reply string) { t.Errorf("the server answered -%s", reply) })
+	return watchErrors(t, start(t))
+}
+
+func watchErrors(t *testing.T, server string) string {
+	t.Helper()
+	return startProxy(t, server, func(reply string) { t.Errorf("the server answered -%s", reply) })
 }
 
 func startNode(t testing.TB) string {

@@ -28,6 +28,21 @@ func TestVersionsMeshAndCarryEveryKindOfMessage(t *testing.T) {
 	}
 }
 
+func TestAReleasedNodeCarriesTheMessagesOfAVoter(t *testing.T) {
+	t.Parallel()
+	old := released.start(t)
+	voter := present.start(t, "--name", "a", "--shared-keys", "a", "--join", old.Mesh)
+	awaitLinks(t, old, voter)
+	voter.AwaitOutput("nodes disagree on whether keys are shared")
+	voter.run("SET k v")
+	checkMessages(voter, subscribeToAll(old, "to-old"), "to-old")
+	checkMessages(old, subscribeToAll(voter, "to-voter"), "to-voter")
+	expectNoGaps(t, old, voter)
+	if opened := old.meshFigure("links_opened"); opened > 2 { // both sides may dial at once
+		t.Errorf("the released node opened %d links", opened)
+	}
+}
+
 func subscribeToAll(s *server, channel string) *redistest.Client {
 	c := s.dial()
 	c.Do("SUBSCRIBE", channel)

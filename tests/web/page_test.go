@@ -107,6 +107,23 @@ func TestPageDrawsTheMesh(t *testing.T) {
 	b.expectClean(nodes[0].HTTPAddr())
 }
 
+func TestPageShowsTheVotersAndALostMajority(t *testing.T) {
+	t.Parallel()
+	redistest.Tool(t, "chromium")
+	const voters = "a,<i>b</i>"
+	n := nodetest.Start(t, "name", "a", "shared-keys", voters)
+	doomed := startProcess(t, proctest.Binary(t), "--name", "<i>b</i>", "--shared-keys", voters, "--dir", t.TempDir(), "--join", n.MeshAddr())
+	b := browse(t, "http://"+n.HTTPAddr())
+	b.awaitText("#leader", "leads in term")
+	b.awaitText("#voters tr", "follower0")
+	b.await(`!document.getElementById("shared-keys").hidden && document.getElementById("trouble").textContent === ""`)
+	doomed.Crash()
+	b.awaitText("#trouble", "no majority")
+	b.awaitText("#voters tr", "<i>b</i>unknown")
+	b.await(`!document.querySelector("i")`)
+	b.expectClean(n.HTTPAddr())
+}
+
 func TestPageBehindAPasswordShowsMarkupAsText(t *testing.T) {
 	t.Parallel()
 	const markup = `<img src=x onerror="alert(1)"></td><script>alert(2)</script>`

@@ -16,6 +16,8 @@ type Wait struct {
 	Then Handler
 	// Holds is the memory that Then keeps, which counts as the client's.
 	Holds int
+	// Restate, unless nil, rewrites the arguments so that another leader waits for the same thing.
+	Restate func(args [][]byte)
 }
 
 // Park is the one way for a command to wait. If it reports true, the handler returns
@@ -30,6 +32,18 @@ func (c *Context) Park(w Wait) bool {
 	}
 	c.wait = w
 	return true
+}
+
+// Await parks until a channel yields nil or an error reply, and then calls done or fails. The command must not be Nested.
+func (c *Context) Await(result <-chan error, done Handler) {
+	var err error
+	c.Park(Wait{For: engine.Received(c.State, result, &err), Then: func(c *Context) {
+		if err != nil {
+			c.Fail(err.Error())
+		} else {
+			done(c)
+		}
+	}})
 }
 
 // TakeWait returns the argument of a Park that has just succeeded.

@@ -151,6 +151,11 @@ const (
 	ReadsUnnamed
 	// Subscribes marks a command that changes subscriptions.
 	Subscribes
+	// OnLeader marks a command that uses no key, and with shared keys still runs on the leader, or may.
+	OnLeader
+	// ShapesCommands marks a command that changes how a connection's commands on keys run. In a
+	// transaction on shared keys it runs on the leader too.
+	ShapesCommands
 )
 
 // UsesKeys is the flags of which a command on the keyspace has one.

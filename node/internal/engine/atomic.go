@@ -75,6 +75,10 @@ func (s *State) BeginAtomic(access Access) {
 	s.batch.defers = s.settings.Persistence.AppendOnly && access != NoKeys || access == RunsScript || s.MustDefer()
 	// A script that begins during a pause is one that may not write.
 	s.Keys.Keep = keyspace.Keep{Expired: access != WritesKeys && s.Paused() != NotPaused, Access: s.current != nil && s.current.NoTouch}
+	if s.sharing != nil { // a pause holds back this node's clients, not the cluster's writes
+		s.Keys.Keep.Expired = false
+		s.batch.defers = s.current != nil && s.current.remote != nil
+	}
 	if !s.batch.defers {
 		s.mesh.BeginLocked()
 	}
@@ -101,6 +105,10 @@ func (s *State) OnlyRead(key []byte) {
 
 // EndAtomic ends the batch, and holds back its client's output until it is durable.
 func (s *State) EndAtomic() {
+	if s.sharing != nil {
+		s.endSharedAtomic()
+		return
+	}
 	if s.abandoned {
 		s.abandonBatch()
 	}
@@ -133,4 +141,15 @@ func (s *State) EndAtomic() {
 		}
 	}
 	s.noteDurable()
+}
+
+// endSharedAtomic has nothing to hold back: answers and events wait for the commit elsewhere.
+func (s *State) endSharedAtomic() {
+	if !s.batch.defers {
+		s.mesh.CommitLocked()
+	}
+	s.batch, s.Keys.Keep = atomicBatch{}, keyspace.Keep{}
+	if !s.Busy() { // or the open effects are a script's
+		s.sharing.EndAtomic(s.abandoned)
+	}
 }

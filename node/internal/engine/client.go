@@ -46,6 +46,7 @@ type Client struct {
 	Watcher    watch.Watcher
 	Multi      *multi.Queue // nil outside MULTI
 	Tracking   Tracking
+	Link       Link // nil until it has used shared keys
 
 	DB                        int
 	Authenticated             bool
@@ -55,6 +56,7 @@ type Client struct {
 	LastCommand               string
 
 	resumer     Resumer
+	remote      Remote // nil for a client of this node
 	lastActive  time.Time
 	lastWritten int64 // Conn.Written() when it last counted as activity
 	input       int   // bytes received and not yet run

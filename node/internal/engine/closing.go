@@ -89,6 +89,9 @@ func (s *State) beginClosing(c *Client) {
 		s.closing.Put(c, struct{}{})
 		c.lastActive = time.Now()
 	}
+	if c.Link != nil {
+		c.Link.Close()
+	}
 	if c.closing = true; c.parked != nil {
 		s.unpark(c)
 		c.Conn.Wake()
@@ -103,9 +106,16 @@ func (s *State) beginClosing(c *Client) {
 
 // DiscardTransaction leaves MULTI, if the client is in it, and watches no more.
 func (s *State) DiscardTransaction(c *Client) {
-	s.Watches.Unwatch(&c.Watcher)
+	s.Unwatch(c)
 	c.Multi.Release()
 	c.Multi = nil
+}
+
+// Unwatch forgets the keys that a client watches, here or on the leader.
+func (s *State) Unwatch(c *Client) {
+	if s.Watches.Unwatch(&c.Watcher); c.Link != nil {
+		c.Link.Unwatch()
+	}
 }
 
 // ReleaseStep drops one thing that the client holds in the node's tables: its
@@ -113,7 +123,9 @@ func (s *State) DiscardTransaction(c *Client) {
 // there was nothing left.
 func (s *State) ReleaseStep(c *Client) bool {
 	c.Multi.Release()
-	c.Multi = nil
+	if c.Multi = nil; c.Link != nil {
+		c.Link.Unwatch()
+	}
 	for kind := gossip.Channel; c.Subscribed(); kind++ {
 		if _, found := s.Broker.UnsubscribeAny(&c.Subscriber, kind); found {
 			return true

@@ -65,6 +65,9 @@ func (e *Engine) acquire(a admission, afterOthers bool) *State {
 	} else {
 		e.mu.Lock()
 	}
+	if a == onceBusy && e.state.sharing != nil {
+		a = duringScript // such callers leave shared keys to the leader's sessions
+	}
 	if a != duringScript && (e.state.script.paused || e.scripts.overdue > 0) {
 		e.awaitAdmission(a)
 	}
@@ -77,6 +80,9 @@ func (e *Engine) acquire(a admission, afterOthers bool) *State {
 // what is waiting, and sockets are written only once the lock is free.
 func (e *Engine) Release() {
 	s := &e.state
+	if s.sharing != nil {
+		s.sharing.Flush()
+	}
 	s.Broker.FlushPending()
 	s.wakePublishers()
 	s.wakeReceiptWaiters()

@@ -38,7 +38,7 @@ func (s *State) Figures() *figures.Figures {
 	return &figures.Figures{
 		Server: s.serverFigures(), Clients: s.clientFigures(), Memory: s.memoryFigures(), Persistence: s.persistenceFigures(),
 		Stats: s.statFigures(), Replication: figures.Replication{Role: "master"}, Mesh: s.meshFigures(), Keyspace: s.keyspaceFigures(),
-		CPU: figures.CPU{System: system.Seconds(), User: user.Seconds()},
+		CPU: figures.CPU{System: system.Seconds(), User: user.Seconds()}, SharedKeys: s.SharedKeysFigures(),
 	}
 }
 
@@ -144,6 +144,15 @@ func (s *State) meshFigures() figures.Mesh {
 func (s *State) keyspaceFigures() (f figures.Keyspace) {
 	if s.Busy() {
 		return f // they would show half a script
+	}
+	if s.sharing != nil {
+		if databases, elsewhere := s.sharing.Databases(); elsewhere {
+			for _, db := range databases {
+				f.Keys += db.Keys
+			}
+			f.Databases = databases
+			return f
+		}
 	}
 	for i := range s.Keys.Databases() {
 		if db := s.Keys.DB(i); db.Len() > 0 {

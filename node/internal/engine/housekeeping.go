@@ -35,6 +35,7 @@ func (e *Engine) RunHousekeeping(ctx context.Context) {
 		s := e.Acquire()
 		s.outboxes.Sweep()
 		e.checkUnreadOutput(s)
+		e.releaseRemotes(s)
 		e.expireKeys(s)
 		e.evictKeys(s)
 		for s.tracksTooMany() {
@@ -44,6 +45,9 @@ func (e *Engine) RunHousekeeping(ctx context.Context) {
 		if round%10 == 0 {
 			e.closeIdleClients(s)
 			s.load.sample(time.Now(), s.Counters.Commands)
+			if s.sharing != nil {
+				s.sharing.Refresh()
+			}
 		}
 		collector.observe(s.footprint())
 		e.Release()
@@ -54,6 +58,9 @@ func (e *Engine) RunHousekeeping(ctx context.Context) {
 
 // mayRemoveKeys reports whether keys may be expired or evicted now, without a command that asks for it.
 func (s *State) mayRemoveKeys() bool {
+	if s.sharing != nil {
+		return s.KeysSettled() && s.sharing.MayWrite()
+	}
 	return s.KeysSettled() && s.Paused() == NotPaused && (!s.KeysPublish() || !s.PublishersHeld())
 }
 

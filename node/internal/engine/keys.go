@@ -19,6 +19,9 @@ func (s *State) KeysPublish() bool {
 func (s *State) keyChanged(change keyspace.Change) {
 	if change.Effect != nil {
 		s.disk.AppendLocked(change.DB, change.Effect)
+		if s.sharing != nil {
+			s.sharing.Record(change.DB, change.Effect)
+		}
 	}
 	if s.settings.Persistence.AppendOnly && (change.Modified || change.Effect != nil) {
 		// The log is only ever durable up to the end of a batch, so any place inside this one will do.
@@ -49,7 +52,11 @@ func (s *State) notificationChannel(prefix string, db int) []byte {
 
 // notify publishes a channel and payload that were built in the scratch space.
 func (s *State) notify(text []byte, channelSize int) {
-	s.Publish(&gossip.Message{Channel: text[:channelSize], Payload: text[channelSize:]}, false)
+	if event := (gossip.Message{Channel: text[:channelSize], Payload: text[channelSize:]}); s.sharing != nil {
+		s.sharing.Announce(event)
+	} else {
+		s.Publish(&event, false)
+	}
 	s.keepScratch(text)
 }
 

@@ -169,6 +169,14 @@ func (s *State) serveLine(line *keyLine) {
 }
 
 func (s *State) serveWaiter(c *Client) {
+	if c.remote != nil {
+		if c.remote.HungUp() {
+			s.unpark(c) // its own node withdraws the command
+		} else {
+			c.remote.Resume(s)
+		}
+		return
+	}
 	// Its own goroutine may not have seen the end of the input yet, and what it took would be lost.
 	if c.Conn.HungUp() {
 		s.Finish(c)

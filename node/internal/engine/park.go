@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"errors"
 	"time"
 
 	"github.com/grapevine-pubsub/grapevine/internal/shrinking"
@@ -19,7 +20,11 @@ type Event struct {
 	pausesInput bool
 	immediate   bool
 	postponed   bool // the command has not begun
+	forwarded   bool // the client's Link ends it
+	unlisted    bool // the client does not count as blocked
 }
+
+func (e *Event) blocks() bool { return !e.immediate && !e.unlisted }
 
 // NextTurn has always happened, so the command goes on in the client's next hold of the lock.
 func NextTurn() Event { return Event{pausesInput: true, immediate: true} }
@@ -37,7 +42,7 @@ func Received[T any](s *State, source <-chan T, value *T) Event {
 		e.helpers.Go(func() {
 			select {
 			case received := <-source:
-				e.Do(func(*State) { *value = received; wake() })
+				e.DoOrBusy(func(*State) { *value = received; wake() })
 			case <-canceled:
 			}
 		})
@@ -72,6 +77,9 @@ const (
 	Interrupted
 )
 
+// ErrUnblocked is the reply to a command that was Interrupted.
+var ErrUnblocked = errors.New("UNBLOCKED client unblocked via CLIENT UNBLOCK")
+
 // parkedClients is the queues in which clients wait.
 type parkedClients struct {
 	blocked     int // clients parked for anything but their next turn
@@ -93,6 +101,10 @@ func (s *State) Park(c *Client, event Event, timeout time.Duration) bool {
 	case p.ending != NotEnded && (timeout > 0 || !event.pausesInput):
 		return false
 	}
+	if c.remote != nil {
+		event.unlisted = true // its own node counts it
+		timeout = min(timeout, max(timeout-c.remote.Waited(), 1))
+	}
 	if timeout > 0 && p.timer == nil {
 		p.timer = time.AfterFunc(timeout, func() {
 			s.engine.Do(func(*State) {
@@ -113,8 +125,11 @@ func (s *State) Park(c *Client, event Event, timeout time.Duration) bool {
 
 // Unblock ends the wait of a blocking command, and reports whether the client was in one.
 func (s *State) Unblock(c *Client, ending Ending) bool {
+	if c.Link != nil && c.Link.Unblock(ending) {
+		return true
+	}
 	p := c.parked
-	if p == nil || p.event.pausesInput || p.event.postponed || p.ending != NotEnded {
+	if p == nil || p.event.forwarded || p.event.pausesInput || p.event.postponed || p.ending != NotEnded {
 		return false
 	}
 	s.endWait(c, ending)
@@ -125,16 +140,19 @@ func (s *State) Unblock(c *Client, ending Ending) bool {
 func (s *State) endWait(c *Client, ending Ending) {
 	if p := c.parked; p.ending == NotEnded {
 		p.ending = ending
-		s.keyWaiters.move(c, nil)
-		c.wake(p)
+		if s.keyWaiters.move(c, nil); c.remote != nil {
+			c.remote.Resume(s)
+		} else {
+			c.wake(p)
+		}
 	}
 }
 
 func (s *State) setEvent(p *parking, event Event) {
 	p.cancelWatch()
-	if p.event.immediate && !event.immediate {
+	if was, is := p.event.blocks(), event.blocks(); is && !was {
 		s.blocked++
-	} else if event.immediate && !p.event.immediate {
+	} else if was && !is {
 		s.blocked--
 	}
 	p.event = event

@@ -12,7 +12,11 @@ import (
 // is released, just as one that crosses a link finds them when it arrives.
 func (s *State) Publish(msg *gossip.Message, lasting bool) int {
 	if s.batch.defers {
-		s.batch.deferMessage(*msg, lasting)
+		if from := s.batch.from; from != nil && from.remote != nil {
+			from.remote.Publish(*msg)
+		} else {
+			s.batch.deferMessage(*msg, lasting)
+		}
 		return s.Broker.Reach(msg) + s.mesh.ReachLocked(*msg)
 	}
 	return s.send(msg, s.current)

@@ -19,7 +19,7 @@ const scriptGrace = time.Second
 //nolint:staticcheck // clients match on the texts, full stops included
 var (
 	ErrBusy       = errors.New("BUSY Redis is busy running a script. You can only call SCRIPT KILL or SHUTDOWN NOSAVE.")
-	errNotBusy    = errors.New("NOTBUSY No scripts in execution right now.")
+	ErrNotBusy    = errors.New("NOTBUSY No scripts in execution right now.")
 	errKilled     = errors.New("ERR Script killed by user with SCRIPT KILL...")
 	errUnkillable = errors.New("UNKILLABLE Sorry the script already executed write commands against the dataset. " +
 		"You can either wait the script termination or kill the server in a hard way using the SHUTDOWN NOSAVE command.")
@@ -113,6 +113,9 @@ func (s *State) PauseScript(elapsed time.Duration) error {
 			zap.Int64("client", s.current.ID))
 		script.busy = true
 		e.scripts.changed.Broadcast()
+		if s.sharing != nil {
+			s.sharing.SetBusy(true)
+		}
 	}
 	if since := e.waitingSince.Load(); since != nil { // housekeeping waits for the script, not for a lost lock
 		e.waitingSince.CompareAndSwap(since, new(time.Now()))
@@ -122,7 +125,7 @@ func (s *State) PauseScript(elapsed time.Duration) error {
 	case script.killed:
 		return errKilled
 	case stopAt != nil && time.Now().After(*stopAt):
-		s.stopping, s.abandoned = true, s.abandoned || script.wrote
+		s.stopping, s.abandoned = true, s.abandoned || script.wrote || s.sharing != nil // the next leader runs it
 		return errInterrupted
 	}
 	return nil
@@ -131,7 +134,7 @@ func (s *State) PauseScript(elapsed time.Duration) error {
 func (s *State) pause() {
 	e, c := s.engine, s.current
 	// If the client is closed meanwhile, the queue that EXEC is running must not be freed.
-	batch, queue, admitted := s.batch, c.Multi, s.admitted
+	batch, queue, admitted, keep := s.batch, c.Multi, s.admitted, s.Keys.Keep
 	s.batch, s.current, c.Multi = atomicBatch{}, nil, nil
 	s.script.paused, s.script.hasPaused = true, true
 	s.outboxes.SuspendReply()
@@ -141,7 +144,7 @@ func (s *State) pause() {
 
 	e.acquire(duringScript, false)
 	s.outboxes.ResumeReply()
-	s.batch, s.current, c.Multi, s.admitted = batch, c, queue, admitted
+	s.batch, s.current, c.Multi, s.admitted, s.Keys.Keep = batch, c, queue, admitted, keep
 	s.script.paused = false
 }
 
@@ -151,6 +154,9 @@ func (s *State) EndScript() {
 		q.ended, q.overdue = q.ended+1, q.waiting
 		q.changed.Broadcast()
 		s.budget.Exhaust()
+	}
+	if s.script.busy && s.sharing != nil {
+		s.sharing.SetBusy(false)
 	}
 	s.script = scriptRun{}
 }
@@ -162,7 +168,7 @@ func (s *State) ScriptsEnded() uint64 { return s.engine.scripts.ended }
 func (s *State) KillScript() error {
 	switch {
 	case !s.Busy():
-		return errNotBusy
+		return ErrNotBusy
 	case s.script.wrote:
 		return errUnkillable
 	}
@@ -183,6 +189,3 @@ func (s *State) abandonBatch() {
 		s.Kill(c, ClosedUnsaved)
 	}
 }
-
-// ScriptLogger returns the logger for what scripts have to say.
-func (s *State) ScriptLogger() *zap.Logger { return s.options.SampledLogger }

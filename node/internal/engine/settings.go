@@ -34,6 +34,7 @@ type Settings struct {
 	Databases              int // read only at the start
 	MaxScriptMemory        int64
 	BusyThreshold          time.Duration
+	RefuseKeys             bool
 	MaxTrackedKeys         int
 	KeyspaceEvents         keyspace.Class
 	Persistence            persist.Settings

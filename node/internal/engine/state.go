@@ -44,6 +44,7 @@ type State struct {
 	budget   budget.Budget
 	mesh     *gossip.Mesh
 	disk     *persist.Manager // nil until the keys are loaded
+	sharing  Sharing          // nil unless keys are shared
 	outboxes *outbox.Set
 	tracking *tracking.Table[*Client]
 
@@ -61,6 +62,10 @@ type State struct {
 	script         scriptRun
 	admitted       admission // of the holder of the lock
 	abandoned      bool      // a script was stopped half done, so the keys serve nobody
+
+	// For shared keys.
+	earliestKeyTime int64
+	closedRemotes   []*Client // that still watch or track keys
 }
 
 // clientTable is the open connections.
@@ -85,6 +90,9 @@ func (s *State) init(e *Engine, options Options, databases int) {
 
 // Budget is the time left in this hold of the lock.
 func (s *State) Budget() *budget.Budget { return &s.budget }
+
+// SampledLogger returns the logger for what clients can cause without end.
+func (s *State) SampledLogger() *zap.Logger { return s.options.SampledLogger }
 
 // Stopping reports whether the node has stopped taking commands.
 func (s *State) Stopping() bool { return s.stopping }
@@ -112,4 +120,4 @@ type Disk interface {
 func (s *State) Disk() Disk { return s.disk }
 
 // setTime fixes the clock by which keys expire, until it is set again.
-func (s *State) setTime(now time.Time) { s.Keys.SetTime(now.UnixMilli()) }
+func (s *State) setTime(now time.Time) { s.Keys.SetTime(max(now.UnixMilli(), s.earliestKeyTime)) }

@@ -37,7 +37,9 @@ func (s *State) StartTracking(c *Client, mode TrackingMode, noLoop bool) {
 
 // StopTrackingStep turns tracking off and forgets one key. It reports false once there was none left.
 func (s *State) StopTrackingStep(c *Client) bool {
-	c.Tracking = Tracking{}
+	if c.Tracking = (Tracking{}); c.Link != nil {
+		c.Link.StopTracking()
+	}
 	return s.tracking.ForgetOne(c)
 }
 
@@ -72,13 +74,18 @@ func (s *State) invalidate(c *Client, key string) {
 	s.pushInvalidation(c, resp.AppendBulkString(append(s.scratch[:0], invalidationHeader+"*1\r\n"...), key))
 }
 
-func (s *State) invalidateAll(c *Client) {
-	s.pushInvalidation(c, resp.AppendNull(append(s.scratch[:0], invalidationHeader...), resp.RESP3))
+func (s *State) invalidateAll(c *Client) { s.pushInvalidation(c, s.flushFrame()) }
+
+func (s *State) flushFrame() []byte {
+	return resp.AppendNull(append(s.scratch[:0], invalidationHeader...), resp.RESP3)
 }
 
 // pushInvalidation sends a frame that was built in the scratch space. RESP2 has no way to carry it.
 func (s *State) pushInvalidation(c *Client, frame []byte) {
-	if s.keepScratch(frame); c.Tracking.Mode != TrackingOff && c.Out.Reply.Version() == resp.RESP3 {
-		c.Out.Push(frame)
+	switch s.keepScratch(frame); {
+	case s.sharing == nil:
+		s.Invalidate(c, frame)
+	case c.remote != nil && c.Tracking.Mode != TrackingOff:
+		c.remote.Push(frame)
 	}
 }

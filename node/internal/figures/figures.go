@@ -23,6 +23,7 @@ type Figures struct {
 	CPU         CPU
 	Cluster     Cluster
 	Mesh        Mesh
+	SharedKeys  *SharedKeys // nil unless keys are shared
 	Keyspace    Keyspace
 }
 

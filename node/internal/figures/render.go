@@ -12,9 +12,12 @@ import (
 	"time"
 )
 
-// tagged yields the figures of a struct, and of the structs in it, that have a tag.
+// tagged yields the figures of a struct, and of the structs in it, that have a tag. A nil pointer has none.
 func tagged(group reflect.Value, key string) iter.Seq2[reflect.StructTag, reflect.Value] {
 	return func(yield func(reflect.StructTag, reflect.Value) bool) {
+		if group = reflect.Indirect(group); !group.IsValid() {
+			return
+		}
 		for field, value := range group.Fields() {
 			switch {
 			case field.Tag == "":
@@ -35,7 +38,7 @@ func tagged(group reflect.Value, key string) iter.Seq2[reflect.StructTag, reflec
 func (f *Figures) Info(wanted func(section string) bool) string {
 	var text strings.Builder
 	for field, section := range reflect.ValueOf(f).Elem().Fields() {
-		if !wanted(strings.ToLower(field.Name)) {
+		if !reflect.Indirect(section).IsValid() || !wanted(strings.ToLower(field.Name)) {
 			continue
 		}
 		if text.Len() > 0 {
@@ -60,6 +63,10 @@ func writeInfo(text *strings.Builder, name string, value reflect.Value) {
 	case map[string]uint64:
 		for _, key := range slices.Sorted(maps.Keys(v)) {
 			fmt.Fprintf(text, "%s%s:%d\r\n", name, key, v[key])
+		}
+	case []Voter:
+		for i, voter := range v {
+			fmt.Fprintf(text, "%s%d:name=%s,state=%s,lag=%d\r\n", name, i, voter.Name, voter.State, voter.Lag)
 		}
 	case []Database:
 		for _, db := range v {

@@ -19,6 +19,8 @@ type Store struct {
 	Keep Keep
 	// Stats may be read and reset between commands.
 	Stats Stats
+	// CursorTag, unless 0, marks the cursors of scans as made for this store's order of keys.
+	CursorTag uint32
 
 	databases    []*DB
 	memory       int64
@@ -85,6 +87,15 @@ func (s *Store) DB(index int) *DB { return s.databases[index] }
 
 // Memory estimates the bytes that keys and values take, in constant time.
 func (s *Store) Memory() int64 { return s.memory }
+
+// Adopt replaces the keys with those of a store with as many databases, which must not be used again.
+// It takes no time in proportion to either's keys, and does not call the hook.
+func (s *Store) Adopt(other *Store) {
+	s.databases, s.memory, s.epoch, s.evictor = other.databases, other.memory, other.epoch, evictor{}
+	for _, db := range s.databases {
+		db.store = s
+	}
+}
 
 // Flush empties one database.
 func (s *Store) Flush(index int) {

@@ -83,7 +83,9 @@ func (s *Set) SuspendReply() {
 func (s *Set) ResumeReply() {
 	s.replying, s.suspended = s.suspended, nil
 	s.afterReply.Take(&s.afterSuspended)
-	s.replying.touch()
+	if s.replying != nil { // a script on shared keys writes to no outbox
+		s.replying.touch()
+	}
 }
 
 // Sweep applies the soft limits to clients that get no new output.

@@ -76,6 +76,8 @@ func (m *Manager) start(l *loader) (err error) {
 		}
 	}
 	switch {
+	case m.files.Start != LoadAsSet:
+		err = m.loadSeed(l)
 	case m.settings.AppendOnly && exists(m.files.manifest()):
 		err = m.resumeLog(l)
 	case m.settings.AppendOnly:

@@ -20,6 +20,7 @@ type Files struct {
 	DBFilename     string
 	AppendDirname  string
 	AppendFilename string
+	Start          Start
 }
 
 func (f Files) validate() error {

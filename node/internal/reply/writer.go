@@ -162,6 +162,13 @@ func (w *Writer) Encoded(reply string) {
 	}
 }
 
+// EncodedBytes is Encoded for bytes.
+func (w *Writer) EncodedBytes(reply []byte) {
+	if b := &w.Buffer; !w.Discarding() {
+		b.Keep(append(b.Room(len(reply)), reply...))
+	}
+}
+
 // Null adds the absence of a string.
 func (w *Writer) Null() {
 	if b := &w.Buffer; !w.Discarding() {

@@ -6,6 +6,7 @@ import (
 	"github.com/grapevine-pubsub/grapevine/internal/budget"
 	"github.com/grapevine-pubsub/grapevine/node/internal/command"
 	"github.com/grapevine-pubsub/grapevine/node/internal/engine"
+	"github.com/grapevine-pubsub/grapevine/node/internal/sharedkeys"
 )
 
 // dispatch checks the command in c.Args, and runs, queues or refuses it.
@@ -17,13 +18,22 @@ func (s *Session) dispatch(c *command.Context) {
 			return
 		}
 	}
-	hasRoom := state.MakeRoom()
+	shared := s.dispatcher.shared
+	hasRoom := shared != nil || state.MakeRoom()
 	var flags command.Flags
 	if spec != nil {
 		flags = c.FlagsOf(spec)
 		refusal = c.Refusal(spec, flags)
 	}
 	queues := client.Multi != nil && refusal == "" && !spec.Flags.Has(command.Unqueued)
+	var step sharedkeys.Step
+	if shared != nil && refusal == "" {
+		step, refusal = shared.StepFor(c, spec, queues)
+	}
+	if s.link.Gathering() && !s.link.Takes(step) {
+		s.awaitAnswers(state, &parkedCommand{args: c.Args})
+		return
+	}
 	if refusal == "" && isPaused(c, spec) {
 		state.Park(client, state.Unpaused(), 0)
 		s.retain(&parkedCommand{args: c.Args})
@@ -33,18 +43,18 @@ func (s *Session) dispatch(c *command.Context) {
 		return
 	}
 
-	client.Out.BeginReply(client.Replies != engine.RepliesOn)
+	muted := client.Replies != engine.RepliesOn
+	client.Out.BeginReply(muted)
 	if client.Replies == engine.SkipNextReply {
 		client.Replies = engine.RepliesOn
 	}
 	switch {
+	case step.Forwards() || s.link.Gathering():
+		s.gather(c, spec, step, muted)
 	case refusal != "":
 		refuse(c, spec, refusal)
 	case queues:
-		client.Multi.Flags |= uint32(spec.Flags)
-		client.Multi.MayChange = client.Multi.MayChange || spec.MayChange(c.Args)
-		client.Multi.Add(spec.ID, c.Args)
-		c.Reply.Status("QUEUED")
+		enqueue(c, spec)
 	default:
 		state.Counters.Commands++
 		s.execute(c, spec, flags, spec.Run)
@@ -54,6 +64,13 @@ func (s *Session) dispatch(c *command.Context) {
 	if client.Tracking.Opted && client.Multi == nil && (spec == nil || !strings.HasPrefix(spec.Name, "client|")) {
 		client.Tracking.Opted = false
 	}
+}
+
+func enqueue(c *command.Context, spec *command.Spec) {
+	c.Client.Multi.Flags |= uint32(spec.Flags)
+	c.Client.Multi.MayChange = c.Client.Multi.MayChange || spec.MayChange(c.Args)
+	c.Client.Multi.Add(spec.ID, c.Args)
+	c.Reply.Status("QUEUED")
 }
 
 func (s *Session) resolve(c *command.Context) (spec *command.Spec, refusal string) {
@@ -98,7 +115,7 @@ func (s *Session) mustWait(c *command.Context, flags command.Flags, runs, hasRoo
 func (s *Session) execute(c *command.Context, spec *command.Spec, flags command.Flags, handler command.Handler) {
 	state := c.State
 	if flags.Has(command.UsesKeys|command.RunsQueue) || flags.Has(command.Publishes) && state.MustDefer() {
-		state.BeginAtomic(accessOf(flags))
+		state.BeginAtomic(flags.Access())
 		c.Run(spec, handler)
 		if spec.Flags.OnlyReadsNamedKeys() {
 			for key := range spec.Keys.In(c.Args) {
@@ -117,24 +134,12 @@ func (s *Session) execute(c *command.Context, spec *command.Spec, flags command.
 	}
 }
 
-func accessOf(flags command.Flags) engine.Access {
-	switch {
-	case flags.Has(command.RunsScript):
-		return engine.RunsScript
-	case flags.Has(command.Write):
-		return engine.WritesKeys
-	case flags.Has(command.ReadOnly):
-		return engine.ReadsKeys
-	}
-	return engine.NoKeys
-}
-
 // refuse answers with an error, which also keeps an open transaction from running.
 func refuse(c *command.Context, spec *command.Spec, refusal string) {
 	switch {
 	case spec != nil && spec.Flags.Has(command.RunsQueue):
 		c.State.DiscardTransaction(c.Client)
-		refusal = "EXECABORT Transaction discarded because of: " + strings.TrimPrefix(refusal, "ERR ")
+		refusal = command.ErrAborted(refusal)
 	case c.Client.Multi != nil:
 		c.Client.Multi.Refused = true
 	}

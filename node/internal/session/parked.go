@@ -11,11 +11,13 @@ import (
 type parkedCommand struct {
 	args [][]byte
 	// spec is nil if the command has yet to be dispatched.
-	spec   *command.Spec
-	then   command.Handler
-	holds  int
-	muted  bool
-	copied int // bytes of args that were copied out of the input; 0 while they are in it
+	spec *command.Spec
+	// badInput, unless nil, stands in for a command: the input could not be parsed.
+	badInput error
+	then     command.Handler
+	holds    int
+	muted    bool
+	copied   int // bytes of args that were copied out of the input; 0 while they are in it
 }
 
 // argumentOverhead is the memory of an argument beyond its bytes.
@@ -61,6 +63,10 @@ func (s *Session) Resume(state *engine.State) {
 		if p == nil {
 			return // it was parked between two commands
 		}
+		if p.badInput != nil {
+			s.refuseInput(c, p.badInput)
+			return
+		}
 		if c.Args = p.args; p.spec == nil {
 			s.dispatch(c)
 			return
@@ -68,7 +74,7 @@ func (s *Session) Resume(state *engine.State) {
 		s.client.Out.BeginReply(p.muted)
 		switch ending := s.client.Ending(); {
 		case ending == engine.Interrupted:
-			c.Reply.Error("UNBLOCKED client unblocked via CLIENT UNBLOCK")
+			c.Reply.Error(engine.ErrUnblocked.Error())
 		case ending == engine.TimedOut && s.client.Waited():
 			c.Reply.NullArray()
 		case p.spec.Flags.Has(command.Write) && state.WriteRefusal() != nil:

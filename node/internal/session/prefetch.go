@@ -12,7 +12,7 @@ const prefetchBytes = 4 << 10
 
 // usesLargeDatabase guesses, from the last command, whether prefetching pays for the next ones.
 func (s *Session) usesLargeDatabase(state *engine.State) bool {
-	return s.last != nil && s.last.Flags.Has(command.UsesKeys) && state.Keys.DB(s.client.DB).GainsByPrefetch()
+	return s.link == nil && s.last != nil && s.last.Flags.Has(command.UsesKeys) && state.Keys.DB(s.client.DB).GainsByPrefetch()
 }
 
 // prefetch looks ahead in a pipeline, and returns how many bytes it has covered. It takes

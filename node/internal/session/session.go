@@ -8,6 +8,7 @@ import (
 	"github.com/grapevine-pubsub/grapevine/internal/budget"
 	"github.com/grapevine-pubsub/grapevine/node/internal/command"
 	"github.com/grapevine-pubsub/grapevine/node/internal/engine"
+	"github.com/grapevine-pubsub/grapevine/node/internal/sharedkeys"
 	"github.com/grapevine-pubsub/grapevine/resp"
 )
 
@@ -33,6 +34,7 @@ type Dispatcher struct {
 	engine *engine.Engine
 
 	// Guarded by the engine's lock.
+	shared    *sharedkeys.Keys // nil unless keys are shared
 	context   command.Context
 	args      [][]byte // scratch for the parser
 	argsAhead [][]byte // the same for prefetch
@@ -62,7 +64,8 @@ type Session struct {
 	// Guarded by the engine's lock.
 	last         *command.Spec
 	parked       *parkedCommand
-	scriptsEnded uint64 // as of the last turn
+	link         *sharedkeys.Link // nil until it has used shared keys
+	scriptsEnded uint64           // as of the last turn
 }
 
 // Open starts a session, and calls prepare under the lock unless that is nil. It returns
@@ -158,7 +161,7 @@ func (s *Session) turn(input []byte, first parsed) (result Result) {
 		state = e.AcquireOrBusy()
 		state.Budget().Shorten()
 	}
-	if state.Busy() && s.client.Parked() && s.client.Woken() { // its command goes on after the script
+	if state.Busy() && s.client.Parked() && s.client.Woken() && state.Sharing() == nil { // its command goes on after the script
 		e.Release()
 		state = e.Acquire()
 	}
@@ -167,6 +170,10 @@ func (s *Session) turn(input []byte, first parsed) (result Result) {
 	}
 	turn := state.BeginTurn(s.client, now)
 	result.Consumed, result.Next = s.runCommands(state, input, first)
+	if s.link.Gathering() {
+		s.awaitAnswers(state, nil)
+		result.Next = s.nextWhileParked(result.Next)
+	}
 	after := state.EndTurn(turn, result.Consumed)
 	s.checkInput(state, len(input)-result.Consumed, result.Next)
 	if s.client.Closing() {
@@ -195,7 +202,7 @@ func (s *Session) noteLoad(b *budget.Budget, next Next) {
 func (s *Session) runCommands(state *engine.State, input []byte, first parsed) (consumed int, next Next) {
 	d, client, b := s.dispatcher, s.client, state.Budget()
 	c, scratch := s.bindContext(), &d.args
-	if state.Busy() {
+	if state.Busy() && d.shared == nil {
 		scratch = new([][]byte) // the script's command has the shared one
 	}
 	s.limits = state.Settings().Parser
@@ -294,6 +301,10 @@ func (s *Session) pauseAnonymous(state *engine.State) bool {
 }
 
 func (s *Session) refuseInput(c *command.Context, err error) {
+	if s.link.Gathering() {
+		s.awaitAnswers(c.State, &parkedCommand{badInput: err})
+		return
+	}
 	s.client.Out.BeginReply(s.client.Replies != engine.RepliesOn)
 	c.Reply.Error("ERR " + err.Error())
 	s.client.Out.EndReply()
@@ -302,7 +313,7 @@ func (s *Session) refuseInput(c *command.Context, err error) {
 
 // checkInput applies the limits on input when the transport is about to read more.
 func (s *Session) checkInput(state *engine.State, unparsed int, next Next) {
-	state.SetInput(s.client, unparsed, s.parked.bytes(s.client))
+	state.SetInput(s.client, unparsed, s.parked.bytes(s.client)+s.link.Bytes())
 	switch {
 	case next != MoreInput || s.client.Closing():
 	case s.limits.Unauthenticated && unparsed > maxAnonymousInput:

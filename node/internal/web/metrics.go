@@ -32,6 +32,19 @@ func (c collector) Collect(out chan<- prometheus.Metric) {
 	}
 	m.emit(figures.Metric{Name: "build_info", Help: "Always 1, with the version as a label.", Value: 1, Label: "version", LabelValue: f.Server.Version})
 	m.peers(f.Mesh.Members[1:])
+	if f.SharedKeys != nil && f.SharedKeys.Leading { // one node, so that each voter has one series
+		m.voters(f.SharedKeys.Voters)
+	}
+}
+
+func (m emitter) voters(voters []figures.Voter) {
+	for _, v := range voters {
+		gauge := func(metric, help string, value float64) {
+			m.emit(figures.Metric{Name: metric, Help: help, Value: value, Label: "voter", LabelValue: v.Name})
+		}
+		gauge("voter_up", "1 while a voter answers the leader and votes.", oneIf(v.Votes()))
+		gauge("voter_lag_entries", "Committed entries that a voter lacks.", float64(v.Lag))
+	}
 }
 
 // peers labels by name, which outlives a restart. Of namesakes it shows one, a linked one if there is any.

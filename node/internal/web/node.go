@@ -19,6 +19,8 @@ type Node interface {
 	// Admits reports whether a password is right, and whether one is required.
 	Admits(password string) (admitted, required bool)
 
+	// CatchingUp reports whether the node is a voter on which the leader cannot count yet.
+	CatchingUp() bool
 	Figures() *figures.Figures
 	Details() Details
 

@@ -92,6 +92,7 @@ func (s *Server) routes() http.Handler {
 	all := http.NewServeMux()
 	all.Handle("GET /healthz", s.unlessStuck(ok))
 	all.Handle("GET /readyz", s.unlessStuck(s.whenReady(ok)))
+	all.Handle("GET /startupz", s.unlessStuck(s.whenReady(s.whenCaughtUp(ok))))
 	all.Handle("/subscribe", s.forBrowsers(s.guard(only(http.MethodGet, s.subscribe))))
 	all.Handle("/publish", s.forBrowsers(s.guard(s.whenReady(only(http.MethodPost, s.publish)))))
 	all.Handle("/", s.guard(private))
@@ -120,6 +121,16 @@ func (s *Server) whenReady(next http.Handler) http.Handler {
 			next.ServeHTTP(w, r)
 		} else {
 			http.Error(w, ErrUnavailable.Error(), http.StatusServiceUnavailable)
+		}
+	})
+}
+
+func (s *Server) whenCaughtUp(next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if s.node.CatchingUp() {
+			http.Error(w, "this voter has not caught up with the leader", http.StatusServiceUnavailable)
+		} else {
+			next.ServeHTTP(w, r)
 		}
 	})
 }

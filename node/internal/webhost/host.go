@@ -61,6 +61,14 @@ func (h *Host) MaxMessageBytes() int64 {
 	return int64(s.Settings().Parser.MaxBulk)
 }
 
+// CatchingUp implements web.Node.
+func (h *Host) CatchingUp() bool {
+	s := h.engine.AcquireOrBusy()
+	defer h.engine.Release()
+	keys := s.SharedKeysFigures()
+	return keys != nil && keys.CatchingUp(s.Settings().Name)
+}
+
 // Figures implements web.Node.
 func (h *Host) Figures() (f *figures.Figures) {
 	h.engine.DoOrBusy(func(s *engine.State) { f = s.Figures() })

@@ -31,3 +31,9 @@ def succeed_on_third_try(self):
     if self.request.retries < 2:
         raise self.retry(countdown=0.1)
     return self.request.retries
+
+
+@app.task
+def record(number):
+    app.backend.client.rpush("done", number)
+    return number

@@ -15,6 +15,12 @@ def message(number):
     return {"type": "chat.message", "number": number, "bytes": b"\x00\xff\r\n"}
 
 
+def blocked_clients():
+    """Asks on a new connection, since INFO counts one node's clients and a balancer may offer several nodes."""
+    with Redis.from_url(URL) as client:
+        return client.info()["blocked_clients"]
+
+
 class EitherLayer:
     """Three instances of a layer stand for three processes."""
 
@@ -61,7 +67,7 @@ class CoreLayer(EitherLayer, unittest.IsolatedAsyncioTestCase):
 
     async def test_waiting_receiver_is_woken(self):
         receiving = asyncio.create_task(self.expect(self.first, "work", 1))
-        await asyncio.to_thread(eventually, "a blocked client", lambda: redis.info()["blocked_clients"])
+        await asyncio.to_thread(eventually, "a blocked client", blocked_clients)
         await self.sender.send("work", message(1))
         await receiving
 

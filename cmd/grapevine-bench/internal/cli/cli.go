@@ -14,15 +14,16 @@ import (
 )
 
 type commands struct {
-	Compare compareCommand `cmd:"" help:"Start clusters of Grapevine, NATS and Redis on loopback, and compare them."`
-	Run     runCommand     `cmd:"" help:"Measure servers that are already running."`
-	Scale   scaleCommand   `cmd:"" help:"Measure Grapevine at the usual size and at ten times it."`
-	Soak    soakCommand    `cmd:"" help:"Watch Grapevine's memory and goroutines under steady traffic and churn."`
-	Costs   costsCommand   `cmd:"" help:"Measure the cost of encryption, and keys beside one Redis."`
-	Keys    keysCommand    `cmd:"" help:"Compare pipelined commands on keys, and their memory, with one Redis."`
-	Stalls  stallsCommand  `cmd:"" help:"Check that no input keeps a node from its other clients or breaks a link."`
-	Memory  memoryCommand  `cmd:"" help:"Check that no input takes more of a node's memory than it should."`
-	Chart   chartCommand   `cmd:"" help:"Draw the JSON of compare as an SVG bar chart."`
+	Compare    compareCommand    `cmd:"" help:"Start clusters of Grapevine, NATS and Redis on loopback, and compare them."`
+	Run        runCommand        `cmd:"" help:"Measure servers that are already running."`
+	Scale      scaleCommand      `cmd:"" help:"Measure Grapevine at the usual size and at ten times it."`
+	Soak       soakCommand       `cmd:"" help:"Watch Grapevine's memory and goroutines under steady traffic and churn."`
+	Costs      costsCommand      `cmd:"" help:"Measure the cost of encryption, and keys beside one Redis."`
+	Keys       keysCommand       `cmd:"" help:"Compare pipelined commands on keys, and their memory, with one Redis."`
+	Replicated replicatedCommand `cmd:"" help:"Compare replicated writes with JetStream and Redis, and replace a voter under load."`
+	Stalls     stallsCommand     `cmd:"" help:"Check that no input keeps a node from its other clients or breaks a link."`
+	Memory     memoryCommand     `cmd:"" help:"Check that no input takes more of a node's memory than it should."`
+	Chart      chartCommand      `cmd:"" help:"Draw the JSON of compare as an SVG bar chart."`
 }
 
 // console is where results and progress go.

@@ -23,9 +23,12 @@ func grapevineArguments(nodes []ports, number int) []string {
 	}
 	return []string{
 		"--port", nodes[number].client, "--gossip-port", nodes[number].peer,
-		"--name", fmt.Sprintf("bench-%d", number+1), "--join", strings.Join(join, ","),
+		"--name", NodeName(number), "--join", strings.Join(join, ","),
 	}
 }
+
+// NodeName returns the name of the node with this number, counting from 0.
+func NodeName(number int) string { return fmt.Sprintf("bench-%d", number+1) }
 
 func grapevineLinked(ctx context.Context, node ports, peers int) error {
 	links, err := info(ctx, node, "mesh", "mesh_links")

@@ -20,12 +20,16 @@ func NATS() Program {
 // natsArguments names only earlier nodes as routes: a pair that dials both
 // ways closes one of the routes, with whatever was on it.
 func natsArguments(nodes []ports, number int) []string {
+	return natsArgumentsWithRoutes(nodes[number], nodes[:number])
+}
+
+func natsArgumentsWithRoutes(own ports, peers []ports) []string {
 	arguments := []string{
-		"--addr", loopback, "--port", nodes[number].client, "--http_port", nodes[number].http,
-		"--cluster_name", "bench", "--cluster", "nats://" + address(nodes[number].peer),
+		"--addr", loopback, "--port", own.client, "--http_port", own.http,
+		"--cluster_name", "bench", "--cluster", "nats://" + address(own.peer),
 	}
 	var routes []string
-	for _, node := range nodes[:number] {
+	for _, node := range peers {
 		routes = append(routes, "nats://"+address(node.peer))
 	}
 	if len(routes) > 0 {

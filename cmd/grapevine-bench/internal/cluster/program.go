@@ -13,6 +13,8 @@ import (
 	"github.com/grapevine-pubsub/grapevine/cmd/grapevine-bench/internal/wire"
 )
 
+const configurationFile = "server.conf"
+
 // Program is a server, and the way to make a cluster of it.
 type Program struct {
 	// System is its name in reports.
@@ -24,6 +26,8 @@ type Program struct {
 	Environment
 
 	protocol wire.Protocol
+	// configuration, if set, is written to configurationFile in each node's folder.
+	configuration string
 	// clientTLS, if set, sends the load to the nodes' TLS ports.
 	clientTLS *tls.Config
 	arguments func(nodes []ports, number int) []string

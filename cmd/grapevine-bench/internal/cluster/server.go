@@ -32,6 +32,11 @@ func (c *Cluster) launch(number int) error {
 	if err := os.Mkdir(dir, 0o700); err != nil {
 		return err
 	}
+	if program.configuration != "" {
+		if err := os.WriteFile(filepath.Join(dir, configurationFile), []byte(program.configuration), 0o600); err != nil {
+			return err
+		}
+	}
 	log, err := os.Create(filepath.Join(dir, "log"))
 	if err != nil {
 		return err

@@ -158,7 +158,7 @@ func (t Table) markdown() string {
 	return table(grid[0], grid[1:])
 }
 
-// Study is the result of scale, soak, costs or keys. Its JSON form is the program's.
+// Study is the result of scale, soak, costs, keys or replicated. Its JSON form is the program's.
 type Study struct {
 	Setup
 	Tables []Table `json:"tables"`

@@ -12,7 +12,7 @@ func Commands() []command.Spec {
 	const greets = command.Fast | command.NoAuth | command.NoScript | command.WhileBusy
 	const always = greets | command.WhileSubscribed | command.Unqueued | command.EndsMulti
 	return command.InGroup(command.Connection, []command.Spec{
-		command.Define("hello", hello, -1, greets, command.NoKeys, "[protover [AUTH username password] [SETNAME name]]", "Chooses RESP2 or RESP3 and describes the server."),
+		command.Define("hello", hello, -1, greets|command.ShapesCommands, command.NoKeys, "[protover [AUTH username password] [SETNAME name]]", "Chooses RESP2 or RESP3 and describes the server."),
 		command.Define("auth", auth, -2, greets, command.NoKeys, "[username] password", "Gives the password. The only user is \"default\"."),
 		command.Define("ping", ping, -1, command.Fast|command.WhileSubscribed, command.NoKeys, "[message]", "Answers PONG, or the message."),
 		command.Define("echo", echo, 2, command.Fast, command.NoKeys, "message", "Answers with the message."),

@@ -6,8 +6,8 @@ import (
 )
 
 var trackingCommands = []command.Spec{
-	command.Define("client|tracking", clientTracking, -3, 0, command.NoKeys, "ON|OFF [OPTIN|OPTOUT] [NOLOOP]", "Sends a RESP3 client an invalidation when a key that it has read changes."),
-	command.Define("client|caching", clientCaching, 3, 0, command.NoKeys, "YES|NO", "Opts the next command in to tracking, or out of it."),
+	command.Define("client|tracking", clientTracking, -3, command.ShapesCommands, command.NoKeys, "ON|OFF [OPTIN|OPTOUT] [NOLOOP]", "Sends a RESP3 client an invalidation when a key that it has read changes."),
+	command.Define("client|caching", clientCaching, 3, command.ShapesCommands, command.NoKeys, "YES|NO", "Opts the next command in to tracking, or out of it."),
 }
 
 func clientTracking(c *command.Context) {

@@ -8,7 +8,7 @@ import (
 )
 
 var connectionCommands = []command.Spec{
-	command.Define("select", selectDB, 2, fast, command.NoKeys, "index", "Chooses the database that this connection works in."),
+	command.Define("select", selectDB, 2, fast|command.ShapesCommands, command.NoKeys, "index", "Chooses the database that this connection works in."),
 }
 
 var databaseCommands = []command.Spec{

@@ -51,6 +51,9 @@ func keys(c *command.Context) {
 	replyNames(c, names)
 }
 
+// cursorBits is the room for a position below the tag of a cursor.
+const cursorBits = 32
+
 // parseCursor reads a cursor as C's strtoul would: it may be empty or have a sign.
 func parseCursor(c *command.Context, arg []byte) (uint64, bool) {
 	if len(arg) == 0 {
@@ -63,6 +66,12 @@ func parseCursor(c *command.Context, arg []byte) (uint64, bool) {
 	cursor, err := strconv.ParseUint(string(digits), 10, 64)
 	if negative {
 		cursor = -cursor
+	}
+	// Another leader may keep the keys in another order, so its scan starts again.
+	if tag := uint64(c.Store.CursorTag); tag != 0 && cursor>>cursorBits == tag {
+		cursor -= tag << cursorBits
+	} else if tag != 0 {
+		cursor = 0
 	}
 	return cursor, err == nil || c.Fail("ERR invalid cursor")
 }
@@ -99,6 +108,9 @@ func parseScanOptions(c *command.Context, args [][]byte, ofKeys bool) (o scanOpt
 }
 
 func replyPage(c *command.Context, cursor uint64, texts []string) {
+	if cursor != 0 {
+		cursor |= uint64(c.Store.CursorTag) << cursorBits
+	}
 	c.Reply.Array(2)
 	c.Reply.Bulk(c.Decimal(int64(cursor)))
 	replyNames(c, texts)

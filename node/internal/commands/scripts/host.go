@@ -75,6 +75,8 @@ func (h *host) refusal(spec *command.Spec, args [][]byte) string {
 		return "ERR Wrong number of args calling Redis command from script"
 	case spec.Flags.Has(command.NoScript):
 		return "ERR This Redis command is not allowed from script"
+	case state.Settings().RefuseKeys && spec.TouchesKeys():
+		return command.ErrKeysOff
 	case spec.Flags.Has(command.Write|command.Publishes|command.Caches) && h.flags.Has(script.NoWrites):
 		return "ERR Write commands are not allowed from read-only scripts."
 	case spec.Flags.Has(command.Write) && state.WriteRefusal() != nil:
@@ -103,5 +105,5 @@ var logLevels = [...]zapcore.Level{
 }
 
 func (h *host) Log(level script.LogLevel, text string) {
-	h.c.State.ScriptLogger().Log(logLevels[level], "a script says", zap.String("text", text))
+	h.c.State.SampledLogger().Log(logLevels[level], "a script says", zap.String("text", text))
 }

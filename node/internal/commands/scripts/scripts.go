@@ -24,7 +24,7 @@ func Commands() []command.Spec {
 	s, keys := new(scripts), command.Keys{Find: command.CountedAt(2), Optional: true}
 	eval := command.Define("eval", s.runner(s.bySource, 0), -3, runs, keys, "script"+rest, "Runs a Lua script with nothing in between; its messages travel as one.")
 	eval.DeclaresNoWrites = func(args [][]byte) bool { return script.FlagsOf(args[1]).Has(script.NoWrites) }
-	evalSHA := command.Define("evalsha", s.runner(s.byDigest, 0), -3, runs, keys, "sha1"+rest, "Runs a script from this node's cache.")
+	evalSHA := command.Define("evalsha", s.runner(s.byDigest, 0), -3, runs, keys, "sha1"+rest, "Runs a script from the cache.")
 	evalSHA.DeclaresNoWrites = func(args [][]byte) bool {
 		found := s.cache.Find(args[1])
 		return found != nil && found.Flags.Has(script.NoWrites)
@@ -33,10 +33,10 @@ func Commands() []command.Spec {
 		eval, evalSHA,
 		command.Define("eval_ro", s.runner(s.bySource, script.NoWrites), -3, runs|command.ReadOnly, keys, "script"+rest, "Like EVAL, for a script that may not write."),
 		command.Define("evalsha_ro", s.runner(s.byDigest, script.NoWrites), -3, runs|command.ReadOnly, keys, "sha1"+rest, "Like EVALSHA, for a script that may not write."),
-		command.Define("script", nil, -2, manages, command.NoKeys, "", "Manages the scripts of this node."),
-		command.Define("script|load", s.load, 3, 0, command.NoKeys, "script", "Puts a script in the cache, and returns its SHA-1."),
-		command.Define("script|exists", s.exists, -3, 0, command.NoKeys, "sha1 [sha1 ...]", "Tells which scripts are in the cache."),
-		command.Define("script|flush", s.flush, -2, 0, command.NoKeys, "[ASYNC|SYNC]", "Empties the cache."),
+		command.Define("script", nil, -2, manages, command.NoKeys, "", "Manages the cache of scripts."),
+		command.Define("script|load", s.load, 3, command.OnLeader, command.NoKeys, "script", "Puts a script in the cache, and returns its SHA-1."),
+		command.Define("script|exists", s.exists, -3, command.OnLeader, command.NoKeys, "sha1 [sha1 ...]", "Tells which scripts are in the cache."),
+		command.Define("script|flush", s.flush, -2, command.OnLeader, command.NoKeys, "[ASYNC|SYNC]", "Empties the cache."),
 		command.Define("script|kill", kill, 2, command.WhileBusy, command.NoKeys, "", "Stops a script that is past busy-reply-threshold, unless it has written."),
 		command.Define("script|debug", debug, 3, 0, command.NoKeys, "YES|SYNC|NO", "Accepts only NO: there is no debugger."),
 		command.Define("function", refuseFunctions, -2, 0, command.NoKeys, "subcommand", refused),
@@ -50,6 +50,13 @@ type finder func(c *command.Context, arg []byte) *script.Script
 
 func (s *scripts) byDigest(c *command.Context, digest []byte) *script.Script {
 	found := s.cache.Find(digest)
+	if sharing := c.State.Sharing(); sharing != nil { // the cache then only saves compiling
+		if source := sharing.Scripts().Source(digest); source == nil {
+			found = nil
+		} else if found == nil {
+			return s.compile(c, source)
+		}
+	}
 	if found == nil {
 		c.Fail("NOSCRIPT No matching script. Please use EVAL.")
 	}
@@ -57,6 +64,14 @@ func (s *scripts) byDigest(c *command.Context, digest []byte) *script.Script {
 }
 
 func (s *scripts) bySource(c *command.Context, source []byte) *script.Script {
+	found := s.compile(c, source)
+	if sharing := c.State.Sharing(); sharing != nil && found != nil {
+		sharing.Scripts().Keep(found.Digest[:], source, false)
+	}
+	return found
+}
+
+func (s *scripts) compile(c *command.Context, source []byte) *script.Script {
 	digest := script.DigestOf(source)
 	if found := s.cache.Find(digest[:]); found != nil {
 		return found
@@ -114,9 +129,12 @@ func admits(c *command.Context, declared, ofCommand script.Flags) bool {
 }
 
 func (s *scripts) load(c *command.Context) {
-	if found := s.bySource(c, c.Args[2]); found != nil {
+	if found := s.compile(c, c.Args[2]); found != nil {
 		s.cache.Add(found, true)
 		s.reportCache(c)
+		if sharing := c.State.Sharing(); sharing != nil {
+			sharing.Scripts().Keep(found.Digest[:], c.Args[2], true)
+		}
 		c.Reply.Bulk(found.Digest[:])
 	}
 }
@@ -124,7 +142,11 @@ func (s *scripts) load(c *command.Context) {
 func (s *scripts) exists(c *command.Context) {
 	c.Reply.Array(len(c.Args) - 2)
 	for _, digest := range c.Args[2:] {
-		c.Reply.Flag(s.cache.Find(digest) != nil)
+		if sharing := c.State.Sharing(); sharing != nil {
+			c.Reply.Flag(sharing.Scripts().Source(digest) != nil)
+		} else {
+			c.Reply.Flag(s.cache.Find(digest) != nil)
+		}
 	}
 }
 
@@ -135,10 +157,17 @@ func (s *scripts) flush(c *command.Context) {
 	}
 	s.cache = script.Cache{}
 	s.reportCache(c)
+	if sharing := c.State.Sharing(); sharing != nil {
+		sharing.Scripts().Clear()
+	}
 	c.Reply.OK()
 }
 
 func kill(c *command.Context) {
+	if sharing := c.State.Sharing(); sharing != nil && !c.Nested() {
+		c.Await(sharing.KillScript(), func(c *command.Context) { c.Reply.OK() })
+		return
+	}
 	if err := c.State.KillScript(); err != nil {
 		c.Fail(err.Error())
 		return

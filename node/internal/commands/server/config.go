@@ -12,8 +12,8 @@ import (
 
 var configCommands = []command.Spec{
 	command.Define("config", nil, -2, command.NoScript, command.NoKeys, "", "Reads and changes the settings of this node."),
-	command.Define("config|get", configGet, -3, command.Admin, command.NoKeys, "pattern [pattern ...]", "Returns the settings whose names match."),
-	command.Define("config|set", configSet, -4, command.Admin, command.NoKeys, "name value [name value ...]", "Changes settings until the node stops: all that are given, or none."),
+	command.Define("config|get", configGet, -3, command.Admin|command.OnLeader, command.NoKeys, "pattern [pattern ...]", "Returns the settings whose names match."),
+	command.Define("config|set", configSet, -4, command.Admin|command.OnLeader, command.NoKeys, "name value [name value ...]", "Changes settings until the node stops: all that are given, or none."),
 	command.Define("config|resetstat", configResetStat, 2, command.Admin, command.NoKeys, "", "Clears the counters of INFO stats."),
 }
 

@@ -2,24 +2,30 @@ package server
 
 import (
 	"github.com/grapevine-pubsub/grapevine/node/internal/command"
-	"github.com/grapevine-pubsub/grapevine/node/internal/engine"
 	"github.com/grapevine-pubsub/grapevine/node/internal/persist"
 )
 
 var persistenceCommands = []command.Spec{
-	command.Define("save", save, 1, command.NoScript|command.Admin|command.NoMulti, command.NoKeys, "", "Writes a snapshot and answers when it is on disk; other clients go on."),
-	command.Define("bgsave", bgsave, -1, command.NoScript|command.Admin, command.NoKeys, "[SCHEDULE]", "Starts to write a snapshot."),
+	command.Define("save", caughtUp(save), 1, command.NoScript|command.Admin|command.NoMulti, command.NoKeys, "", "Writes a snapshot and answers when it is on disk; other clients go on."),
+	command.Define("bgsave", caughtUp(bgsave), -1, command.NoScript|command.Admin, command.NoKeys, "[SCHEDULE]", "Starts to write a snapshot."),
 	command.Define("bgrewriteaof", bgrewriteaof, 1, command.NoScript|command.Admin, command.NoKeys, "", "Starts to rewrite the append-only log."),
 	command.Define("lastsave", lastsave, 1, command.Fast, command.NoKeys, "", "Returns the Unix time of the last snapshot."),
 }
 
-func save(c *command.Context) {
-	var err error
-	c.Park(command.Wait{
-		For:  engine.Received(c.State, c.State.Disk().SaveLocked(), &err),
-		Then: func(c *command.Context) { statusOrError(c, "OK", err) },
-	})
+// caughtUp makes a snapshot of shared keys wait until this voter has what was acknowledged before.
+func caughtUp(save command.Handler) command.Handler {
+	return func(c *command.Context) {
+		if sharing := c.State.Sharing(); sharing != nil && !c.Nested() {
+			c.Await(sharing.CatchUp(), save)
+		} else {
+			save(c)
+		}
+	}
 }
+
+func save(c *command.Context) { c.Await(c.State.Disk().SaveLocked(), replyOK) }
+
+func replyOK(c *command.Context) { c.Reply.OK() }
 
 func bgsave(c *command.Context) {
 	timing := jobTiming(c)
@@ -35,6 +41,10 @@ func bgsave(c *command.Context) {
 }
 
 func bgrewriteaof(c *command.Context) {
+	if c.State.Sharing() != nil {
+		c.Fail("ERR shared keys have a log of their own, which is compacted by itself; for a backup, use BGSAVE on a voter")
+		return
+	}
 	status, err := c.State.Disk().RewriteLocked(jobTiming(c))
 	statusOrError(c, status, err)
 }

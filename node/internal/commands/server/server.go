@@ -12,11 +12,11 @@ import (
 // Commands lists the commands on the node and its cluster.
 func Commands() []command.Spec {
 	return command.InGroup(command.Server, []command.Spec{
-		command.Define("info", info, -1, 0, command.NoKeys, "[section ...]", "Reports on this node."),
+		command.Define("info", info, -1, command.OnLeader, command.NoKeys, "[section ...]", "Reports on this node."),
 		command.Define("role", role, 1, command.Fast|command.NoScript, command.NoKeys, "", "Answers that this node is a master without replicas."),
 		command.Define("time", serverTime, 1, command.Fast, command.NoKeys, "", "Returns this node's clock in seconds and microseconds."),
 		command.Define("cluster", cluster, -2, 0, command.NoKeys, "subcommand", "Is refused as by a standalone Redis; connect in standalone mode."),
-	}, meshCommands, configCommands, memoryCommands, persistenceCommands, introspectionCommands)
+	}, meshCommands, sharedKeysCommands, configCommands, memoryCommands, persistenceCommands, introspectionCommands)
 }
 
 func info(c *command.Context) {

@@ -152,9 +152,16 @@ func (f *follower) park(c *command.Context, o *readOptions) {
 	for i := range f.sources {
 		f.sources[i].stream = nil // which could be deleted during the wait
 	}
-	wait := command.Wait{For: engine.KeyChange(keyspace.TypeStream, o.keys...), Timeout: o.timeout, Then: f.resume, Holds: sourceBytes * len(f.sources)}
+	wait := command.Wait{For: engine.KeyChange(keyspace.TypeStream, o.keys...), Timeout: o.timeout, Then: f.resume, Holds: sourceBytes * len(f.sources), Restate: f.restate}
 	if !c.Park(wait) {
 		c.Reply.NullArray()
+	}
+}
+
+// restate spells out the IDs, which end the arguments.
+func (f *follower) restate(args [][]byte) {
+	for i, from := range f.sources {
+		args[len(args)-len(f.sources)+i] = from.after.Append(nil)
 	}
 }
 

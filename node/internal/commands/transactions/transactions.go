@@ -13,7 +13,7 @@ func Commands() []command.Spec {
 		command.Define("multi", begin, 1, control, command.NoKeys, "", "Starts to queue commands."),
 		command.Define("exec", exec, 1, command.Unqueued|command.EndsMulti|command.RunsQueue|command.NoScript, command.NoKeys, "", "Runs the queued commands with nothing in between; their messages travel as one."),
 		command.Define("discard", discard, 1, control|command.EndsMulti, command.NoKeys, "", "Drops the queued commands."),
-		command.Define("watch", watch, -2, control, command.AllKeys, "key [key ...]", "Makes the next EXEC fail if one of these keys changes first."),
+		command.Define("watch", watch, -2, control|command.OnLeader, command.AllKeys, "key [key ...]", "Makes the next EXEC fail if one of these keys changes first."),
 		command.Define("unwatch", unwatch, 1, control&^command.Unqueued, command.NoKeys, "", "Forgets the watched keys."),
 	})
 }
@@ -83,6 +83,6 @@ func watch(c *command.Context) {
 }
 
 func unwatch(c *command.Context) {
-	c.State.Watches.Unwatch(&c.Client.Watcher)
+	c.State.Unwatch(c.Client)
 	c.Reply.OK()
 }

@@ -40,6 +40,17 @@ function showRates(status, now) {
   previous = { status, now };
 }
 
+// showVoters returns what is wrong with the shared keys, if anything.
+function showVoters(status) {
+  document.getElementById("shared-keys").hidden = !status.voters;
+  if (!status.voters) return "";
+  const summary = status.keys_majority ? `${status.keys_leader} leads in term ${status.keys_term}` : "No majority";
+  document.getElementById("leader").textContent = [summary, `this node: ${status.keys_role}`, status.keys_problem].filter(Boolean).join(" · ");
+  fill("voters", status.voters.map((v) => [cell(v.name, "text"), cell(v.state, v.state), v.state === "unknown" ? cell("–", "number") : count(v.lag)]));
+  if (!status.keys_majority) return "The shared keys have no majority: commands on keys fail.";
+  return status.keys_problem && "The shared keys need attention.";
+}
+
 function show(status) {
   document.title = `${status.name} · Grapevine`;
   document.getElementById("identity").textContent =
@@ -56,6 +67,8 @@ function show(status) {
   fill("events", (status.events ?? []).map((e) => [
     new Date(e.time).toLocaleTimeString(), cell(e.reason ? `${e.event} (${e.reason})` : e.event, e.event), cell(e.node, "text"),
   ]), "None so far.");
+  const keysTrouble = showVoters(status);
+  if (keysTrouble) return keysTrouble;
   if (status.writes_refused) return "The disk is failing: writes are refused.";
   return status.publishers_held ? "Publishers are waiting for a slow peer or disk." : "";
 }

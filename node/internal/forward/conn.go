@@ -1,0 +1,106 @@
+package forward
+
+import "time"
+
+// Conn is a client's connection to whichever node leads.
+type Conn struct {
+	origin *origin
+	client Client
+	id     uint64
+	epoch  Epoch // the last in which it sent a batch
+	closed bool
+
+	flight     flight
+	prev, next *Conn // among those with a batch in flight
+}
+
+// flight is a batch that has not ended.
+type flight struct {
+	Batch
+	number    uint64 // 0 if there is none
+	submitted time.Duration
+	began     time.Duration // by Transport.Now, if it is blocking
+
+	sent        bool // in this epoch
+	charged     int  // to the window
+	interrupted bool
+	// doubtful means that it may have run in an earlier epoch. If so, that was in an entry after position since.
+	doubtful bool
+	since    uint64
+}
+
+func (b *Batch) size() int { return len(b.State) + len(b.Commands) + overhead }
+
+// Connect returns a connection for a client. It costs the leader nothing until its first batch.
+func (n *Node) Connect(client Client) *Conn {
+	n.origin.lastConn++
+	return &Conn{origin: &n.origin, client: client, id: n.origin.lastConn}
+}
+
+// Submit copies a batch and sends it. The one before must have ended, and the Conn must be open.
+func (c *Conn) Submit(batch Batch) {
+	if c.flight.number != 0 || c.closed {
+		panic("forward: Submit on a connection that is closed or has a batch in flight")
+	}
+	o, n := c.origin, c.origin.node
+	o.lastNumber++
+	c.flight = flight{number: o.lastNumber, submitted: n.awake}
+	if n.due = true; len(batch.State)+len(batch.Commands) > MaxBatch {
+		o.endSoon(c, Unknown)
+		return
+	}
+	split := len(batch.State)
+	copied := append(append(make([]byte, 0, split+len(batch.Commands)), batch.State...), batch.Commands...)
+	batch.State, batch.Commands = copied[:split], copied[split:]
+	if c.flight.Batch = batch; batch.Blocking {
+		c.flight.began = n.transport.Now()
+	}
+	o.link(c)
+}
+
+// Interrupt withdraws the blocking batch in flight, if there is one. It ends as Interrupted unless it was served first.
+func (c *Conn) Interrupt() {
+	o, b := c.origin, &c.flight
+	if !b.Blocking || b.interrupted {
+		return
+	}
+	if b.interrupted = true; b.sent {
+		o.stream.send(frameInterrupt, nil, c.id, b.number)
+	} else if !b.doubtful {
+		o.unlink(c)
+		o.endSoon(c, Interrupted)
+	}
+}
+
+// Close interrupts a blocking batch, lets any other run to its end, and then has the leader close the Session.
+func (c *Conn) Close() {
+	if c.closed {
+		return
+	}
+	if c.closed = true; c.flight.number == 0 {
+		c.release()
+	} else {
+		c.Interrupt()
+	}
+}
+
+func (c *Conn) release() {
+	if o := c.origin; o.stream != nil && c.epoch == o.epoch {
+		o.conns.Delete(c.id)
+		o.stream.send(frameClose, nil, c.id)
+	}
+}
+
+// finish ends a batch that is no longer in the origin's list.
+func (c *Conn) finish(result Result) {
+	switch counts := &c.origin.counts; result.Outcome {
+	case ClusterDown:
+		counts.ClusterDown++
+	case Unknown:
+		counts.Unknown++
+	}
+	if c.flight = (flight{}); c.closed {
+		c.release()
+	}
+	c.client.Done(result)
+}

@@ -1,0 +1,35 @@
+package session
+
+import (
+	"github.com/grapevine-pubsub/grapevine/node/internal/command"
+	"github.com/grapevine-pubsub/grapevine/node/internal/engine"
+	"github.com/grapevine-pubsub/grapevine/node/internal/sharedkeys"
+)
+
+// Share sends the commands on keys to the leader. It must come before the first session.
+func (d *Dispatcher) Share(keys *sharedkeys.Keys) {
+	d.engine.Do(func(*engine.State) { d.shared = keys })
+}
+
+// gather adds a command to the batch for the leader. MULTI and what it queues take effect here at once, so that
+// a pipeline of transactions is one batch, and only their replies wait in it.
+func (s *Session) gather(c *command.Context, spec *command.Spec, step sharedkeys.Step, muted bool) {
+	if s.link == nil {
+		s.link = s.dispatcher.shared.Link(s.client)
+	}
+	c.Reply.SetMuted(true)
+	if step == sharedkeys.Queue {
+		enqueue(c, spec)
+	} else if c.State.Counters.Commands++; step == sharedkeys.Begin {
+		spec.Run(c)
+	}
+	s.link.Add(step, spec, c.Args, muted)
+}
+
+// awaitAnswers sends the batch and parks the client until it is answered. Next, unless nil, is dispatched then.
+func (s *Session) awaitAnswers(state *engine.State, next *parkedCommand) {
+	state.Park(s.client, s.link.Send(), 0)
+	if s.parked = nil; next != nil {
+		s.retain(next)
+	}
+}
