@@ -40,7 +40,22 @@ func appendLine(b []byte, marker byte, text string) []byte {
 func AppendInt(b []byte, n int64) []byte { return redcon.AppendInt(b, n) }
 
 // AppendBulk appends a binary-safe string.
-func AppendBulk(b, value []byte) []byte { return redcon.AppendBulk(b, value) }
+func AppendBulk(b, value []byte) []byte {
+	// Every delivery comes through here, and redcon spells a length with a general routine.
+	switch n := uint(len(value)); {
+	case n < 10:
+		b = append(b, '$', digit(n), '\r', '\n')
+	case n < 100:
+		b = append(b, '$', digit(n/10), digit(n%10), '\r', '\n')
+	case n < 1000:
+		b = append(b, '$', digit(n/100), digit(n/10%10), digit(n%10), '\r', '\n')
+	default:
+		return redcon.AppendBulk(b, value)
+	}
+	return append(append(b, value...), '\r', '\n')
+}
+
+func digit(n uint) byte { return '0' + byte(n) }
 
 // AppendBulkString appends a binary-safe string.
 func AppendBulkString(b []byte, value string) []byte { return redcon.AppendBulkString(b, value) }

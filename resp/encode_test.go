@@ -2,6 +2,8 @@ package resp
 
 import (
 	"math"
+	"strconv"
+	"strings"
 	"testing"
 )
 
@@ -48,6 +50,16 @@ func TestDoublesPrintAsInRedis72(t *testing.T) {
 	} {
 		if got := string(AppendDouble(nil, RESP3, f)); got != ","+want+"\r\n" {
 			t.Errorf("got %q, want %s", got, want)
+		}
+	}
+}
+
+func TestABulkOfAnyLengthHasItsHeader(t *testing.T) {
+	value := strings.Repeat("x", 1100)
+	for n := range len(value) {
+		want := "before$" + strconv.Itoa(n) + "\r\n" + value[:n] + "\r\n"
+		if got := AppendBulk([]byte("before"), []byte(value[:n])); string(got) != want {
+			t.Fatalf("got %.20q, want %.20q", got, want)
 		}
 	}
 }

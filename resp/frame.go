@@ -12,6 +12,44 @@ const (
 	maxBulkNoAuth = 16 << 10
 )
 
+// maxPlainDigits is the most digits that plainArray reads in a length.
+const maxPlainDigits = 5
+
+// plainArray splits a whole, well-formed array of up to nine strings, as nearly all commands are. It is
+// quicker than nextArray, since it keeps no state and makes no calls. The size is zero for anything else.
+func plainArray(buf []byte, args [][]byte, limits *Limits) (command [][]byte, size int) {
+	if len(buf) < 4 || buf[1]-'1' > 8 || !isLineEnd(buf[2:]) {
+		return nil, 0
+	}
+	count, rest := int(buf[1]-'0'), buf[4:]
+	if count > cap(args) || count > limits.MaxArgs {
+		return nil, 0
+	}
+	args = args[:count]
+	for i := range args {
+		if len(rest) < len("$1\r\nx\r\n") || rest[0] != '$' || rest[1]-'1' > 8 {
+			break
+		}
+		length, digits := int(rest[1]-'0'), 1
+		for ; digits < maxPlainDigits && rest[digits+1]-'0' <= 9; digits++ {
+			length = 10*length + int(rest[digits+1]-'0')
+		}
+		start := digits + len("$\r\n")
+		end := start + length
+		if end+2 > len(rest) || length > limits.MaxBulk || !isLineEnd(rest[start-2:]) || !isLineEnd(rest[end:]) {
+			break
+		}
+		if args[i], rest = rest[start:end], rest[end+2:]; i == count-1 {
+			return args, len(buf) - len(rest)
+		}
+	}
+	clear(args)
+	return nil, 0
+}
+
+// isLineEnd takes two bytes or more.
+func isLineEnd(b []byte) bool { return string(b[:2]) == "\r\n" }
+
 // nextArray checks an array of bulk strings. One that is there whole is split by
 // the check itself, since a second pass would double its cost. One that came in
 // pieces, of which the parser keeps no list, is split by redcon once it is whole:

@@ -56,6 +56,11 @@ func (p *Parser) Next(buf []byte, args [][]byte, limits *Limits) (command [][]by
 	case len(buf) == 0:
 		return args[:0], 0, nil
 	case buf[0] == '*':
+		if p.missing == 0 && p.searched == 0 && !limits.Unauthenticated {
+			if command, size = plainArray(buf, args[:0], limits); size > 0 {
+				return command, size, nil
+			}
+		}
 		command, size, err = p.nextArray(buf, args[:0], limits)
 	default:
 		command, size, err = p.nextInline(buf, args[:0], limits)

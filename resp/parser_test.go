@@ -32,7 +32,7 @@ func parseReads(limits Limits, reads ...string) (out outcome) {
 	for _, read := range reads {
 		buf = slices.Concat(buf, []byte(read))
 		for {
-			command, size, err := parser.Next(buf, nil, &limits)
+			command, size, err := parser.Next(buf, make([][]byte, 0, 4), &limits)
 			if fault, ok := errors.AsType[*ProtocolError](err); ok {
 				out.fault = fault.Error()
 				return out

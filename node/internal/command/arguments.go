@@ -79,6 +79,9 @@ func (c *Context) TimeoutMillis(arg []byte) (time.Duration, bool) {
 
 // TimeoutSeconds reads a timeout in seconds with a fraction, as the commands that wait for keys have it.
 func (c *Context) TimeoutSeconds(arg []byte) (time.Duration, bool) {
+	if seconds, whole := resp.ParseInt(arg); whole && 0 <= seconds && seconds <= math.MaxInt32 {
+		return c.timeout(1000 * seconds)
+	}
 	seconds, err := strconv.ParseFloat(string(arg), 64)
 	if err != nil || math.IsNaN(seconds) || bytes.ContainsRune(arg, '_') {
 		return 0, c.Fail("ERR timeout is not a float or out of range")

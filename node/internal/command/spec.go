@@ -37,7 +37,11 @@ type Spec struct {
 	Subcommands []*Spec
 	// Plain means that the name alone identifies it: it is no subcommand and has none.
 	Plain bool
+	upper string // the name as most clients send it
 }
+
+// IsNamed reports whether the name is the command's, in any letter case.
+func (s *Spec) IsNamed(name []byte) bool { return string(name) == s.upper || Is(name, s.Name) }
 
 // Define describes a command. InGroup must follow.
 func Define(name string, run Handler, arity int, flags Flags, keys Keys, syntax, summary string) Spec {

@@ -33,7 +33,7 @@ func (t *Table) add(spec *Spec) {
 	if t.byName[spec.Name] != nil || len(spec.Name) >= maxName {
 		panic("command: a repeated or overlong name: " + spec.Name)
 	}
-	spec.ID = multi.CommandID(len(t.byID))
+	spec.ID, spec.upper = multi.CommandID(len(t.byID)), strings.ToUpper(spec.Name)
 	t.byID, t.byName[spec.Name] = append(t.byID, spec), spec
 	if parent, _, isSub := strings.Cut(spec.Name, "|"); isSub {
 		if spec.Name != parent+"|help" {

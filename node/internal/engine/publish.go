@@ -40,7 +40,10 @@ func (s *State) deliver(msg *gossip.Message) int {
 
 // clusterPropagatePublish forwards a message to the nodes that have subscribers
 // for it, and returns the number of those subscribers.
-func (s *State) clusterPropagatePublish(msg *gossip.Message) int { return s.mesh.PublishLocked(*msg) }
+func (s *State) clusterPropagatePublish(msg *gossip.Message) int {
+	// A copy of the whole would stall the processor, by reading in wide words what was just written in narrow ones.
+	return s.mesh.PublishLocked(gossip.Message{Kind: msg.Kind, Channel: msg.Channel, Payload: msg.Payload})
+}
 
 // PublishersHeld reports whether whoever may publish should wait for a slow peer or disk.
 func (s *State) PublishersHeld() bool {

@@ -13,7 +13,7 @@ import (
 func (s *Session) dispatch(c *command.Context) {
 	state, client := c.State, s.client
 	spec, refusal := s.last, ""
-	if spec == nil || !spec.Plain || !command.Is(c.Args[0], spec.Name) {
+	if spec == nil || !spec.Plain || !spec.IsNamed(c.Args[0]) {
 		if spec, refusal = s.resolve(c); client.Closing() {
 			return
 		}
