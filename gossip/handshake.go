@@ -56,21 +56,23 @@ const (
 	toService purpose = "service"
 )
 
-// hello is what each side says about itself, the dialler first.
+// hello is what each side says about itself, the dialler first. It follows the preamble
+// and TLS, as a little-endian length of 2 bytes and that much JSON. For a link, the side
+// that leads then sends the generation in 8 bytes, and frames follow.
 type hello struct {
 	Cluster    string         `json:"cluster"`
 	Name       string         `json:"name"`
 	Boot       bootID         `json:"boot,string"`
 	Addr       netip.AddrPort `json:"addr"`
 	ClientPort uint16         `json:"client_port"`
-	Revision   int            `json:"revision,omitempty"`
+	Revision   int            `json:"revision,omitempty"` // absent in revision 0, as is Uptime
 	Uptime     time.Duration  `json:"uptime,omitempty"`
 	Services   []string       `json:"services,omitempty"`
 
 	Purpose  purpose `json:"purpose,omitempty"`
 	Target   bootID  `json:"target,string,omitempty"` // the boot that the stream is for
 	Replaces uint64  `json:"replaces,omitempty"`      // the last generation that the dialler had
-	Via      string  `json:"via,omitempty"`
+	Via      string  `json:"via,omitempty"`           // the name of the relay
 	Service  string  `json:"service,omitempty"`
 	Member   string  `json:"member,omitempty"` // the name that a service's stream is for
 
@@ -132,7 +134,8 @@ func (m *Mesh) answer(stream net.Conn, reason refusal) error {
 	return writeHello(stream, m.withIdentity(hello{Refusal: reason}))
 }
 
-// preamble goes in the clear, so that a mismatch can be named.
+// preamble is the magic byte, the version and whether there is a cluster key.
+// It goes in the clear, so that a mismatch can be named.
 func (m *Mesh) preamble() []byte {
 	if m.keys != nil {
 		return []byte{streamMagic, protocolVersion, 1}

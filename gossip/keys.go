@@ -17,7 +17,8 @@ import (
 
 const minKeyLength = 16
 
-// Each use of a cluster key gets a secret of its own.
+// Each use of a cluster key gets a secret of its own, by HKDF-SHA256 with one of these
+// labels: memberlist's AES-256 key, and the seed of an Ed25519 identity for mutual TLS 1.3.
 const (
 	gossipLabel = "grapevine gossip v1"
 	linkLabel   = "grapevine link v1"

@@ -17,6 +17,8 @@ const (
 	// TypeInterest has one Interest: part of the opening table, or a change to it.
 	TypeInterest Type = iota + 1
 	// TypeReady ends the table: resumes (0 or 1), position, age in nanoseconds.
+	// It asks for the records after position if it resumes, and otherwise for those
+	// younger than age, which is the sender's uptime, or 0 if it wants nothing yet.
 	TypeReady
 	// TypeSkip sets the receiver's position: seq, lost (0 or 1).
 	TypeSkip
