@@ -40,7 +40,15 @@ func (r *referenceTables) add(group string, cells ...string) {
 	r.rows[group] += "|\n"
 }
 
-func (r *referenceTables) check(t *testing.T, path string) {
+func (r *referenceTables) String() (text string) {
+	for _, group := range r.groups {
+		text += fmt.Sprintf("\n## %s\n\n| %s |\n|%s\n%s", group, strings.Join(r.columns, " | "), strings.Repeat("---|", len(r.columns)), r.rows[group])
+	}
+	return text
+}
+
+// checkReference compares, or with -update replaces, what follows the mark in a page.
+func checkReference(t *testing.T, path, generated string) {
 	t.Helper()
 	content, err := os.ReadFile(path)
 	if err != nil {
@@ -51,10 +59,7 @@ func (r *referenceTables) check(t *testing.T, path string) {
 	if !found {
 		t.Fatalf("%s lacks the line %q", path, referenceMark)
 	}
-	want := prose + referenceMark
-	for _, group := range r.groups {
-		want += fmt.Sprintf("\n## %s\n\n| %s |\n|%s\n%s", group, strings.Join(r.columns, " | "), strings.Repeat("---|", len(r.columns)), r.rows[group])
-	}
+	want := prose + referenceMark + generated
 	if *updateReference {
 		if err := os.WriteFile(path, []byte(want), 0o644); err != nil {
 			t.Fatal(err)
@@ -70,28 +75,80 @@ func TestCommandReference(t *testing.T) {
 		"bitmap": "Bits", "hyperloglog": "HyperLogLog",
 		"string": "Strings", "hash": "Hashes", "list": "Lists", "set": "Sets", "sorted-set": "Sorted sets", "stream": "Streams",
 	}
-	tables := newReferenceTables("Command", "What it does")
-	var add func(docs redistest.Frame)
-	add = func(docs redistest.Frame) {
-		for pair := range slices.Chunk(docs.Items, 2) {
-			usage, doc := strings.ToUpper(strings.ReplaceAll(pair[0].Text, "|", " ")), pair[1]
-			for _, argument := range doc.Field("arguments").Items {
-				if name := argument.Field("name").Text; argument.Field("flags").Null {
-					usage += " " + name
-				} else {
-					usage += " [" + name + "]"
-				}
+	// The others have Redis's syntax and meaning, so their names are enough.
+	ownCommands := []string{"HISTORY", "WAIT", "MESH"}
+
+	own := newReferenceTables("Command", "What it does")
+	var families []string
+	names := map[string][]string{}
+	for _, c := range documentedCommands(nodetest.Start(t).Dial().Do("COMMAND", "DOCS")) {
+		family, known := titles[c.group]
+		switch {
+		case !known:
+			t.Fatalf("the group of %s needs a title", c.name)
+		case slices.Contains(ownCommands, c.name):
+			forms := c.subcommands
+			if len(forms) == 0 {
+				forms = []documentedCommand{c}
 			}
-			title, known := titles[doc.Field("group").Text]
-			if !known {
-				t.Fatalf("the group of %s needs a title", usage)
+			for _, form := range forms {
+				own.add("Grapevine's own commands", "`"+form.name+form.arguments+"`", form.summary)
 			}
-			tables.add(title, "`"+usage+"`", doc.Field("summary").Text)
-			add(doc.Field("subcommands"))
+		case !strings.HasPrefix(c.summary, "Is refused"): // those stand among the departures
+			if !slices.Contains(families, family) {
+				families = append(families, family)
+			}
+			names[family] = append(names[family], c.listing())
 		}
 	}
-	add(nodetest.Start(t).Dial().Do("COMMAND", "DOCS"))
-	tables.check(t, "../docs/commands.md")
+	fromRedis := newReferenceTables("Family", "Commands, with subcommands in brackets")
+	for _, family := range families {
+		fromRedis.add("Commands from Redis", family, strings.Join(names[family], ", "))
+	}
+	checkReference(t, "../docs/commands.md", own.String()+fromRedis.String())
+}
+
+// documentedCommand is an entry of COMMAND DOCS.
+type documentedCommand struct {
+	name, group, summary string
+	arguments            string // each after a space
+	subcommands          []documentedCommand
+}
+
+// documentedCommands leaves out HELP, which every command with subcommands has.
+func documentedCommands(docs redistest.Frame) (commands []documentedCommand) {
+	for pair := range slices.Chunk(docs.Items, 2) {
+		doc := pair[1]
+		c := documentedCommand{
+			name:        strings.ToUpper(strings.ReplaceAll(pair[0].Text, "|", " ")),
+			group:       doc.Field("group").Text,
+			summary:     doc.Field("summary").Text,
+			subcommands: documentedCommands(doc.Field("subcommands")),
+		}
+		for _, argument := range doc.Field("arguments").Items {
+			if name := argument.Field("name").Text; argument.Field("flags").Null {
+				c.arguments += " " + name
+			} else {
+				c.arguments += " [" + name + "]"
+			}
+		}
+		if !strings.HasSuffix(c.name, " HELP") {
+			commands = append(commands, c)
+		}
+	}
+	return commands
+}
+
+// listing returns the command's name, and those of its subcommands in brackets.
+func (c documentedCommand) listing() string {
+	if len(c.subcommands) == 0 {
+		return "`" + c.name + "`"
+	}
+	var names []string
+	for _, sub := range c.subcommands {
+		names = append(names, "`"+strings.TrimPrefix(sub.name, c.name+" ")+"`")
+	}
+	return "`" + c.name + "` (" + strings.Join(names, ", ") + ")"
 }
 
 func TestSettingReference(t *testing.T) {
@@ -115,5 +172,5 @@ func TestSettingReference(t *testing.T) {
 		}
 		tables.add(s.Group, "`--"+s.Name+" "+s.Placeholder+"`", initial, live, help)
 	}
-	tables.check(t, "../docs/settings.md")
+	checkReference(t, "../docs/settings.md", tables.String())
 }
