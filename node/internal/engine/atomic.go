@@ -112,9 +112,8 @@ func (s *State) EndAtomic() {
 	if s.abandoned {
 		s.abandonBatch()
 	}
-	b := s.batch
-	s.batch, s.Keys.Keep = atomicBatch{}, keyspace.Keep{}
-	if !b.defers {
+	b := &s.batch
+	if s.Keys.Keep = (keyspace.Keep{}); !b.defers {
 		s.mesh.CommitLocked()
 	}
 	s.disk.EndLocked()
@@ -135,11 +134,12 @@ func (s *State) EndAtomic() {
 		}
 	}
 	if len(b.messages) > 0 {
-		s.awaitingDisk, s.awaitingBytes = append(s.awaitingDisk, b), s.awaitingBytes+b.bytes
+		s.awaitingDisk, s.awaitingBytes = append(s.awaitingDisk, *b), s.awaitingBytes+b.bytes
 		if b.from != nil {
 			b.from.unreleased++
 		}
 	}
+	s.batch = atomicBatch{}
 	s.noteDurable()
 }
 

@@ -16,7 +16,7 @@ func (s *State) KeysPublish() bool {
 }
 
 // keyChanged is the keyspace's one hook. It serves the log, WATCH, tracking, parked clients and notifications.
-func (s *State) keyChanged(change keyspace.Change) {
+func (s *State) keyChanged(change *keyspace.Change) {
 	if change.Effect != nil {
 		s.disk.AppendLocked(change.DB, change.Effect)
 		if s.sharing != nil {
@@ -25,14 +25,14 @@ func (s *State) keyChanged(change keyspace.Change) {
 	}
 	if s.settings.Persistence.AppendOnly && (change.Modified || change.Effect != nil) {
 		// The log is only ever durable up to the end of a batch, so any place inside this one will do.
-		s.recentWrites.add(&change, s.disk.AppendedLocked()+1)
+		s.recentWrites.add(change, s.disk.AppendedLocked()+1)
 	}
 	if change.Modified {
-		s.Watches.Changed(&change)
-		s.invalidateCaches(&change)
+		s.Watches.Changed(change)
+		s.invalidateCaches(change)
 	}
 	if change.Modified || change.EndsWaits {
-		s.keyWaiters.note(&change)
+		s.keyWaiters.note(change)
 	}
 	if events := s.settings.KeyspaceEvents; events.Has(change.Class) {
 		if events.Has(keyspace.KeyspaceChannel) {

@@ -19,7 +19,7 @@ const (
 	SwapDB
 )
 
-// Change is what the hook is given. Its slices live until the hook returns.
+// Change is what the hook is given. It and its slices live until the hook returns.
 type Change struct {
 	Kind Kind
 	// Modified is set where Redis would make a WATCH fail and invalidate cached
@@ -52,7 +52,10 @@ var Deleted = Event{Generic, "del"}
 
 // Announce tells the hook that a command has modified a key.
 func (db *DB) Announce(key []byte, event Event, effect [][]byte) {
-	db.store.announce(Change{DB: db.index, Key: key, Class: event.Class, Event: event.Name, Modified: true, Effect: effect})
+	// Every write comes through here, so the change is made in place.
+	c := &db.store.change
+	c.DB, c.Key, c.Class, c.Event, c.Modified, c.Effect = db.index, key, event.Class, event.Name, true, effect
+	db.store.callHook()
 }
 
 // Log gives the hook the effect of a command that read a key here, and modified one that may be in another database.
@@ -66,9 +69,15 @@ func (db *DB) announceUnmodified(key []byte, class Class, event string) {
 }
 
 func (s *Store) announce(change Change) {
+	s.change = change
+	s.callHook()
+}
+
+func (s *Store) callHook() {
 	if s.hook != nil && !s.loading {
-		s.hook(change)
+		s.hook(&s.change)
 	}
+	s.change = Change{}
 }
 
 func effectOf(name string, numbers ...int) [][]byte {

@@ -26,7 +26,7 @@ func TestPoliciesEvictTheirOwnKindOfKey(t *testing.T) {
 		"volatile-lru": {"idle-v"}, "volatile-lfu": {"rare-v"}, "volatile-random": {"idle-v", "rare-v", "soon-v"}, "volatile-ttl": {"soon-v"},
 	} {
 		evicted := map[string]int{}
-		store := New(func(c Change) {
+		store := New(func(c *Change) {
 			if c.Event == "evicted" {
 				evicted[string(c.Key[:6])]++
 			}

@@ -8,7 +8,7 @@ import (
 
 func TestBackgroundExpiryIsBoundedAndFollowsASwap(t *testing.T) {
 	var announced []string
-	store := New(func(c Change) {
+	store := New(func(c *Change) {
 		if c.Class == Expiries {
 			announced = append(announced, fmt.Sprintf("%d %s %s", c.DB, c.Event, c.Effect))
 		}
@@ -43,7 +43,7 @@ func TestBackgroundExpiryIsBoundedAndFollowsASwap(t *testing.T) {
 func TestHookSeesKeysAsTheyWereBeforeAFlushOrSwap(t *testing.T) {
 	var store *Store
 	var seen [][2]Presence
-	store = New(func(c Change) {
+	store = New(func(c *Change) {
 		if c.Kind != OneKey {
 			seen = append(seen, [2]Presence{store.DB(0).Presence(name(0)), store.DB(1).Presence(name(0))})
 		}

@@ -113,7 +113,7 @@ func TestSnapshotsHoldStillUnderWrites(t *testing.T) {
 }
 
 func TestRestore(t *testing.T) {
-	store := New(func(change Change) { t.Errorf("loading announced %v", change) })
+	store := New(func(change *Change) { t.Errorf("loading announced %v", change) })
 	store.SetLoading(true)
 	db, list := store.DB(3), new(List)
 	list.Push(Tail, []byte("a"))

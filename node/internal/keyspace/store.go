@@ -24,7 +24,8 @@ type Store struct {
 
 	databases    []*DB
 	memory       int64
-	hook         func(Change)
+	hook         func(*Change)
+	change       Change // what the hook is given
 	now          int64
 	loading      bool
 	epoch        uint32 // the number of snapshots taken
@@ -54,10 +55,10 @@ type Stats struct{ Hits, Misses, Expired, Evicted int64 }
 
 // New returns an empty store with the default limits. The hook, which may be
 // nil, is called with every Change as it happens. It must not write to the store.
-func New(hook func(Change)) *Store { return NewWithDatabases(DefaultDatabases, hook) }
+func New(hook func(*Change)) *Store { return NewWithDatabases(DefaultDatabases, hook) }
 
 // NewWithDatabases is New with any number of databases.
-func NewWithDatabases(databases int, hook func(Change)) *Store {
+func NewWithDatabases(databases int, hook func(*Change)) *Store {
 	s := &Store{databases: make([]*DB, databases), hook: hook, Limits: Limits{StringBytes: 32 << 20, PatternBytes: 512}}
 	for i := range s.databases {
 		s.databases[i] = &DB{store: s, index: i}

@@ -135,7 +135,7 @@ func TestKeyLivesThroughItsLastMillisecond(t *testing.T) {
 
 // repeater returns a function that runs a command on each of some keys in turn, as the engine would.
 func repeater(line string, keys int) func() {
-	call := newContext(func(keyspace.Change) {})
+	call := newContext(func(*keyspace.Change) {})
 	call.Args = asBytes(strings.Fields(line))
 	var names [][]byte
 	for i := range keys {
@@ -178,7 +178,7 @@ func BenchmarkCommand(b *testing.B) {
 func BenchmarkZadd(b *testing.B) {
 	for _, size := range []int{10, 100, 100_000} {
 		b.Run(strconv.Itoa(size), func(b *testing.B) {
-			call, run := newContext(func(keyspace.Change) {}), named("zadd").Run
+			call, run := newContext(func(*keyspace.Change) {}), named("zadd").Run
 			call.Args = asBytes([]string{"ZADD", "z", "", ""})
 			b.ReportAllocs()
 			for b.Loop() {

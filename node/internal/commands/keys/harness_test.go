@@ -25,7 +25,7 @@ var (
 	table = command.NewTable(specs)
 )
 
-func newContext(onChange func(keyspace.Change)) *command.Context {
+func newContext(onChange func(*keyspace.Change)) *command.Context {
 	replies := reply.NewWriter(&reply.Bound{Each: maxReply, Together: math.MaxInt64})
 	return command.NewDetachedContext(keyspace.New(onChange), &replies)
 }
@@ -52,7 +52,8 @@ type session struct {
 func newSession(t testing.TB) *session {
 	s := &session{t: t}
 	s.parser = redistest.Wrap(&s.socket)
-	s.Context = newContext(func(change keyspace.Change) {
+	s.Context = newContext(func(heard *keyspace.Change) {
+		change := *heard
 		change.Key = bytes.Clone(change.Key)
 		change.Effect = asBytes(asStrings(change.Effect))
 		s.changes = append(s.changes, change)

@@ -70,11 +70,10 @@ func parseMultiPop(c *command.Context, waits bool, first, last string) (p multiP
 // or calls none for the reply. It returns nil when the handler has nothing more to do.
 func firstFilled[C any, P keyspace.Pointer[C]](c *command.Context, s popSource, kind keyspace.Type, none func()) (key []byte, collection P) {
 	for _, key := range s.keys {
-		switch value := c.DB().Lookup(key, keyspace.Quietly); {
-		case value == nil:
-		case value.Type() == kind:
-			return key, keyspace.Open[C, P](c.DB(), key, keyspace.ForWriting)
-		case !c.Client.Waited(): // a waiter ignores a key that has become another type
+		switch collection = keyspace.Open[C, P](c.DB(), key, keyspace.ForWriting); {
+		case collection != nil && collection.Len() > 0:
+			return key, collection
+		case collection == nil && !c.Client.Waited(): // a waiter ignores a key that has become another type
 			c.Fail(errWrongType)
 			return nil, nil
 		}
