@@ -94,6 +94,14 @@ func (d *Decoder) Read(into []byte) (int, error) {
 	return n, nil
 }
 
+// Err is why the input could not be read or was refused, if so.
+func (d *Decoder) Err() error {
+	if errors.Is(d.err, io.EOF) {
+		return nil
+	}
+	return d.err
+}
+
 var errSnapshotChecksum = errors.New("a checksum of the snapshot is wrong")
 
 func (d *Decoder) next() error {

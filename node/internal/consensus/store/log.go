@@ -118,7 +118,8 @@ func (l *Log) writeFrame(records []record) error {
 		return err
 	}
 	if err := l.file.Sync(); err != nil {
-		return err
+		// The kernel may go on showing the frame and never write it, and the next Open would count it.
+		return errors.Join(err, l.file.Truncate(s.end))
 	}
 	l.reserved = max(l.reserved, s.end+int64(len(out)))
 	s.end = end

@@ -6,8 +6,11 @@ import (
 	"io"
 )
 
-// syncEvery bounds what a snapshot leaves for the disk to flush at once, since the log's syncs wait behind that.
-const syncEvery = 2 << 20
+// The log's syncs wait behind other work on the disk, so these bound how much of a snapshot is flushed or freed at once.
+const (
+	syncEvery = 2 << 20
+	freeEvery = 8 << 20
+)
 
 // WriteSnapshot makes a durable file, with the given number, of what fill writes. It returns the file's size.
 func WriteSnapshot(folder FS, number uint64, fill func(io.Writer) error) (int64, error) {
@@ -21,7 +24,7 @@ func WriteSnapshot(folder FS, number uint64, fill func(io.Writer) error) (int64,
 		err = errors.Join(file.Sync(), folder.Sync())
 	}
 	if err = errors.Join(err, file.Close()); err != nil {
-		_ = folder.Remove(name) // or else Open does
+		_ = RemoveSnapshot(folder, number) // or else Open does
 	}
 	return out.size, err
 }
@@ -56,13 +59,28 @@ func ReadSnapshot(folder FS, base Base, use func(io.Reader) error) error {
 	if err = use(in); err == nil {
 		_, err = io.Copy(io.Discard, in)
 	}
-	if in.err != nil && !errors.Is(in.err, io.EOF) {
-		return refusal(folder, name, in.err)
+	if in.Err() != nil {
+		return refusal(folder, name, in.Err())
 	}
 	return err
 }
 
-// RemoveSnapshot removes a snapshot's file.
+// RemoveSnapshot removes a snapshot's file, which nothing may be reading.
 func RemoveSnapshot(folder FS, number uint64) error {
-	return folder.Remove(fileName(snapshotPrefix, number))
+	name := fileName(snapshotPrefix, number)
+	return errors.Join(shrink(folder, name), folder.Remove(name))
+}
+
+// shrink frees all but the last step of a file.
+func shrink(folder FS, name string) error {
+	file, err := folder.Open(name)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	size, err := file.Size()
+	for size -= freeEvery; size > 0 && err == nil; size -= freeEvery {
+		err = errors.Join(file.Truncate(size), file.Sync())
+	}
+	return err
 }
