@@ -28,6 +28,15 @@ func (c *Core) waitsToFound() bool {
 	return c.raft != nil && c.named() && c.roster().Cluster == 0 && c.identity.Former == 0
 }
 
+// unwanted reports whether a leader has other voters in mind than this node, which is then a gateway whatever its
+// configuration says.
+func (c *Core) unwanted() bool {
+	return slices.ContainsFunc(c.survey.asked, func(name string) bool {
+		n := c.answer(name)
+		return n != nil && len(n.Wanted) > 0 && !slices.Contains(n.Wanted, c.config.Name)
+	})
+}
+
 func (c *Core) tryFounding() {
 	f := &c.founding
 	if !c.waitsToFound() || f.begun || c.leaving {

@@ -59,7 +59,7 @@ func (c *Core) role() Role {
 		return RoleLeader
 	case r.Cluster == 0 && c.soft.Lead != raft.None, r.member(c.identity.ID).Learner:
 		return RoleLearner
-	case c.waitsToFound() || c.founding.begun:
+	case c.waitsToFound() && !c.unwanted() || c.founding.begun:
 		return RoleFounding
 	case !r.votes(c.identity.ID):
 		return RoleNone
@@ -102,9 +102,14 @@ func (c *Core) problem() string {
 		return c.failure.Error()
 	case c.soft.Lead != raft.None:
 		return cmp.Or(c.snapshots.problem, strings.Join(c.leading.problems, "; "))
-	case c.waitsToFound():
+	case c.waitsToFound() && !c.unwanted():
 		return c.founding.problem
 	}
+	return cmp.Or(c.whyNoLeader(), c.survey.problem)
+}
+
+// whyNoLeader is what the other voters' answers show, if anything.
+func (c *Core) whyNoLeader() string {
 	r := c.roster()
 	var voters int
 	var emptied []string
@@ -113,9 +118,16 @@ func (c *Core) problem() string {
 			continue
 		}
 		voters++
-		if n := c.answer(m.Name); n != nil && n.Cluster != 0 && n.Cluster != r.Cluster {
+		switch n := c.answer(m.Name); {
+		case n == nil:
+		case n.Cluster != 0 && n.Cluster != r.Cluster:
 			return fmt.Sprintf(otherCluster, m.Name)
-		} else if n != nil && n.ID != m.ID {
+		case n.ID == m.ID:
+		case r.member(n.ID).ID == 0 && (n.Cluster == r.Cluster || n.Former == r.Cluster):
+			// It was removed, or added again, in entries that this node lacks.
+			return fmt.Sprintf("%s shows that the voters have changed while this node was away, so its keys are out of date: "+
+				"let it reach the present voters", m.Name)
+		default:
 			emptied = append(emptied, m.Name)
 		}
 	}
@@ -123,5 +135,5 @@ func (c *Core) problem() string {
 		return fmt.Sprintf("no majority is left, since %s came back without the shared keys: give them their disks back, "+
 			"or stop this node and recover the cluster from it", strings.Join(emptied, ", "))
 	}
-	return c.survey.problem
+	return ""
 }

@@ -37,6 +37,7 @@ type note struct {
 	Former  uint64   `json:"former,omitempty"`
 	Index   uint64   `json:"index,omitempty"`   // in a dismissal, an entry at which the receiver was no member
 	Voters  []string `json:"voters,omitempty"`  // its configured voters
+	Wanted  []string `json:"wanted,omitempty"`  // the voters, if it leads
 	HasKeys bool     `json:"hasKeys,omitempty"` // from before
 	Busy    bool     `json:"busy,omitempty"`    // it is founding a cluster
 	Problem string   `json:"problem,omitempty"` // why it cannot vote
@@ -67,6 +68,9 @@ func (c *Core) describe(kind noteKind, boot uint64, asked tick) Message {
 		Kind: kind, Boot: boot, Asked: asked, ID: c.identity.ID, Cluster: c.roster().Cluster, Former: c.identity.Former,
 		Voters: c.config.Voters, HasKeys: c.config.HasKeys, Busy: c.founding.begun, Problem: c.survey.problem,
 	}
+	if c.leads() {
+		n.Wanted = c.roster().Wanted
+	}
 	if c.failure != nil {
 		n.Problem = c.failure.Error()
 	}
@@ -95,6 +99,10 @@ func (c *Core) askAround() {
 		names = slices.Clone(r.Wanted)
 		for _, m := range r.Members {
 			names = append(names, m.Name)
+		}
+		// If this node was removed while it was away, it may never have heard of the one that leads now.
+		if c.now-c.election.heard >= 2*leaderTimeout {
+			names = append(names, c.members()...)
 		}
 	}
 	slices.Sort(names)

@@ -61,6 +61,45 @@ func TestARemovedVoterDropsItsKeys(t *testing.T) {
 	c.setVoters("abcd")
 }
 
+func (c *cluster) awaitGateway(node *sim.Node) {
+	c.t.Helper()
+	c.await(node.Name+" being a gateway", 5*time.Second, func() bool {
+		status := node.Status()
+		return status.Role == consensus.RoleNone && status.Cluster == 0 && status.Problem == ""
+	})
+}
+
+func TestAVoterThatWasRemovedWhileCutOffBecomesAGateway(t *testing.T) {
+	for _, voters := range []string{"ab", "ad", "d", "def"} {
+		c := newCluster(t, 1, "abcdef", "abc").found()
+		away := c.Node("c")
+		c.Isolate("c")
+		c.setVoters(voters)
+		c.Run(2 * time.Second)
+
+		// It first reaches only those who know of its removal and cannot tell it so.
+		leader := c.Leader()
+		c.Heal()
+		c.Cut(leader.Name, "c")
+		if c.RunUntil(3*time.Second, func() bool { return strings.Contains(away.Status().Problem, "recover") }) {
+			c.fatalf("c advises a recovery from its old keys")
+		}
+		c.Heal()
+		c.awaitGateway(away)
+	}
+}
+
+func TestARemovedVoterThatLosesItsDiskIsStillAGateway(t *testing.T) {
+	c := newCluster(t, 1, "abcd", "abc").found()
+	c.setVoters("bcd")
+	node := c.Node("a")
+	c.awaitGateway(node)
+	node.Wipe()
+	c.start(node)
+	c.awaitGateway(node)
+	c.setVoters("abc")
+}
+
 func TestSetVotersRefusesWhatCannotWork(t *testing.T) {
 	c := newCluster(t, 1, "abc", "abc").found()
 	for _, test := range []struct {
