@@ -33,10 +33,17 @@ func (c *Core) heardLeader() {
 }
 
 // stagger is this voter's wait after the leader is given up. The first waits a tick for the others to do so too.
+// One that is loading comes after all that are not.
 func (c *Core) stagger() tick {
-	wait := tick(1)
+	wait, last := tick(1), c.soft.Lead != raft.None && c.loading()
 	for _, m := range c.roster().Members {
-		if !m.Learner && m.ID < c.identity.ID && m.ID != c.soft.Lead {
+		if m.Learner || m.ID == c.soft.Lead {
+			continue
+		}
+		if m.ID < c.identity.ID {
+			wait += campaignGap
+		}
+		if last {
 			wait += campaignGap
 		}
 	}

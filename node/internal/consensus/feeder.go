@@ -9,8 +9,12 @@ import (
 	"github.com/grapevine-pubsub/grapevine/node/internal/consensus/store"
 )
 
-// maxApplyBytes bounds one call of Apply, unless one entry alone is larger.
-const maxApplyBytes = 256 << 10
+const (
+	// maxApplyBytes bounds one call of Apply, unless one entry alone is larger.
+	maxApplyBytes = 256 << 10
+	// maxReadyBacklog is how much of the committed log a voter may have left to apply, and still lead without delay.
+	maxReadyBacklog = 4 << 20
+)
 
 // feeder calls the Machine, one call at a time, with whatever is most pressing when the last has returned.
 type feeder struct {
@@ -18,11 +22,19 @@ type feeder struct {
 	busy    bool
 
 	mustRestore bool
+	restoring   bool
 	applied     uint64
 	leading     uint64 // the term of the Lead that no Follow has ended yet
 	led         uint64 // the term of the last Lead
 	round       uint64 // the last that was confirmed in that term
 	entries     []Entry
+}
+
+// loading reports whether the Machine is far behind the log, as after a start. Clients would wait for it if this
+// voter became the leader.
+func (c *Core) loading() bool {
+	f := &c.feeder
+	return f.mustRestore || f.restoring || c.log.bytesBetween(f.applied, c.ballot.Commit) > maxReadyBacklog
 }
 
 func (c *Core) call(work, done func()) {
@@ -57,17 +69,21 @@ func (c *Core) feed() {
 
 func (c *Core) restore() {
 	f, snapshot := &c.feeder, c.snapshots.current
-	f.mustRestore, f.applied = false, snapshot.Index
+	f.mustRestore, f.restoring, f.applied = false, true, snapshot.Index
 	snapshot.users++
 	var err error
 	c.call(func() {
 		err = store.ReadSnapshot(c.folder, snapshot.Base, func(r io.Reader) error {
+			if r != nil {
+				r = interruptibleReader{r, &c.interrupted}
+			}
 			if err := f.machine.Restore(r); err != nil {
 				return fmt.Errorf("cannot load the snapshot in %s: %w", c.folder, err)
 			}
 			return nil
 		})
 	}, func() {
+		f.restoring = false
 		c.release(snapshot)
 		if err != nil {
 			c.fail(err)

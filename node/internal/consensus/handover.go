@@ -1,7 +1,6 @@
 package consensus
 
 import (
-	"cmp"
 	"slices"
 
 	"go.etcd.io/raft/v3"
@@ -9,8 +8,8 @@ import (
 )
 
 const (
-	// nextSuccessor is when another voter is asked to take over. The one before may be stopping too.
-	nextSuccessor tick = 3
+	// nextSuccessor is when another voter is asked to take over. The one before may be stopping too, or its disk stalled.
+	nextSuccessor tick = 2
 	// handOverTimeout ends a term whose hand-over has failed, since its Machine has stopped proposing.
 	handOverTimeout = quorumTimeout - 1
 )
@@ -18,7 +17,7 @@ const (
 type handOver struct {
 	wanted         bool
 	began, askedAt tick
-	tries          int
+	asked          []uint64
 }
 
 // HandOver is [Runner.HandOver]. It calls done once, in a later turn.
@@ -27,30 +26,32 @@ func (c *Core) HandOver(done func()) {
 	c.departed = append(c.departed, done)
 }
 
-// successors lists the voters that could lead, the best first.
-func (c *Core) successors() []uint64 {
-	type candidate struct{ id, match uint64 }
-	var found []candidate
+// successor is a voter that could lead.
+type successor struct {
+	id       uint64
+	fit      bool // it is to stay a voter, and is not loading
+	complete bool // it has the whole log on disk
+}
+
+// successors lists the other voters that answer.
+func (c *Core) successors() (found []successor) {
 	r := c.roster()
 	c.raft.WithProgress(func(id uint64, _ raft.ProgressType, p tracker.Progress) {
 		if id != c.identity.ID && !p.IsLearner && c.lively(id) {
-			if !r.wants(r.member(id).Name) {
-				p.Match = 0
-			}
-			found = append(found, candidate{id, p.Match})
+			found = append(found, successor{id, r.wants(r.member(id).Name) && !c.peer(id).loading, p.Match == c.log.last()})
 		}
 	})
-	slices.SortStableFunc(found, func(a, b candidate) int { return cmp.Compare(b.match, a.match) })
-	ids := make([]uint64, len(found))
-	for i, f := range found {
-		ids[i] = f.id
-	}
-	return ids
+	return found
 }
+
+func isFit(s successor) bool { return s.fit }
 
 // passLeadership asks Raft to transfer, once the Machine has returned from Follow and all it proposed is appended.
 func (c *Core) passLeadership() {
 	h := &c.leading.handOver
+	if c.leaving || h.wanted {
+		c.advance() // so that the log ends with the last proposal
+	}
 	if c.leads() && c.leaving && !h.wanted {
 		h.wanted = len(c.successors()) > 0
 	}
@@ -63,11 +64,30 @@ func (c *Core) passLeadership() {
 	successors := c.successors()
 	if len(successors) == 0 || c.now-h.began >= handOverTimeout {
 		c.stepDown()
-		return
+	} else if id := h.choose(successors, c.now); id != raft.None {
+		c.raft.TransferLeader(id)
+		h.asked, h.askedAt = append(h.asked, id), c.now
 	}
-	c.raft.TransferLeader(successors[h.tries%len(successors)])
-	h.askedAt = c.now
-	h.tries++
+}
+
+// choose returns a voter that has the whole log and has not been asked, or raft.None. Raft would wait for any other
+// to catch up, however slow its disk. One that is not fit is chosen only if those that are fail to catch up soon.
+func (h *handOver) choose(successors []successor, now tick) uint64 {
+	successors = slices.DeleteFunc(successors, func(s successor) bool { return slices.Contains(h.asked, s.id) })
+	if len(successors) == 0 {
+		h.asked = nil
+	}
+	fallback := raft.None
+	for _, s := range successors {
+		switch {
+		case !s.complete:
+		case s.fit:
+			return s.id
+		case now-h.began >= nextSuccessor || !slices.ContainsFunc(successors, isFit):
+			fallback = s.id
+		}
+	}
+	return fallback
 }
 
 // finishHandOver lets the node stop. A former leader stays for the election, in which its vote may be needed.

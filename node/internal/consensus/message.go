@@ -13,14 +13,16 @@ import (
 
 // A message is one byte for its kind and then either a cluster's id (8 bytes) and Raft's protobuf, or a note in JSON.
 const (
-	messageRaft = 'R'
-	messageNote = 'N'
-	maxNote     = 64 << 10
+	messageRaft    = 'R'
+	messageLoading = 'L' // as messageRaft, from a voter that is loading
+	messageNote    = 'N'
+	maxNote        = 64 << 10
 )
 
 // Message goes from one Core to another. It is never changed, so any goroutine may encode it.
 type Message struct {
 	cluster uint64
+	loading bool // its sender is, as Core.loading says
 	raft    *raftpb.Message
 	note    *note
 }
@@ -45,7 +47,11 @@ func (m Message) Append(out []byte) []byte {
 		data, _ := json.Marshal(m.note)
 		return append(append(out, messageNote), data...)
 	}
-	out = binary.LittleEndian.AppendUint64(append(out, messageRaft), m.cluster)
+	kind := byte(messageRaft)
+	if m.loading {
+		kind = messageLoading
+	}
+	out = binary.LittleEndian.AppendUint64(append(out, kind), m.cluster)
 	out, _ = proto.MarshalOptions{}.MarshalAppend(out, m.raft)
 	return out
 }
@@ -56,12 +62,12 @@ func ParseMessage(data []byte) (Message, error) {
 	case len(data) > 0 && len(data) <= maxNote && data[0] == messageNote:
 		n := &note{}
 		return Message{note: n}, json.Unmarshal(data[1:], n)
-	case len(data) > 8 && data[0] == messageRaft:
+	case len(data) > 8 && (data[0] == messageRaft || data[0] == messageLoading):
 		m := &raftpb.Message{}
 		if err := proto.Unmarshal(data[9:], m); err != nil {
 			return Message{}, err
 		}
-		return Message{cluster: binary.LittleEndian.Uint64(data[1:]), raft: m}, checkRaft(m)
+		return Message{cluster: binary.LittleEndian.Uint64(data[1:]), loading: data[0] == messageLoading, raft: m}, checkRaft(m)
 	}
 	return Message{}, errors.New("a message is of no known kind")
 }

@@ -24,6 +24,7 @@ const (
 type peer struct {
 	name      string
 	heard     tick
+	loading   bool // as of its last message
 	wantsNext bool // it may be missing entries, which an append without any finds out
 	streaming bool // a snapshot is on its way to it
 	failures  int  // of snapshots to it, in a row
@@ -78,7 +79,7 @@ func (c *Core) Receive(from string, message Message) {
 	if message.note != nil {
 		c.receiveNote(from, message.note)
 	} else if c.accepts(message) && message.raft.GetType() != raftpb.MsgSnap {
-		c.step(from, message.raft)
+		c.step(from, message)
 	}
 }
 
@@ -89,9 +90,10 @@ func (c *Core) accepts(message Message) bool {
 	return c.raft != nil && message.raft.GetTo() == c.identity.ID && (own == 0 || message.cluster == 0 || message.cluster == own)
 }
 
-func (c *Core) step(from string, m *raftpb.Message) {
+func (c *Core) step(from string, message Message) {
+	m := message.raft
 	sender := c.peer(m.GetFrom())
-	sender.name, sender.heard = from, c.now
+	sender.name, sender.heard, sender.loading = from, c.now, message.loading
 	switch kind := m.GetType(); kind {
 	case raftpb.MsgApp, raftpb.MsgHeartbeat, raftpb.MsgSnap:
 		if m.GetTerm() < c.ballot.Term {
@@ -139,7 +141,7 @@ func (c *Core) advance() {
 			case raft.LocalApplyThread:
 				c.settle(m)
 			default:
-				c.send(m)
+				c.sendOrHold(m, voted)
 			}
 		}
 		if voted || ready.SoftState != nil {
@@ -148,6 +150,17 @@ func (c *Core) advance() {
 		for _, read := range ready.ReadStates {
 			c.confirmed(read)
 		}
+	}
+}
+
+// sendOrHold keeps a request for votes back until the new term and the log that it describes are on disk. Raft would
+// send it at once, and win with the others' votes alone. After a crash, the candidate could then get the same votes
+// again with a shorter log, or lead twice in one term.
+func (c *Core) sendOrHold(m *raftpb.Message, voted bool) {
+	if m.GetType() == raftpb.MsgVote {
+		c.afterWrite(voted, m)
+	} else {
+		c.send(m)
 	}
 }
 
@@ -170,7 +183,7 @@ func (c *Core) send(m *raftpb.Message) {
 		to.wantsNext = false
 	}
 	if to.name != "" {
-		c.host.Send(to.name, Message{cluster: c.roster().Cluster, raft: m})
+		c.host.Send(to.name, Message{cluster: c.roster().Cluster, loading: c.loading(), raft: m})
 	}
 }
 

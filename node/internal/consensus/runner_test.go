@@ -299,6 +299,42 @@ func TestRunnersThroughTheLifeOfACluster(t *testing.T) {
 	}
 }
 
+// slowLoader is a Machine whose Restore reads a little at a time until that fails.
+type slowLoader struct {
+	consensus.Machine
+	began chan struct{}
+	ended error
+}
+
+func (m *slowLoader) Restore(r io.Reader) error {
+	close(m.began)
+	for m.ended == nil {
+		time.Sleep(time.Millisecond)
+		_, m.ended = r.Read(make([]byte, 16))
+	}
+	return m.ended
+}
+
+func TestCloseDoesNotWaitForTheKeysToLoad(t *testing.T) {
+	l := newLoopback(t, "a")
+	l.ballast = 64 << 10
+	l.start("a", 1<<10)
+	l.commit(1, 2<<10)
+	l.await("a snapshot", func() bool { return l.nodes["a"].Status().Snapshot > 1 })
+	l.commit(1, 10) // the log on disk now names it
+	l.stop("a")
+
+	runner, err := consensus.Open(consensus.Config{Name: "a", Voters: l.voters}, filepath.Join(l.dir, "a"), l)
+	must(t, err)
+	machine := &slowLoader{began: make(chan struct{})}
+	runner.Start(machine)
+	<-machine.began
+	must(t, runner.Close())
+	if errors.Is(machine.ended, io.EOF) {
+		t.Error("Restore read the whole snapshot")
+	}
+}
+
 func TestFoldersThatCannotBeUsed(t *testing.T) {
 	l := newLoopback(t, "ab")
 	l.start("ab", 0)

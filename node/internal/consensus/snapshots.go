@@ -131,18 +131,31 @@ func (c *Core) writeCapture(done func(file uint64, size int64, err error)) {
 	c.host.Run(LaneSnapshot, func() {
 		defer capture.Release()
 		size, err = store.WriteSnapshot(c.folder, file, func(out io.Writer) error {
-			return capture.Encode(interruptible{out, &c.interrupted})
+			return capture.Encode(interruptibleWriter{out, &c.interrupted})
 		})
 	}, func() { done(file, size, err) })
 }
 
-// interruptible is a writer that fails once the node is stopping.
-type interruptible struct {
+// interruptibleReader fails once the node is stopping.
+type interruptibleReader struct {
+	in          io.Reader
+	interrupted *atomic.Bool
+}
+
+func (r interruptibleReader) Read(into []byte) (int, error) {
+	if r.interrupted.Load() {
+		return 0, errClosed
+	}
+	return r.in.Read(into)
+}
+
+// interruptibleWriter fails once the node is stopping.
+type interruptibleWriter struct {
 	out         io.Writer
 	interrupted *atomic.Bool
 }
 
-func (w interruptible) Write(data []byte) (int, error) {
+func (w interruptibleWriter) Write(data []byte) (int, error) {
 	if w.interrupted.Load() {
 		return 0, errClosed
 	}

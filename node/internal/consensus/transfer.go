@@ -83,13 +83,17 @@ func (c *Core) ReceiveSnapshot(from string, message Message, body io.Reader, don
 	}
 	s.receiving = true
 	var copied int64
+	in := store.NewDecoder(body)
 	c.host.Run(LaneReceive, func() {
 		o.base.Size, err = store.WriteSnapshot(c.folder, o.base.File, func(out io.Writer) (err error) {
-			copied, err = io.Copy(out, store.NewDecoder(body))
+			copied, err = io.Copy(out, in)
 			return err
 		})
 	}, func() {
 		s.receiving = false
+		if in.Err() == nil {
+			c.noteSnapshot(err)
+		}
 		if err != nil {
 			c.logger.Warn("cannot take the shared keys from the leader", zap.String("leader", from), zap.Error(err))
 		} else {
@@ -108,7 +112,7 @@ func (c *Core) offerSnapshot(from string, message Message, o *offer) {
 	c.advance()
 	c.snapshots.offered = o
 	if c.accepts(message) && !c.founding.begun {
-		c.step(from, message.raft)
+		c.step(from, message)
 		c.advance()
 	}
 	if c.snapshots.offered != nil { // Raft had no use for it

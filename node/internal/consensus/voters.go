@@ -212,7 +212,8 @@ func (l *leadership) report(format string, args ...any) {
 	l.problems = append(l.problems, fmt.Sprintf(format, args...))
 }
 
-// removeVoter removes a voter that is not wanted, once all that are wanted vote. The leader leaves last.
+// removeVoter removes a voter that is not wanted, once all that are wanted vote. The leader leaves last,
+// and serves until another can do so at once.
 func (c *Core) removeVoter() bool {
 	r := c.roster()
 	if slices.ContainsFunc(r.Wanted, func(name string) bool { return r.voter(name).ID == 0 }) {
@@ -231,7 +232,7 @@ func (c *Core) removeVoter() bool {
 	}
 	if !r.wants(c.config.Name) && len(stuck) == 0 {
 		if c.hasMajority(r.without(c.identity.ID), livelyWithin) {
-			c.leading.handOver.wanted = true
+			c.leading.handOver.wanted = slices.ContainsFunc(c.successors(), isFit)
 			return true
 		}
 		stuck = append(stuck, c.config.Name)

@@ -13,7 +13,7 @@ func sampleMessages() []Message {
 	one, two := new(uint64(1)), new(uint64(2))
 	return []Message{
 		{note: &note{Kind: noteQuestion, ID: 1, Voters: []string{"a", "b"}}},
-		{cluster: 7, raft: &raftpb.Message{Type: raftpb.MsgHeartbeat.Enum(), From: one, To: two, Term: one}},
+		{cluster: 7, loading: true, raft: &raftpb.Message{Type: raftpb.MsgHeartbeat.Enum(), From: one, To: two, Term: one}},
 		{cluster: 7, raft: &raftpb.Message{
 			Type: raftpb.MsgApp.Enum(), From: one, To: two, Term: one, Index: one,
 			Entries: []*raftpb.Entry{{Term: one, Index: two, Data: []byte("data")}},

@@ -2,11 +2,16 @@ package consensus
 
 import (
 	"fmt"
+	"time"
 
 	"go.etcd.io/raft/v3/raftpb"
+	"go.uber.org/zap"
 
 	"github.com/grapevine-pubsub/grapevine/node/internal/consensus/store"
 )
+
+// slowWrite is how long a write of the log may take before it is logged.
+const slowWrite tick = 10
 
 // writer gathers all that comes up during one write of the log into the next.
 type writer struct {
@@ -44,12 +49,18 @@ func (c *Core) persist(m *raftpb.Message, voted bool) {
 		w.change(nil).Append(entries)
 		w.waitingBytes += c.log.bytesBetween(entries[0].GetIndex()-1, c.log.last())
 	}
+	c.afterWrite(voted, m.GetResponses()...)
+}
+
+// afterWrite sends messages once all changes so far are on disk, with the ballot if voted is set.
+func (c *Core) afterWrite(voted bool, messages ...*raftpb.Message) {
+	w := &c.writer
 	w.dirty = w.dirty || voted
 	if w.busy || w.dirty {
-		w.responses = append(w.responses, m.GetResponses()...)
-		w.waitingBytes += int64(len(m.GetResponses())) * entryOverhead
+		w.responses = append(w.responses, messages...)
+		w.waitingBytes += int64(len(messages)) * entryOverhead
 	} else {
-		c.respond(m.GetResponses())
+		c.respond(messages)
 	}
 }
 
@@ -69,6 +80,7 @@ func (c *Core) flush() {
 	dirty, batch, ballot, responses, then, node := w.dirty, w.batch, c.ballot, w.responses, w.then, c.raft
 	w.busy, w.unmarked, w.markDue = true, dirty, false
 	w.dirty, w.batch, w.waitingBytes, w.responses, w.then = false, store.Batch{}, 0, nil, nil
+	began := c.now
 	var obsolete []string
 	var err error
 	c.host.Run(LaneLog, func() {
@@ -84,6 +96,10 @@ func (c *Core) flush() {
 		if err != nil {
 			c.fail(fmt.Errorf("cannot write the log of the shared keys: %w. Put that right and restart this node", err))
 			return
+		}
+		if took := c.now - began; took >= slowWrite {
+			c.logger.Warn("the disk is slow, and writes to the shared keys may wait for it: give a voter a disk of its own",
+				zap.Stringer("folder", c.folder), zap.Duration("sync", time.Duration(took)*TickEvery))
 		}
 		if node != nil && node == c.raft {
 			c.respond(responses)
