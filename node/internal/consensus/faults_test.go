@@ -107,7 +107,13 @@ func TestVotersChangeThroughFaults(t *testing.T) {
 				leader.SetVoters(pick(), nil)
 			}
 		})
-		c.setVoters(strings.Join(pick(), ""))
+		voters := pick()
+		c.setVoters(strings.Join(voters, ""))
+		for _, node := range c.Nodes() {
+			if !slices.Contains(voters, node.Name) {
+				c.awaitGateway(node)
+			}
+		}
 	})
 }
 
