@@ -52,6 +52,7 @@ type link struct {
 	wake   chan struct{} // makes runSender take the lock
 
 	wakeOnWrite    atomic.Bool // output is waiting for room in the socket
+	ranOutOfTime   atomic.Bool // runSender is woken to go on with records that a hold had no time for
 	takesKeepalive atomic.Bool // the generation is queued, so frames may follow
 
 	// Guarded by the mesh's lock.
@@ -217,8 +218,8 @@ func (l *link) runReader() {
 	defer l.socket.Linger()
 	for open := true; open; {
 		data, err := l.socket.Read()
-		for more := true; more && open; {
-			l.mesh.Lock()
+		for more, lock := true, (*Mesh).Lock; more && open; lock = (*Mesh).lockAgain {
+			lock(l.mesh)
 			if err == nil && !l.closed {
 				var n int
 				n, more, err = l.receive(data)
@@ -251,6 +252,9 @@ func (l *link) runSender() {
 func (l *link) awaitWake() {
 	l.markDirty()
 	l.mesh.Unlock()
-	<-l.wake
-	l.mesh.Lock()
+	if <-l.wake; l.ranOutOfTime.Swap(false) {
+		l.mesh.lockAgain()
+	} else {
+		l.mesh.Lock()
+	}
 }

@@ -28,7 +28,16 @@ func (m *Mesh) Unlock() { m.lock.Unlock() }
 // yieldLocked lets others have the lock, and returns with a new time budget.
 func (m *Mesh) yieldLocked() {
 	m.Unlock()
+	m.lockAgain()
+}
+
+// lockAgain is Lock for a loop that has used up a budget. Only one such loop at a time competes
+// for the lock, so the host's clients wait for one of their holds however many links are busy.
+// The queue is the mesh's own: behind the host's heavy clients, a link could time out.
+func (m *Mesh) lockAgain() {
+	m.yielded <- struct{}{}
 	m.Lock()
+	<-m.yielded
 }
 
 // ownTopicsLocked returns the host's topics for a walk that may release the lock.

@@ -52,6 +52,7 @@ type Mesh struct {
 	cancel        context.CancelFunc
 	workers       sync.WaitGroup
 	relays        chan struct{} // a slot for each stream being relayed
+	yielded       chan struct{} // one slot; see lockAgain
 
 	keptPatterns  []string          // the history store's, sorted
 	keptPrefilter pattern.Prefilter // of those
@@ -113,6 +114,7 @@ func NewWithLock(config Config, host Subscribers, lock Lock) (*Mesh, error) {
 		config: config, host: host, lock: lock, network: systemNetwork{}, keys: keys,
 		revision: protocolRevision, boot: newBootID(), started: time.Now(), logger: config.Logger,
 		relays:       make(chan struct{}, maxRelays),
+		yielded:      make(chan struct{}, 1),
 		memberEvents: memberEvents{arrived: make(chan struct{}, 1)},
 		history:      config.historyStore(), wantedSince: never,
 		log: replay.New(config.ReplayBytes), version: 1, peers: map[bootID]*peer{},

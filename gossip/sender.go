@@ -191,6 +191,7 @@ func (l *link) sendRecords(limit int) {
 			l.live, l.caughtUp, l.pacedUntil = true, true, 0
 			return
 		case !first && m.lock.Spent():
+			l.ranOutOfTime.Store(true)
 			signal(l.wake)
 			return
 		default:
