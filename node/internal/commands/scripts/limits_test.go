@@ -75,6 +75,23 @@ func TestRecursionThroughTheLibraryEnds(t *testing.T) {
 	}
 }
 
+func TestArgumentsThatGrowThroughTailCallsEnd(t *testing.T) {
+	const tens = "local function more(n, ...) if n == 0 then return ... end return more(n - 1, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, ...) end "
+	c := nodetest.Start(t).Dial()
+	c.Check(":16000", "EVAL", tens+"return select('#', more(1600))", "0")
+	c.Check(":2", "EVAL", "local function f(...) local function g(...) return ... end return g(arg.n) end return f(7, 8)", "0")
+	for _, script := range []string{
+		tens + "return select('#', more(1601))",
+		"local function f(...) return f(1, ...) end f(unpack({}, 1, 7900))",
+		tens + "local function f(...) return f(more(100, ...)) end coroutine.wrap(f)()",
+		tens + "local t = {} setmetatable(t, {__call = function(...) return t(more(100, ...)) end}) t()",
+	} {
+		if reply := c.Do("EVAL", script, "0"); !reply.IsError("ERR") || !strings.Contains(reply.Text, "stack overflow") {
+			t.Errorf("%s: got %.200s", script, reply)
+		}
+	}
+}
+
 func TestGarbageDoesNotCountAgainstAScript(t *testing.T) {
 	nodetest.Start(t, "max-script-memory", "8mb").Dial().Check(":1", "EVAL", "for i = 1, 100 do local s = ('x'):rep(1e6) end return 1", "0")
 }

@@ -40,7 +40,10 @@ func New() *Machine {
 	m.globals.Metatable = m.Table(Functions{"__index": missingGlobal})
 	m.env = m.ReadOnly(m.globals)
 	m.root.Env, m.root.G.Global = m.env, m.env
-	m.operators = []lua.LValue{m.root.NewFunction(m.concatOperator), m.root.NewFunction(lengthOperator), m.root.NewFunction((*lua.LState).GetTop)}
+	m.operators = []lua.LValue{
+		m.root.NewFunction(m.concatOperator), m.root.NewFunction(lengthOperator),
+		m.root.NewFunction((*lua.LState).GetTop), m.root.NewFunction(checkArgumentCount),
+	}
 	m.openBase()
 	m.openStrings()
 	m.openTables()

@@ -7,10 +7,10 @@ import (
 	"github.com/yuin/gopher-lua/ast"
 )
 
-// The functions that rewritten code calls, under names that no source text can spell. The last returns its arguments.
-const concatName, lengthName, passName = "(..)", "(#)", "(...)"
+// The functions that rewritten code calls, under names that no source text can spell. passName returns its arguments.
+const concatName, lengthName, passName, countName = "(..)", "(#)", "(...)", "(count)"
 
-var operatorNames = []string{concatName, lengthName, passName}
+var operatorNames = []string{concatName, lengthName, passName, countName}
 
 const (
 	// maxTreeDepth bounds the compiler's recursion. A chain of + or elseif is as deep as it is long.
@@ -27,6 +27,7 @@ type rewriter struct {
 	machine   *Machine
 	depth     int
 	constants map[string]struct{} // of the function that it is in
+	usesRest  bool                // that function has "..." in its body
 	work      int
 	functions int // that it has passed
 }
@@ -150,12 +151,22 @@ func (r *rewriter) expression(e ast.Expr) ast.Expr {
 		return r.call(e, concatName, operandsOf(e))
 	case *ast.FunctionExpr:
 		r.functions++
-		outer := r.constants
-		r.constants = map[string]struct{}{}
-		r.block(e.Stmts)
-		r.constants = outer
+		constants, usesRest := r.constants, r.usesRest
+		r.constants, r.usesRest = map[string]struct{}{}, false
+		if r.block(e.Stmts); r.usesRest {
+			e.Stmts = append([]ast.Stmt{countArguments(e)}, e.Stmts...)
+		}
+		r.constants, r.usesRest = constants, usesRest
+	case *ast.Comma3Expr:
+		r.usesRest = true
 	}
 	return e
+}
+
+// countArguments is the call of checkArgumentCount that starts a function which uses "...".
+func countArguments(f *ast.FunctionExpr) ast.Stmt {
+	call := &ast.FuncCallExpr{Func: at(f, &ast.IdentExpr{Value: countName}), Args: []ast.Expr{at(f, new(ast.Comma3Expr))}}
+	return at(f, &ast.FuncCallStmt{Expr: at(f, call)})
 }
 
 func operandsOf(chain *ast.StringConcatOpExpr) (operands []ast.Expr) {

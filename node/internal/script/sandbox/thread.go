@@ -10,6 +10,8 @@ const (
 	// A call can take Go's stack too, whose overflow is fatal. So only the outermost
 	// threads may nest calls as deeply as Lua's.
 	deepThreads, deepCalls, shallowCalls = 3, 16000, 800
+	// maxRestArguments bounds the values of "...", at twice what unpack gives.
+	maxRestArguments = 16000
 )
 
 var threadOptions = lua.Options{
@@ -41,6 +43,15 @@ func (m *Machine) checkNesting(L *lua.LState) {
 	if m.depth >= maxNesting {
 		Raise(L, lua.LString("C stack overflow"))
 	}
+}
+
+// checkArgumentCount ends a chain of tail calls that each pass on more than they got. It takes
+// no frames, and copies so much that it would need minutes to fill the stack.
+func checkArgumentCount(L *lua.LState) int {
+	if L.GetTop() > maxRestArguments {
+		Raisef(L, "stack overflow")
+	}
+	return 0
 }
 
 // protect calls f with an empty thread, and returns the error that it raised, if any.
