@@ -1,7 +1,6 @@
 package differential_test
 
 import (
-	"fmt"
 	"slices"
 	"strings"
 	"testing"
@@ -10,37 +9,24 @@ import (
 	"github.com/grapevine-pubsub/grapevine/internal/redistest"
 )
 
-// observed is a client of one server, and a subscriber to all its events.
+// observed is a server under comparison.
 type observed struct {
-	client, listener *redistest.Client
+	keytest.Observed
 	// leader is a client of the node that publishes the events, if that is another one.
 	leader *redistest.Client
 }
 
 func observe(t *testing.T, addr string, protocol uint64) observed {
-	o := observed{client: redistest.Dial(t, addr), listener: redistest.Dial(t, addr)}
-	o.client.Do("HELLO", fmt.Sprint(protocol))
-	o.client.Check("+OK", "CONFIG", "SET", "notify-keyspace-events", "KEAmn")
-	o.listener.Do("PSUBSCRIBE", "*")
-	return o
-}
-
-func (o observed) close() {
-	o.client.Close()
-	o.listener.Close()
+	return observed{Observed: keytest.Observe(t, addr, protocol, "KEAmn")}
 }
 
 // outcome is the normalized replies of a step, and its events.
 type outcome struct{ replies, events []string }
 
 func (o observed) run(s step) (result outcome) {
-	var pipeline []byte
-	for _, args := range s.sent {
-		pipeline = append(pipeline, redistest.Encode(args...)...)
-	}
-	o.client.SendRaw(append(pipeline, redistest.Encode("PUBLISH", "end", "")...))
+	replies, events := o.Pipeline(s.sent...)
 	for i, args := range s.sent {
-		reply := o.client.Next()
+		reply := replies[i]
 		if reply.IsError("ERR Unbalanced") {
 			args = []string{"XREAD"} // whose error, which 7.2 has reworded, may be a script's too
 		}
@@ -55,20 +41,10 @@ func (o observed) run(s step) (result outcome) {
 			result.replies = append(result.replies, keytest.Normalize(s.inner[j], item))
 		}
 	}
-	o.client.Expect(":1")
-	result.events = o.eventsUntilEnd()
-	if o.leader != nil { // only one node's messages keep their order
-		o.leader.Check(":1", "PUBLISH", "end", "")
-		result.events = append(result.events, o.eventsUntilEnd()...)
+	if result.events = events; o.leader != nil {
+		result.events = append(events, o.EventsFrom(o.leader)...)
 	}
 	return result
-}
-
-func (o observed) eventsUntilEnd() (events []string) {
-	for message := o.listener.Next().Items; message[2].Text != "end"; message = o.listener.Next().Items {
-		events = append(events, message[2].Text+" "+message[3].Text)
-	}
-	return events
 }
 
 // withSortedMaps is for replies that have been Lua tables, whose fields have no order.

@@ -27,8 +27,8 @@ func TestANodeThatForwardsMatchesRedis(t *testing.T) {
 				for number := range stepsPerRound {
 					compareStep(t, round*stepsPerRound+number, source.next(), ours, theirs)
 				}
-				ours.close()
-				theirs.close()
+				ours.Close()
+				theirs.Close()
 				live := keytest.ReadContents(origin.Dial())
 				live.Check(t, keytest.ReadContents(redistest.Dial(t, redis)), clockSlack)
 				leader.Terminate()

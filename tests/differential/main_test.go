@@ -55,7 +55,7 @@ func runRound(t *testing.T, dir, redisAddr string, source *stepSource, round int
 	contents := func(addr string) keytest.Contents { return keytest.ReadContents(redistest.Dial(t, addr)) }
 	live := contents(node.Address)
 	live.Check(t, contents(redisAddr), clockSlack)
-	ours.client.Check("+OK", "SAVE")
+	ours.Client.Check("+OK", "SAVE")
 	node.Crash()
 
 	for unused, flags := range map[string][]string{"appendonlydir": nil, "dump.rdb": {"--appendonly", "yes"}} {

@@ -20,35 +20,15 @@ var (
 	seeds = flag.Uint64("seeds", 2, "runs against Redis")
 )
 
-// observed is a server that reports the notifications of each command.
-type observed struct{ client, listener *redistest.Client }
-
-func observe(t *testing.T, addr string, version uint64) observed {
-	o := observed{redistest.Dial(t, addr), redistest.Dial(t, addr)}
-	o.client.Do("HELLO", fmt.Sprint(version))
-	o.client.Check("+OK", "CONFIG", "SET", "notify-keyspace-events", "EAmn")
-	o.listener.Do("PSUBSCRIBE", "*")
-	return o
-}
-
 type outcome struct {
 	reply  string
 	events []string
 	dirty  bool // the command broke a WATCH
 }
 
-func (o observed) do(args []string, watched string) (result outcome) {
-	e := redistest.Encode
-	o.client.SendRaw(slices.Concat(e("WATCH", watched), e(args...), e("MULTI"), e("EXEC"), e("PUBLISH", "end", "")))
-	var replies [5]redistest.Frame
-	for i := range replies {
-		replies[i] = o.client.Next()
-	}
-	result.reply, result.dirty = keytest.Normalize(args, replies[1]), replies[3].Null
-	for message := o.listener.Next().Items; message[2].Text != "end"; message = o.listener.Next().Items {
-		result.events = append(result.events, strings.TrimPrefix(message[2].Text, "__keyevent@0__:")+" "+message[3].Text)
-	}
-	return result
+func outcomeOf(server keytest.Observed, args []string) outcome {
+	reply, events, dirty := server.Watching("stream1", args)
+	return outcome{keytest.Normalize(args, reply), events, dirty}
 }
 
 func newGenerator(seed uint64) *keytest.Generator {
@@ -58,14 +38,14 @@ func newGenerator(seed uint64) *keytest.Generator {
 func TestRepliesNotificationsAndWatchesMatchRedis(t *testing.T) {
 	for seed := range *seeds {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
-			node, redis := observe(t, nodetest.Start(t).Addr(), 2+seed%2), observe(t, redistest.StartRedis(t), 2+seed%2)
+			node, redis := keytest.Observe(t, nodetest.Start(t).Addr(), 2+seed%2, "EAmn"), keytest.Observe(t, redistest.StartRedis(t), 2+seed%2, "EAmn")
 			generator := newGenerator(seed)
 			for step := range *steps {
 				args := []string{"MSET", "string1", "a", "string2", "b", "hash1", "c", "list1", "d"}
 				if step%500 != 0 {
 					args = generator.Next()
 				}
-				got, want := node.do(args, "stream1"), redis.do(args, "stream1")
+				got, want := outcomeOf(node, args), outcomeOf(redis, args)
 				if got.reply != want.reply || got.dirty != want.dirty || !slices.Equal(got.events, want.events) {
 					t.Fatalf("step %d: %q\ngot  %+v\nwant %+v", step, args, got, want)
 				}
