@@ -2,6 +2,7 @@ package node_test
 
 import (
 	"fmt"
+	"reflect"
 	"slices"
 	"strconv"
 	"strings"
@@ -136,6 +137,40 @@ func TestCommandInfoAgreesWithRedis(t *testing.T) {
 		group := func(c *redistest.Client) string { return c.Do("COMMAND", "DOCS", name).Field(name).Field("group").Text }
 		if got, want := group(c), group(redis); got == "" || got != want && name != "cluster" && name != "wait" {
 			t.Errorf("%s is in the group %q, want %q", name, got, want)
+		}
+	}
+}
+
+func TestCommandListAgreesWithRedis(t *testing.T) {
+	t.Parallel()
+	checkDialogues(t, "", "COMMAND LIST x; COMMAND LIST FILTERBY; COMMAND LIST FILTERBY PATTERN; COMMAND LIST FILTERBY x y; "+
+		"COMMAND LIST FILTERBY PATTERN a b; COMMAND LIST FILTERBY PATTERN a FILTERBY PATTERN b; COMMAND LIST FILTERBY MODULE json; "+
+		"COMMAND LIST FILTERBY ACLCAT nope; COMMAND LIST filterby pattern PUBLIS?; COMMAND LIST FILTERBY PATTERN config|g*")
+
+	c, want := nodetest.Start(t).Dial(), []string(nil)
+	for _, parent := range c.Do("COMMAND").Items {
+		for _, e := range append([]redistest.Frame{parent}, parent.Items[9].Items...) {
+			want = append(want, e.Items[0].Text)
+		}
+	}
+	if got := c.Do("COMMAND", "LIST").Items; !slices.EqualFunc(got, want, func(f redistest.Frame, name string) bool { return f.Text == name }) {
+		t.Errorf("got %s, want %s", got, want)
+	}
+}
+
+// A copy for each name would pass the limit, and take the time that goes with it.
+func TestRepeatedNamesShareTheirDescription(t *testing.T) {
+	t.Parallel()
+	const names = 3000
+	c := nodetest.Start(t, "maxmemory-clients", "1mb").Dial()
+	for _, protocol := range []string{"2", "3"} {
+		c.Do("HELLO", protocol)
+		for _, subcommand := range []string{"INFO", "DOCS"} {
+			one := c.Do("COMMAND", subcommand, "config", "nope", "get").Items
+			all := c.Do(append([]string{"COMMAND", subcommand}, slices.Repeat([]string{"config", "nope", "get"}, names)...)...).Items
+			if !reflect.DeepEqual(all, slices.Repeat(one, names)) {
+				t.Errorf("COMMAND %s in RESP%s describes repeated names differently", subcommand, protocol)
+			}
 		}
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/grapevine-pubsub/grapevine/gossip"
+	"github.com/grapevine-pubsub/grapevine/internal/budget"
 	"github.com/grapevine-pubsub/grapevine/internal/pattern"
 	"github.com/grapevine-pubsub/grapevine/internal/setting"
 	"github.com/grapevine-pubsub/grapevine/node/internal/command"
@@ -26,10 +27,11 @@ func configGet(c *command.Context) {
 		}
 	}
 	var found []string // names and values in turn
-	for _, arg := range c.Args[2:] {
+	take := func(arg []byte) bool {
 		if !c.NameFits(gossip.Pattern, arg) {
-			return
+			return false
 		}
+		c.State.Budget().Charge(len(all) * (budget.Step/8 + len(arg)))
 		filter := pattern.Compile(string(bytes.ToLower(arg)))
 		all = slices.DeleteFunc(all, func(s setting.Setting) bool {
 			switch {
@@ -42,10 +44,18 @@ func configGet(c *command.Context) {
 			}
 			return true
 		})
+		return true
 	}
-	c.Reply.Map(len(found) / 2)
-	for _, text := range found {
-		c.Reply.BulkString(text)
+	answer := func(c *command.Context) {
+		c.Reply.Map(len(found) / 2)
+		for _, text := range found {
+			c.Reply.BulkString(text)
+		}
+	}
+	if c.State.Sharing() == nil {
+		c.Each(c.Args[2:], take, answer)
+	} else if !slices.ContainsFunc(c.Args[2:], func(arg []byte) bool { return !take(arg) }) { // the leader runs a command whole
+		answer(c)
 	}
 }
 

@@ -1,59 +1,124 @@
 package server
 
 import (
+	"bytes"
 	"slices"
 	"strings"
 
+	"github.com/grapevine-pubsub/grapevine/gossip"
+	"github.com/grapevine-pubsub/grapevine/internal/pattern"
+	"github.com/grapevine-pubsub/grapevine/internal/socket"
 	"github.com/grapevine-pubsub/grapevine/node/internal/command"
+	"github.com/grapevine-pubsub/grapevine/node/internal/reply"
 )
 
 var introspectionCommands = []command.Spec{
 	command.Define("command", commandInfo, -1, 0, command.NoKeys, "", "Describes every command."),
 	command.Define("command|count", commandCount, 2, 0, command.NoKeys, "", "Counts the commands."),
+	command.Define("command|list", commandList, -2, 0, command.NoKeys, "[FILTERBY MODULE name|ACLCAT category|PATTERN pattern]",
+		"Names the commands and subcommands. None is in a module or an ACL category."),
 	command.Define("command|info", commandInfo, -2, 0, command.NoKeys, "[name ...]", "Gives the arity, flags and key positions of commands."),
 	command.Define("command|docs", commandDocs, -2, 0, command.NoKeys, "[name ...]", "Gives the summary and arguments of commands."),
 	command.Define("command|getkeys", commandGetKeys, -3, 0, command.NoKeys, "command [argument ...]", "Lists the keys in a call of a command."),
 }
 
-// named returns the commands that follow a subcommand, nil for unknown ones, or all if none follows.
-func named(c *command.Context) []*command.Spec {
-	if len(c.Args) <= 2 {
-		return c.Table.Commands()
-	}
-	entries := make([]*command.Spec, len(c.Args)-2)
-	for i, name := range c.Args[2:] {
-		entries[i] = c.Table.Find(name)
-	}
-	return entries
-}
-
 func commandCount(c *command.Context) { c.Reply.Count(len(c.Table.Commands())) }
 
-func commandInfo(c *command.Context) { writeInfo(c, named(c)) }
+func commandList(c *command.Context) {
+	matches := func(string) bool { return true }
+	if options := c.Args[2:]; len(options) > 0 {
+		switch filters := len(options) == 3 && command.Is(options[0], "filterby"); {
+		case filters && command.Is(options[1], "pattern"):
+			if !c.NameFits(gossip.Pattern, options[2]) {
+				return
+			}
+			matches = pattern.Compile(string(bytes.ToLower(options[2]))).MatchString
+		case filters && (command.Is(options[1], "module") || command.Is(options[1], "aclcat")):
+			matches = func(string) bool { return false }
+		default:
+			c.Fail(command.ErrSyntax)
+			return
+		}
+	}
+	var names []string
+	for _, parent := range c.Table.Commands() {
+		for _, e := range append([]*command.Spec{parent}, parent.Subcommands...) {
+			if matches(e.Name) {
+				names = append(names, e.Name)
+			}
+		}
+	}
+	c.Reply.Strings(names)
+}
 
-func writeInfo(c *command.Context, entries []*command.Spec) {
-	c.Reply.Array(len(entries))
+// withNamed looks up the names that follow a subcommand, within the budget, and passes on
+// their commands, nil for unknown ones. Without names it passes all.
+func withNamed(c *command.Context, then func(c *command.Context, entries []*command.Spec)) {
+	if len(c.Args) <= 2 {
+		then(c, c.Table.Commands())
+		return
+	}
+	table, entries := c.Table, make([]*command.Spec, 0, len(c.Args)-2)
+	c.Each(c.Args[2:], func(name []byte) bool {
+		entries = append(entries, table.Find(name))
+		return true
+	}, func(c *command.Context) { then(c, entries) })
+}
+
+// writeEach writes entries, which may repeat any number of times. A reply is written in one hold
+// of the lock, or messages would land inside it, so each is encoded once and then shared.
+func writeEach(w *reply.Writer, entries []*command.Spec, write func(*reply.Writer, *command.Spec)) {
+	encoded := map[*command.Spec]*socket.Chunk{}
 	for _, e := range entries {
-		if e == nil {
-			c.Reply.Null()
-			continue
+		if w.Discarding() {
+			break
 		}
-		c.Reply.Array(10)
-		c.Reply.BulkString(e.Name)
-		c.Reply.Int(int64(e.Arity))
-		statusSet(c, e.FlagNames())
-		c.Reply.Int(int64(e.Keys.First))
-		c.Reply.Int(int64(e.Keys.Last))
-		c.Reply.Int(int64(e.Keys.Step))
-		// ACL categories, tips and key specifications serve ACLs and Redis Cluster.
-		c.Reply.Set(0)
-		c.Reply.Set(0)
-		c.Reply.Set(0)
-		if len(e.Subcommands) == 0 {
-			c.Reply.Set(0)
-		} else {
-			writeInfo(c, e.Subcommands)
+		chunk := encoded[e]
+		if chunk == nil {
+			one := reply.NewWriter(nil)
+			one.SetVersion(w.Version())
+			write(&one, e)
+			chunk = socket.NewChunk(one.Buffer.Len(), w.Buffer.Account, func(b []byte) []byte { return append(b, one.Buffer.Joined()...) })
+			one.Buffer.Reset()
+			encoded[e] = chunk
 		}
+		w.Buffer.Share(chunk)
+	}
+	for _, chunk := range encoded {
+		chunk.Release()
+	}
+}
+
+func commandInfo(c *command.Context) {
+	withNamed(c, func(c *command.Context, entries []*command.Spec) {
+		c.Reply.Array(len(entries))
+		writeEach(c.Reply, entries, writeInfo)
+	})
+}
+
+func writeInfo(w *reply.Writer, e *command.Spec) {
+	if e == nil {
+		w.Null()
+		return
+	}
+	w.Array(10)
+	w.BulkString(e.Name)
+	w.Int(int64(e.Arity))
+	statusSet(w, e.FlagNames())
+	w.Int(int64(e.Keys.First))
+	w.Int(int64(e.Keys.Last))
+	w.Int(int64(e.Keys.Step))
+	// ACL categories, tips and key specifications serve ACLs and Redis Cluster.
+	w.Set(0)
+	w.Set(0)
+	w.Set(0)
+	if len(e.Subcommands) == 0 {
+		w.Set(0)
+	} else {
+		w.Array(len(e.Subcommands))
+	}
+	for _, sub := range e.Subcommands {
+		writeInfo(w, sub)
 	}
 }
 
@@ -70,62 +135,64 @@ func commandGetKeys(c *command.Context) {
 	case !spec.Keys.Valid(call):
 		c.Fail("ERR Invalid arguments specified for command")
 	default:
-		keys := slices.Collect(spec.Keys.In(call))
-		c.Reply.Array(len(keys))
-		for _, key := range keys {
+		keys := 0
+		for range spec.Keys.In(call) {
+			keys++
+		}
+		c.Reply.Array(keys)
+		for key := range spec.Keys.In(call) {
 			c.Reply.Bulk(key)
 		}
 	}
 }
 
-func statusSet(c *command.Context, words []string) {
-	c.Reply.Set(len(words))
+func statusSet(w *reply.Writer, words []string) {
+	w.Set(len(words))
 	for _, word := range words {
-		c.Reply.Status(word)
+		w.Status(word)
 	}
 }
 
 func commandDocs(c *command.Context) {
-	var known []*command.Spec
-	for _, e := range named(c) {
-		if e != nil {
-			known = append(known, e)
-		}
-	}
-	writeDocs(c, known)
+	withNamed(c, func(c *command.Context, entries []*command.Spec) {
+		known := slices.DeleteFunc(slices.Clone(entries), func(e *command.Spec) bool { return e == nil })
+		c.Reply.Map(len(known))
+		writeEach(c.Reply, known, writeDocs)
+	})
 }
 
-func writeDocs(c *command.Context, entries []*command.Spec) {
-	c.Reply.Map(len(entries))
-	for _, e := range entries {
-		arguments := syntaxParts(e.Syntax)
-		c.Reply.BulkString(e.Name)
-		c.Reply.Map(2 + min(len(arguments), 1) + min(len(e.Subcommands), 1))
-		c.Reply.TextField("summary", e.Summary)
-		c.Reply.TextField("group", string(e.Group))
-		if len(arguments) > 0 {
-			c.Reply.BulkString("arguments")
-			c.Reply.Array(len(arguments))
+// writeDocs writes a key of a map and its value.
+func writeDocs(w *reply.Writer, e *command.Spec) {
+	arguments := syntaxParts(e.Syntax)
+	w.BulkString(e.Name)
+	w.Map(2 + min(len(arguments), 1) + min(len(e.Subcommands), 1))
+	w.TextField("summary", e.Summary)
+	w.TextField("group", string(e.Group))
+	if len(arguments) > 0 {
+		w.BulkString("arguments")
+		w.Array(len(arguments))
+	}
+	for _, argument := range arguments {
+		name, optional := strings.CutPrefix(argument, "[")
+		if optional {
+			name = strings.TrimSuffix(name, "]")
+			w.Map(3)
+		} else {
+			w.Map(2)
 		}
-		for _, argument := range arguments {
-			name, optional := strings.CutPrefix(argument, "[")
-			if optional {
-				name = strings.TrimSuffix(name, "]")
-				c.Reply.Map(3)
-			} else {
-				c.Reply.Map(2)
-			}
-			c.Reply.TextField("name", name)
-			c.Reply.TextField("type", "string")
-			if optional {
-				c.Reply.BulkString("flags")
-				statusSet(c, []string{"optional"})
-			}
+		w.TextField("name", name)
+		w.TextField("type", "string")
+		if optional {
+			w.BulkString("flags")
+			statusSet(w, []string{"optional"})
 		}
-		if len(e.Subcommands) > 0 {
-			c.Reply.BulkString("subcommands")
-			writeDocs(c, e.Subcommands)
-		}
+	}
+	if len(e.Subcommands) > 0 {
+		w.BulkString("subcommands")
+		w.Map(len(e.Subcommands))
+	}
+	for _, sub := range e.Subcommands {
+		writeDocs(w, sub)
 	}
 }
 
