@@ -91,6 +91,7 @@ func Start(ctx context.Context, config Config) (*Node, error) {
 	if len(config.SharedKeys) > 0 {
 		n.workers.Go(n.logMajority)
 	}
+	n.workers.Go(n.closeWhenAsked)
 	return n, nil
 }
 

@@ -21,6 +21,19 @@ func (n *Node) Close() error {
 	return n.closeErr
 }
 
+// Stopping is closed once the node has begun to stop, by Close or by a client's SHUTDOWN.
+// Close then waits for the end, and returns its result.
+func (n *Node) Stopping() <-chan struct{} { return n.running.Done() }
+
+func (n *Node) closeWhenAsked() {
+	select {
+	case <-n.engine.ShutdownAsked():
+		n.log.all.Info("a client has sent SHUTDOWN")
+		go n.closing.Do(n.shutDown) // which waits for this goroutine
+	case <-n.running.Done():
+	}
+}
+
 func (n *Node) shutDown() {
 	n.log.all.Info("stopping")
 	ctx, cancel := context.WithTimeout(context.Background(), drainTime)

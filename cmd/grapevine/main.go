@@ -73,6 +73,9 @@ func (runCommand) Run(ctx context.Context, config node.Config) error {
 	if err != nil {
 		return err
 	}
-	<-ctx.Done()
+	select {
+	case <-ctx.Done():
+	case <-n.Stopping():
+	}
 	return n.Close()
 }

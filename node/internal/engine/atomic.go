@@ -114,6 +114,9 @@ func (s *State) EndAtomic() {
 	}
 	b := s.batch
 	s.batch, s.Keys.Keep = atomicBatch{}, keyspace.Keep{}
+	if s.failure.lostWriteOf(b.from) { // it is about to be closed, and a later write must not hide the lost one
+		b.from, b.messages = nil, nil
+	}
 	if !b.defers {
 		s.mesh.CommitLocked()
 	}

@@ -6,6 +6,7 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/grapevine-pubsub/grapevine/gossip"
+	"github.com/grapevine-pubsub/grapevine/internal/budget"
 	"github.com/grapevine-pubsub/grapevine/node/internal/outbox"
 )
 
@@ -45,10 +46,14 @@ func closeReasonOf(breach outbox.Breach) CloseReason {
 	return ClosedForMemory
 }
 
+// killWork is what it takes to close a client, beyond releasing what it holds.
+const killWork = 16 * budget.Step
+
 // Kill closes a client at once, and records why.
 func (s *State) Kill(c *Client, reason CloseReason) {
 	s.recordClose(c, reason)
 	s.abort(c)
+	s.budget.Charge(killWork)
 }
 
 // Dismiss closes a client after its output so far, and records why.

@@ -5,8 +5,7 @@ import (
 	"math"
 	"time"
 
-	"go.uber.org/zap"
-
+	"github.com/grapevine-pubsub/grapevine/internal/budget"
 	"github.com/grapevine-pubsub/grapevine/node/internal/keyspace"
 	"github.com/grapevine-pubsub/grapevine/node/internal/persist"
 )
@@ -19,6 +18,7 @@ type durability struct {
 	durableUpTo   persist.Position
 	awaitingDisk  []atomicBatch // with deferred messages, the oldest first
 	awaitingBytes int
+	failure       *diskFailure // nil unless one is being dealt with
 	recentWrites  recentWrites
 	unflushed     bool // this turn has added to the append-only log
 }
@@ -57,10 +57,38 @@ func (s *State) WriteRefusal() error { return s.disk.RefusalLocked() }
 // noteDurable releases the messages that the disk has caught up with. Release does
 // the same for replies.
 func (s *State) noteDurable() {
-	s.durableUpTo = max(s.durableUpTo, s.disk.DurableLocked())
-	for len(s.awaitingDisk) > 0 && s.awaitingDisk[0].position <= s.durableUpTo {
-		s.releaseBatch(s.nextAwaiting())
+	if s.failure != nil && !s.settleFailure() {
+		return
 	}
+	if s.durableUpTo = max(s.durableUpTo, s.disk.DurableLocked()); len(s.awaitingDisk) > 0 {
+		s.releaseUpTo(s.durableUpTo)
+	}
+}
+
+// releaseUpTo sends whole batches in order, and reports whether the budget covered all up to
+// a position. The first always goes, so a batch with nothing to wait for leaves in its own hold.
+func (s *State) releaseUpTo(position persist.Position) (done bool) {
+	for first := true; len(s.awaitingDisk) > 0 && s.awaitingDisk[0].position <= position; first = false {
+		if !first && s.putOff() {
+			return false
+		}
+		// The messages of a client with a lost write may announce that write.
+		if b, f := s.nextAwaiting(), s.failure; f.lostWriteOf(b.from) && b.position > f.saved {
+			f.dropped += len(b.messages)
+		} else {
+			s.releaseBatch(b)
+		}
+	}
+	return true
+}
+
+// repliesUpTo is the position up to which replies may leave. None goes before the messages
+// that it answers for, or a subscriber who left after the reply could miss them.
+func (s *State) repliesUpTo() persist.Position {
+	if len(s.awaitingDisk) > 0 {
+		return min(s.durableUpTo, s.awaitingDisk[0].position-1)
+	}
+	return s.durableUpTo
 }
 
 func (s *State) nextAwaiting() atomicBatch {
@@ -93,28 +121,5 @@ func (s *State) releaseBatch(b atomicBatch) {
 		s.send(&b.messages[i], b.from)
 	}
 	s.mesh.CommitLocked()
-}
-
-// dropUndurable handles a disk that has failed. Writes that are not durable must not
-// be acknowledged, by a reply or by their messages; all else goes on.
-func (s *State) dropUndurable(cause error) {
-	s.noteDurable()
-	dropped := 0
-	for len(s.awaitingDisk) > 0 {
-		// The messages of a client with a failed write may announce that write.
-		if b := s.nextAwaiting(); b.from != nil && b.from.wrote > s.durableUpTo {
-			dropped += len(b.messages)
-		} else {
-			s.releaseBatch(b)
-		}
-	}
-	if dropped > 0 {
-		s.options.Logger.Error("dropped the messages of writes that were not saved", zap.Int("messages", dropped), zap.Error(cause))
-	}
-	for _, c := range s.clients.All() {
-		if c.wrote > s.durableUpTo {
-			s.Kill(c, ClosedUnsaved)
-		}
-	}
-	s.durableUpTo = s.disk.AppendedLocked()
+	s.budget.Charge(len(b.messages)*budget.Step + b.bytes)
 }

@@ -32,14 +32,16 @@ type Engine struct {
 	scripts scriptQueue // guarded by mu
 
 	stopScriptsAt atomic.Pointer[time.Time] // nil until a shutdown
+	shutdownAsked chan struct{}
 
 	waitingSince atomic.Pointer[time.Time] // while housekeeping waits for the lock
+	backlogDue   chan struct{}             // wakes runBacklog
 	helpers      sync.WaitGroup            // goroutines that watch channels for parked clients
 }
 
 // New returns an engine without a mesh. Attach must follow before the lock is first released.
 func New(options Options, settings Settings) *Engine {
-	e := new(Engine)
+	e := &Engine{backlogDue: make(chan struct{}, 1), shutdownAsked: make(chan struct{}, 1)}
 	e.scripts.changed.L = &e.mu
 	e.state.init(e, options, settings.Databases)
 	e.state.applySettings(settings)
@@ -84,13 +86,13 @@ func (e *Engine) Release() {
 		s.sharing.Flush()
 	}
 	s.Broker.FlushPending()
-	s.wakePublishers()
-	s.wakeReceiptWaiters()
+	s.wakeWaiters()
 	s.enforceClientMemory()
-	clients := s.outboxes.Commit(outbox.Gate{Interest: s.mesh.ConfirmedLocked(), Saved: int64(s.durableUpTo)})
+	clients := s.outboxes.Commit(outbox.Gate{Interest: s.mesh.ConfirmedLocked(), Saved: int64(s.repliesUpTo())})
 	if s.History != nil {
 		s.History.Evict()
 	}
+	e.reportBacklog()
 	links, long := s.mesh.TakeOutputLocked(), s.budget.Exhausted()
 	e.mu.Unlock()
 

@@ -10,3 +10,9 @@ func (e *Engine) LengthenWait(by time.Duration) bool {
 	since := e.waitingSince.Load()
 	return since != nil && e.waitingSince.CompareAndSwap(since, new(since.Add(-by)))
 }
+
+// FailDisk is what a failure of the disk calls.
+func (s *State) FailDisk(cause error) { s.dropUndurable(cause) }
+
+// LogWrite adds a write to the open atomic batch.
+func (s *State) LogWrite() { s.disk.AppendLocked(0, [][]byte{[]byte("DEL"), []byte("key")}) }

@@ -3,6 +3,7 @@ package engine
 import (
 	"cmp"
 	"context"
+	"sync"
 	"time"
 
 	"github.com/grapevine-pubsub/grapevine/internal/budget"
@@ -25,6 +26,9 @@ func (e *Engine) RunHousekeeping(ctx context.Context) {
 	defer ticker.Stop()
 	var collector collectionTrigger
 	defer collector.running.Wait()
+	var backlog sync.WaitGroup
+	backlog.Go(func() { e.runBacklog(ctx) })
+	defer backlog.Wait()
 	for round := 0; ; round++ {
 		select {
 		case <-ctx.Done():

@@ -43,7 +43,7 @@ func (h meshHost) Deliver(msg gossip.Message) {
 func (h meshHost) Report(event gossip.Event) {
 	s := h.state
 	s.recentEvents = append([]MeshEvent{{time.Now(), event}}, s.recentEvents[:min(len(s.recentEvents), keptEvents-1)]...)
-	s.receipts.wakeAll()
+	s.receipts.forMembers.wakeAll()
 	payload, _ := json.Marshal(event) // it holds only strings
 	s.Broker.PublishExact(&gossip.Message{Channel: []byte(EventsChannel), Payload: payload})
 	if event.Type != gossip.EventGap || !s.settings.DisconnectOnGap {

@@ -213,21 +213,3 @@ func (c *Client) Woken() bool { return c.parked.woken }
 
 // PausesInput reports whether a parked client must not be read.
 func (c *Client) PausesInput() bool { return c.parked.event.pausesInput }
-
-// waitSet is clients that are all woken together.
-type waitSet struct {
-	wakers shrinking.Map[*func(), struct{}]
-}
-
-func (w *waitSet) watch(wake func()) (cancel func()) {
-	w.wakers.Put(&wake, struct{}{})
-	return func() { w.wakers.Delete(&wake) }
-}
-
-func (w *waitSet) wakeAll() {
-	all := w.wakers
-	w.wakers = shrinking.Map[*func(), struct{}]{}
-	for wake := range all.All() {
-		(*wake)()
-	}
-}

@@ -51,7 +51,7 @@ func (s *State) PublishersHeld() bool {
 func (s *State) RoomToPublish() Event { return Event{pausesInput: true, watch: s.publishers.watch} }
 
 func (s *State) wakePublishers() {
-	if s.publishers.wakers.Len() > 0 && !s.PublishersHeld() {
+	if !s.publishers.empty() && !s.PublishersHeld() {
 		s.publishers.wakeAll()
 	}
 }

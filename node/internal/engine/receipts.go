@@ -38,7 +38,11 @@ func (s *State) MoreReceipts(c *Client, wanted int) Event {
 			s.receipts.waiters = btree.NewBTreeGOptions(receiptWaiter.before, btree.Options{NoLocks: true})
 		}
 		s.receipts.waiters.Set(w)
-		return func() { s.receipts.waiters.Delete(w) }
+		leave := s.receipts.forMembers.watch(wake)
+		return func() {
+			s.receipts.waiters.Delete(w)
+			leave()
+		}
 	})
 }
 
@@ -46,6 +50,8 @@ func (s *State) MoreReceipts(c *Client, wanted int) Event {
 type receiptWaiters struct {
 	waiters *btree.BTreeG[receiptWaiter] // nil until there has been one
 	acks    uint64                       // the mesh's number when they were last looked at
+	// forMembers has them all again, for a change of members, after which their allowances for lost records may be wrong.
+	forMembers waitSet
 }
 
 // receiptWaiter waits until so many peers are past a record.
@@ -68,25 +74,22 @@ func (s *State) wakeReceiptWaiters() {
 	if waiters == nil || waiters.Len() == 0 || s.receipts.acks == s.mesh.AcksLocked() {
 		return
 	}
-	s.receipts.acks = s.mesh.AcksLocked()
-	for peers, members := 1, s.peersPast(0); peers <= members; {
+	for peers, members, woken := 1, s.peersPast(0), 0; peers <= members; {
 		var first receiptWaiter
 		waiters.Ascend(receiptWaiter{peers: peers}, func(w receiptWaiter) bool { first = w; return false })
-		switch {
-		case first.wake == nil:
-			return
-		case s.peersPast(first.record) >= first.peers:
-			waiters.Delete(first)
-			first.wake()
-		default:
-			peers = first.peers + 1
+		if first.wake == nil {
+			break
 		}
+		if s.peersPast(first.record) < first.peers {
+			peers = first.peers + 1
+			continue
+		}
+		if woken++; woken > minSteps && s.putOff() {
+			return
+		}
+		waiters.Delete(first)
+		first.wake()
+		s.budget.Charge(wakeWork)
 	}
-}
-
-// wakeAll is for a change of members, after which the waiters' allowances for lost records may be wrong.
-func (r *receiptWaiters) wakeAll() {
-	if r.waiters != nil {
-		r.waiters.Scan(func(w receiptWaiter) bool { w.wake(); return true })
-	}
+	s.receipts.acks = s.mesh.AcksLocked()
 }

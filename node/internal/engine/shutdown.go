@@ -2,8 +2,34 @@ package engine
 
 import (
 	"context"
+	"math"
 	"time"
+
+	"github.com/grapevine-pubsub/grapevine/node/internal/persist"
 )
+
+// FinalSave says whether a node that stops writes a snapshot.
+type FinalSave uint8
+
+// The choices.
+const (
+	SaveByRules FinalSave = iota // if it has any
+	SaveAlways
+	SaveNever
+)
+
+// Shutdown asks the engine's owner to stop the node. The result never happens: the client is closed instead.
+func (s *State) Shutdown(save FinalSave) Event {
+	s.finalSave = save
+	select {
+	case s.engine.shutdownAsked <- struct{}{}:
+	default:
+	}
+	return Event{pausesInput: true}
+}
+
+// ShutdownAsked yields a value after a client's SHUTDOWN.
+func (e *Engine) ShutdownAsked() <-chan struct{} { return e.shutdownAsked }
 
 // StopCommands makes the engine take no more commands or clients. It returns once the
 // messages that wait for the disk have left, or drops them when ctx ends.
@@ -12,10 +38,11 @@ func (e *Engine) StopCommands(ctx context.Context) {
 	e.state.disk.Flush()
 	for waiting := true; waiting; time.Sleep(time.Millisecond) {
 		e.Do(func(s *State) {
-			if ctx.Err() != nil {
+			if ctx.Err() != nil && s.failure == nil {
 				s.dropUndurable(ctx.Err())
 			}
-			waiting = len(s.awaitingDisk) > 0
+			s.noteDurable() // housekeeping may have ended
+			waiting = len(s.awaitingDisk) > 0 || s.failure != nil
 		})
 	}
 }
@@ -41,7 +68,22 @@ func (e *Engine) CloseDisk() error {
 	if e.state.disk == nil {
 		return nil
 	}
+	e.Do((*State).applyFinalSave)
 	return e.state.disk.Close()
+}
+
+// applyFinalSave relies on the disk saving as it closes if, and only if, it has rules.
+func (s *State) applyFinalSave() {
+	settings := s.settings.Persistence
+	switch s.finalSave {
+	case SaveByRules:
+		return
+	case SaveAlways:
+		settings.Save = persist.Rules{{Seconds: math.MaxInt32, Changes: math.MaxInt32}} // never due before that
+	case SaveNever:
+		settings.Save = nil
+	}
+	s.disk.ConfigureLocked(settings)
 }
 
 // Wait returns when the engine's goroutines have ended, which they do once every client is removed.

@@ -59,6 +59,8 @@ type State struct {
 	load           loadSamples
 	scratch        []byte
 	stopping       bool
+	finalSave      FinalSave
+	backlog        bool // a loop has been put off in this hold
 	script         scriptRun
 	admitted       admission // of the holder of the lock
 	abandoned      bool      // a script was stopped half done, so the keys serve nobody

@@ -16,7 +16,7 @@ func Commands() []command.Spec {
 		command.Define("role", role, 1, command.Fast|command.NoScript, command.NoKeys, "", "Answers that this node is a master without replicas."),
 		command.Define("time", serverTime, 1, command.Fast, command.NoKeys, "", "Returns this node's clock in seconds and microseconds."),
 		command.Define("cluster", cluster, -2, 0, command.NoKeys, "subcommand", "Is refused as by a standalone Redis; connect in standalone mode."),
-	}, meshCommands, sharedKeysCommands, configCommands, memoryCommands, persistenceCommands, introspectionCommands)
+	}, meshCommands, sharedKeysCommands, configCommands, memoryCommands, persistenceCommands, shutdownCommands, introspectionCommands)
 }
 
 func info(c *command.Context) {
