@@ -113,6 +113,9 @@ func (s *State) EndAtomic() {
 		s.abandonBatch()
 	}
 	b := &s.batch
+	if s.failure.lostWriteOf(b.from) { // it is about to be closed, and a later write must not hide the lost one
+		b.from, b.messages = nil, nil
+	}
 	if s.Keys.Keep = (keyspace.Keep{}); !b.defers {
 		s.mesh.CommitLocked()
 	}
