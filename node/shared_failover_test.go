@@ -95,9 +95,9 @@ func TestSharedKeysWithoutAMajority(t *testing.T) {
 	c, subscriber := cluster.gateway.Dial(), cluster.follower.Dial()
 	redistest.Eventually(t, "the loss of the leader", func() bool { return c.Do("MESH", "KEYS").Field("leader").Text == "" })
 	subscriber.Do("SUBSCRIBE", "c")
-	pipeline(c, "MULTI", "PUBLISH c m", "EXEC", "SET k v", "MULTI", "SET k v", "PUBLISH c never", "EXEC", "PUBLISH c after")
-	const down = "-CLUSTERDOWN no majority of the voters can be reached; the command had no effect"
-	c.Expect("+OK", "+QUEUED", "*[:1]", down, "+OK", "+QUEUED", "+QUEUED", down, ":1")
+	pipeline(c, "MULTI", "PUBLISH c m", "EXEC", "SET k v", "MULTI", "SET k v", "PUBLISH c never", "EXEC", "PUBLISH c behind")
+	c.Expect("+OK", "+QUEUED", "*[:1]", down, "+OK", "+QUEUED", "+QUEUED", down, notPublished)
+	c.Check(":1", "PUBLISH", "c", "after")
 	subscriber.Expect(`*["message" "c" "m"]`, `*["message" "c" "after"]`)
 }
 

@@ -1,6 +1,8 @@
 package engine
 
 import (
+	"time"
+
 	"github.com/grapevine-pubsub/grapevine/gossip"
 	"github.com/grapevine-pubsub/grapevine/node/internal/consensus"
 	"github.com/grapevine-pubsub/grapevine/node/internal/figures"
@@ -67,6 +69,14 @@ func (s *State) Sharing() Sharing { return s.sharing }
 // Answered is the end of a client's commands on the leader, for which watch arranges a call of wake.
 func Answered(watch func(wake func()) (cancel func()), blocking bool) Event {
 	return Event{watch: watch, pausesInput: !blocking, forwarded: true, unlisted: !blocking}
+}
+
+// Reading is the end of a short time in which a client's input is taken in, and not run.
+func (s *State) Reading(length time.Duration) Event {
+	return Event{forwarded: true, unlisted: true, watch: func(wake func()) func() {
+		timer := time.AfterFunc(length, func() { s.engine.DoOrBusy(func(*State) { wake() }) })
+		return func() { timer.Stop() }
+	}}
 }
 
 // SwitchTo makes the following commands the client's, and returns whose they were. Either may be nil.

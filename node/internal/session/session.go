@@ -210,13 +210,13 @@ func (s *Session) runCommands(state *engine.State, input []byte, first parsed) (
 	switch {
 	case client.Closing() || state.Stopping():
 	case client.Parked() && client.Woken():
-		s.Resume(state)
+		s.resumeBefore(state, len(input))
 		s.afterCommand(state)
 	case first.err != nil:
 		s.refuseInput(c, first.err)
 	case first.size > 0 || first.args != nil:
 		consumed = first.size
-		s.runCommand(c, first.args, len(input))
+		s.runCommand(c, first.args, first.size)
 	}
 
 	for prefetched := 0; consumed < len(input) && !client.Parked() && !client.Closing() && !state.Stopping(); {
@@ -259,7 +259,7 @@ func (s *Session) bindContext() *command.Context {
 }
 
 func (s *Session) runCommand(c *command.Context, args [][]byte, size int) {
-	if len(args) > 0 {
+	if s.link.NoteCommand(size); len(args) > 0 {
 		c.Args = args
 		c.State.Budget().Charge(size)
 		s.dispatch(c)

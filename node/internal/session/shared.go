@@ -33,3 +33,15 @@ func (s *Session) awaitAnswers(state *engine.State, next *parkedCommand) {
 		s.retain(next)
 	}
 }
+
+// resumeBefore is Resume for a client with so many bytes of input that have yet to run.
+func (s *Session) resumeBefore(state *engine.State, input int) {
+	switch {
+	case s.link.ReadsPipeline(input):
+		if s.parked != nil {
+			s.retain(s.parked)
+		}
+	case !s.client.Closing():
+		s.Resume(state)
+	}
+}

@@ -10,14 +10,15 @@ import (
 	"github.com/grapevine-pubsub/grapevine/node/internal/reply"
 )
 
-const errClusterDown = "CLUSTERDOWN no majority of the voters can be reached; the command had no effect"
-
 // answers is a Link as package forward sees it.
 type answers struct{ *Link }
 
 func (l answers) Notice(frame []byte) { l.keys.state.Invalidate(l.client, frame) }
 
 func (l answers) Done(result forward.Result) {
+	if result.Outcome == forward.ClusterDown && l.putOffRefusal() {
+		return
+	}
 	state := l.keys.state
 	previous := state.SwitchTo(l.client)
 	switch result.Outcome {
@@ -87,16 +88,6 @@ func (l *Link) writeInterruption() {
 		w.Error(engine.ErrUnblocked.Error())
 	}
 	l.endReply(w)
-}
-
-func (l *Link) refuseRest() {
-	for l.answered < len(l.items) {
-		it, w := l.beginReply()
-		w.Error(errClusterDown)
-		l.endReply(w)
-		l.noteWatch(it, failedWatch)
-		l.writeStatuses()
-	}
 }
 
 func (l *Link) noteWatch(it *item, epoch forward.Epoch) {

@@ -58,6 +58,7 @@ type Link struct {
 	sent        bool
 	interrupted bool
 	ending      engine.Ending // of an interrupted command
+	refusal     refusal
 
 	// Of the parked client. The functions are made once.
 	wake  func()
@@ -196,7 +197,8 @@ func (l *Link) Unblock(ending engine.Ending) bool {
 
 // Close implements engine.Link. A batch that was sent still ends, so that its messages are published.
 func (l *Link) Close() {
-	if l.closed = true; l.Gathering() {
+	if l.closed = true; l.Gathering() || l.refusal.due {
+		l.refusal.due = false
 		l.finish()
 	}
 	l.conn.Close()

@@ -33,6 +33,8 @@ const errMixedSettings = "ERR CONFIG SET cannot change settings of the shared ke
 func (k *Keys) StepFor(c *command.Context, spec *command.Spec, queues bool) (step Step, refusal string) {
 	inMulti := c.Client.Multi != nil
 	switch {
+	case !queues && announcesRefused(c, spec):
+		return Local, errBehindWrite
 	case spec.Flags.Has(command.Messaging) && !inMulti:
 		return Local, ""
 	case spec.Name == "config|set" && mixesSettings(c.Args[2:]):
