@@ -59,6 +59,9 @@ const (
 	ReasonRestarted Reason = "restarted"
 	// ReasonExpired means that the peer stayed out of reach for the replay age.
 	ReasonExpired Reason = "expired"
+	// ReasonUnconfirmed means that the node never learnt whether some writes were committed, and so
+	// did not publish their messages. It is the one reason that a node also reports of itself.
+	ReasonUnconfirmed Reason = "unconfirmed"
 )
 
 // Event is a change in the mesh, in order with the messages of its peer.

@@ -107,7 +107,9 @@ func (l *link) apply(f *wire.Frame) error {
 		}
 		l.mesh.history.Linked(uint64(p.boot), skipped)
 		p.received, p.positioned = max(p.received, n[0]), true
-		if n[1] != 0 {
+		if n[1] == wire.LostUnconfirmed {
+			l.mesh.reportGapLocked(p, ReasonUnconfirmed)
+		} else if n[1] != 0 {
 			l.mesh.reportGapLocked(p, ReasonOverrun)
 		}
 	case wire.TypeMark:

@@ -195,7 +195,9 @@ func (l *link) sendRecords(limit int) {
 			return
 		default:
 			if !r.active() {
-				r.data, r.lasting = log.Next(&l.cursor)
+				if r.data, r.lasting = log.Next(&l.cursor); len(r.data) == 0 {
+					l.sendLoss()
+				}
 			}
 			if l.selectMessages() {
 				l.sendPiece()

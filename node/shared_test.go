@@ -175,3 +175,24 @@ func TestSharedKeysAcrossNodes(t *testing.T) {
 		gateway.Check("+OK", "CONFIG", "SET", "busy-reply-threshold", "5000")
 	})
 }
+
+func TestATrackingClientCountsOnceAndOnItsOwnNode(t *testing.T) {
+	t.Parallel()
+	nodes := nodetest.Cluster(t, 2, "shared-keys", "a")
+	var clients []*redistest.Client
+	for _, n := range nodes {
+		c := n.Dial()
+		c.Do("HELLO", "3")
+		pipeline(c, "CLIENT TRACKING ON", "CLIENT TRACKING ON NOLOOP", "GET k")
+		c.Expect("+OK", "+OK", "_")
+		clients = append(clients, c)
+	}
+	for _, c := range clients {
+		for _, want := range []string{"1", "0"} {
+			if got := c.Do("INFO", "clients").InfoField("tracking_clients"); got != want {
+				t.Errorf("tracking_clients is %s, want %s", got, want)
+			}
+			c.Check("+OK", "CLIENT", "TRACKING", "OFF")
+		}
+	}
+}

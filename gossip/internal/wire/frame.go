@@ -18,7 +18,7 @@ const (
 	TypeInterest Type = iota + 1
 	// TypeReady ends the table: resumes (0 or 1), position, age in nanoseconds.
 	TypeReady
-	// TypeSkip sets the receiver's position: seq, lost (0 or 1).
+	// TypeSkip sets the receiver's position: seq, lost (0, 1 or LostUnconfirmed).
 	TypeSkip
 	// TypePart has a leading piece of a record that is too large for one frame.
 	TypePart
@@ -37,6 +37,9 @@ const (
 	// TypePaths has a JSON object: the path of each of the sender's links, by boot.
 	TypePaths
 )
+
+// LostUnconfirmed in a TypeSkip tells of messages that the sender never got to publish.
+const LostUnconfirmed = 2
 
 // numbers is how many numbers open the body of each type.
 var numbers = [...]int{TypeReady: 3, TypeSkip: 2, TypeRecord: 1, TypeMark: 3, TypeAck: 4, TypeResume: 1, TypeGoodbye: 1, TypePaths: 0}

@@ -67,7 +67,7 @@ func (s *State) clientFigures() figures.Clients {
 	}
 	return figures.Clients{
 		Connected: connected, HistoryStreams: s.historyStreams, Limit: s.settings.MaxClients, Blocked: s.blocked,
-		Tracking: s.tracking.Clients(), Subscribed: s.Broker.SubscribedClients(), Subscriptions: s.Broker.Subscriptions(),
+		Tracking: s.trackers, Subscribed: s.Broker.SubscribedClients(), Subscriptions: s.Broker.Subscriptions(),
 	}
 }
 

@@ -156,7 +156,7 @@ func (s *State) serveKeyWaiters() {
 // however many wait to pop.
 func (s *State) serveLine(line *keyLine) {
 	db, key := s.Keys.DB(line.queue.db), line.queue.key
-	for element := line.clients.Front(); element != nil && !s.stopping && line.demand.mayBeMet(db, key); {
+	for element := line.clients.Front(); element != nil && !s.stopping && !s.abandoned && line.demand.mayBeMet(db, key); {
 		c, next := element.Value.(*Client), element.Next()
 		s.serveWaiter(c)
 		if c.parked != nil && line.demand.ofGroup {

@@ -122,7 +122,7 @@ func (s *State) PauseScript(elapsed time.Duration) error {
 	}
 	s.pause()
 	switch stopAt := e.stopScriptsAt.Load(); {
-	case script.killed:
+	case s.sharing != nil && s.undoesScript(), script.killed:
 		return errKilled
 	case stopAt != nil && time.Now().After(*stopAt):
 		s.stopping, s.abandoned = true, s.abandoned || script.wrote || s.sharing != nil // the next leader runs it
@@ -164,12 +164,12 @@ func (s *State) EndScript() {
 // ScriptsEnded counts the scripts that were long enough to pause.
 func (s *State) ScriptsEnded() uint64 { return s.engine.scripts.ended }
 
-// KillScript stops the script that is busy, unless it has written.
+// KillScript stops the script that is busy, unless it has written to keys that are not shared.
 func (s *State) KillScript() error {
 	switch {
 	case !s.Busy():
 		return ErrNotBusy
-	case s.script.wrote:
+	case s.script.wrote && s.sharing == nil:
 		return errUnkillable
 	}
 	s.script.killed = true

@@ -31,6 +31,11 @@ type Sharing interface {
 	Flush()
 	// SetBusy says that a script has passed busy-reply-threshold, or that it has ended.
 	SetBusy(busy bool)
+	// Deposed reports whether the node has lost its leadership while a script runs.
+	Deposed() bool
+	// Undo says that a script was stopped half done, so that the keys must be restored from the log. Unless it was
+	// killed, the next leader runs it.
+	Undo(killed bool)
 
 	// Scripts returns the scripts of the cluster.
 	Scripts() ScriptLibrary
@@ -94,6 +99,19 @@ func (s *State) RaiseKeyTime(to int64) {
 // KeyTime returns the latest time that RaiseKeyTime was given.
 func (s *State) KeyTime() int64 { return s.earliestKeyTime }
 
+// undoesScript reports whether the running script must stop, and be taken back with all of its atomic batch.
+func (s *State) undoesScript() bool {
+	if killedHalfDone := s.script.killed && s.script.wrote; !killedHalfDone && !s.sharing.Deposed() {
+		return false
+	}
+	s.abandoned = true
+	s.sharing.Undo(s.script.killed)
+	return true
+}
+
+// ForgetUndoneScript says that the keys which a script left half done have been dropped.
+func (s *State) ForgetUndoneScript() { s.abandoned = s.abandoned && s.stopping }
+
 // CountWrite counts another leader's effect for the save rules.
 func (s *State) CountWrite() { s.disk.AppendLocked(0, nil) }
 
@@ -101,6 +119,9 @@ func (s *State) CountWrite() { s.disk.AppendLocked(0, nil) }
 func (s *State) PublishTogether(messages []gossip.Message) {
 	s.releaseBatch(atomicBatch{messages: messages})
 }
+
+// ReportLoss has every node report a gap, since messages that waited for a commit will never be sent.
+func (s *State) ReportLoss() { s.mesh.ReportLossLocked() }
 
 // Invalidate passes on a frame that the leader has pushed.
 func (s *State) Invalidate(c *Client, frame []byte) {

@@ -47,6 +47,7 @@ type State struct {
 	sharing  Sharing          // nil unless keys are shared
 	outboxes *outbox.Set
 	tracking *tracking.Table[*Client]
+	trackers int // this node's own clients that track keys; a leader's table has the remote ones too
 
 	clientTable
 	parkedClients

@@ -31,12 +31,18 @@ func (t Tracking) Wanted() bool {
 
 // StartTracking turns tracking on, or changes its mode.
 func (s *State) StartTracking(c *Client, mode TrackingMode, noLoop bool) {
+	if c.remote == nil && c.Tracking.Mode == TrackingOff {
+		s.trackers++
+	}
 	c.Tracking.Mode, c.Tracking.NoLoop = mode, noLoop
 	s.tracking.Start(c)
 }
 
 // StopTrackingStep turns tracking off and forgets one key. It reports false once there was none left.
 func (s *State) StopTrackingStep(c *Client) bool {
+	if c.remote == nil && c.Tracking.Mode != TrackingOff {
+		s.trackers--
+	}
 	if c.Tracking = (Tracking{}); c.Link != nil {
 		c.Link.StopTracking()
 	}

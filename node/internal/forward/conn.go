@@ -22,8 +22,10 @@ type flight struct {
 	began     time.Duration // by Transport.Now, if it is blocking
 
 	sent        bool // in this epoch
+	sentBefore  bool // in an earlier one
 	charged     int  // to the window
 	interrupted bool
+	traced      bool // its client has been told Unknown
 	// doubtful means that it may have run in an earlier epoch. If so, that was in an entry after position since.
 	doubtful bool
 	since    uint64
@@ -60,8 +62,15 @@ func (c *Conn) Submit(batch Batch) {
 
 // Interrupt withdraws the blocking batch in flight, if there is one. It ends as Interrupted unless it was served first.
 func (c *Conn) Interrupt() {
+	if c.flight.Blocking {
+		c.withdraw()
+	}
+}
+
+// withdraw keeps the batch in flight from running, if it has not yet.
+func (c *Conn) withdraw() {
 	o, b := c.origin, &c.flight
-	if !b.Blocking || b.interrupted {
+	if b.interrupted {
 		return
 	}
 	if b.interrupted = true; b.sent {
@@ -72,7 +81,7 @@ func (c *Conn) Interrupt() {
 	}
 }
 
-// Close interrupts a blocking batch, lets any other run to its end, and then has the leader close the Session.
+// Close withdraws the batch in flight, unless that has run, and once it has ended has the leader close the Session.
 func (c *Conn) Close() {
 	if c.closed {
 		return
@@ -80,7 +89,7 @@ func (c *Conn) Close() {
 	if c.closed = true; c.flight.number == 0 {
 		c.release()
 	} else {
-		c.Interrupt()
+		c.withdraw()
 	}
 }
 
@@ -93,10 +102,12 @@ func (c *Conn) release() {
 
 // finish ends a batch that is no longer in the origin's list.
 func (c *Conn) finish(result Result) {
-	switch counts := &c.origin.counts; result.Outcome {
-	case ClusterDown:
+	switch counts := &c.origin.counts; {
+	case c.flight.traced:
+		counts.Traced--
+	case result.Outcome == ClusterDown:
 		counts.ClusterDown++
-	case Unknown:
+	case result.Outcome == Unknown:
 		counts.Unknown++
 	}
 	if c.flight = (flight{}); c.closed {

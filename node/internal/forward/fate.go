@@ -69,10 +69,14 @@ func (r *replica) abandonFates() {
 	// A voter that was removed while it was cut off may never be told so by consensus.
 	removed := n.origin.healthy() && !slices.ContainsFunc(n.known.Load().voters, func(v consensus.Voter) bool { return v.Name == n.config.Name })
 	if status := n.log.Status(); removed || status.Cluster == 0 || status.Role == consensus.RoleFailed {
-		for i := range r.awaited.all() {
-			if w := &r.awaited.all()[i]; !w.known {
-				w.known, w.fate = true, Untraced
-			}
+		r.untrace()
+	}
+}
+
+func (r *replica) untrace() {
+	for i := range r.awaited.all() {
+		if w := &r.awaited.all()[i]; !w.known {
+			w.known, w.fate = true, Untraced
 		}
 	}
 }

@@ -80,8 +80,12 @@ type Batch struct {
 	// ReadOnly promises that running it twice does no harm. It needs no record, and never ends as Unknown for
 	// lack of a leader.
 	ReadOnly bool
-	// Blocking marks a command that may wait for keys, which Conn.Interrupt and Conn.Close withdraw.
+	// Blocking marks a command that may wait for keys, which Conn.Interrupt withdraws.
 	Blocking bool
+	// Publishes means that its answer may hold messages, and so is needed even if it comes too late for the client.
+	Publishes bool
+	// Abandoned, unless nil, is asked before the batch is sent again. If it reports true, the batch is withdrawn.
+	Abandoned func() bool
 }
 
 // Outcome is how a batch ended.
@@ -91,7 +95,7 @@ type Outcome uint8
 const (
 	// Answered means that it ran once, and that all it wrote or saw is committed.
 	Answered Outcome = iota
-	// Interrupted means that a blocking batch was withdrawn, and had no effect.
+	// Interrupted means that the batch was withdrawn, and had no effect.
 	Interrupted
 	// ClusterDown means that no leader was found in time, and that it had no effect and never will.
 	ClusterDown
@@ -99,9 +103,12 @@ const (
 	Unknown
 )
 
-// Result is the end of a batch. All but Outcome is set only if that is Answered.
+// Result is the end of a batch. All but Outcome and Traced is set only if that is Answered.
 type Result struct {
 	Outcome Outcome
+	// Traced means that an Unknown batch which Publishes has not ended. It is withdrawn, and the next leader is
+	// asked whether it ran. Done is then called again.
+	Traced bool
 	// Answer is what was given to Remote.Answer. It is only lent.
 	Answer []byte
 	// Epoch is the one in which the batch ran.
@@ -113,7 +120,8 @@ type Result struct {
 
 // Client is the origin's side of a connection. Its methods may call the Conn.
 type Client interface {
-	// Done is called once for each batch, also after Conn.Close, so that its messages can still be published.
+	// Done is called once for each batch that is not Traced, also after Conn.Close, so that its messages can still
+	// be published.
 	Done(Result)
 	// Notice is given what the Session passed to Remote.Notify, in order with the answers. The bytes are only lent.
 	Notice(notice []byte)
@@ -159,8 +167,8 @@ type View struct {
 	// Voters is what the leader, or else another node, last reported. It must not be changed.
 	Voters []consensus.Voter
 
-	// InFlight counts this node's batches that have not ended.
-	InFlight int
+	// InFlight counts this node's batches that have no outcome, and Traced those that wait for a second.
+	InFlight, Traced int
 	// Resent, ClusterDown and Unknown count its batches since the start.
 	Resent, ClusterDown, Unknown uint64
 	// Origins counts the nodes that are attached to this one, itself included, while it leads.

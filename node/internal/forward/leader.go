@@ -22,6 +22,7 @@ type leader struct {
 	// One round of confirmation is under way at a time, and all that is held meanwhile shares the next.
 	asked, confirmed uint64
 	announced        uint64 // the position that origins last heard
+	undoing          bool
 }
 
 // held is a frame that may show what the keys held when it was made. That is safe once those writes are committed,
@@ -74,6 +75,9 @@ func (l *leader) flush() {
 			l.node.log.Confirm(l.term, l.asked)
 		}
 	}
+	if l.undoing {
+		l.undoIfIdle()
+	}
 }
 
 func (l *leader) closeOverrun() {
@@ -87,7 +91,7 @@ func (l *leader) closeOverrun() {
 // runBatches takes one batch from each origin in turn, until the hold or a bound is used up.
 func (l *leader) runBatches() {
 	n := l.node
-	for skipped := 0; skipped < l.waiting.len() && !n.Congested() && l.heldBytes < n.limits.held; {
+	for skipped := 0; skipped < l.waiting.len() && !l.undoing && !n.Congested() && l.heldBytes < n.limits.held; {
 		if n.ranBatch && (len(l.entry.effects) >= n.limits.entry || n.lock.Spent()) {
 			n.transport.Wake()
 			return

@@ -161,10 +161,23 @@ func (n *Node) Stop() {
 	}
 }
 
+// GiveUp ends every wait in the next Flush: the batches as ClusterDown or Unknown, and the fates as Untraced.
+func (n *Node) GiveUp() {
+	o := &n.origin
+	if o.first != nil && o.stream != nil {
+		o.stream.close(nil)
+	}
+	for o.first != nil {
+		o.giveUp(o.first)
+	}
+	n.replica.untrace()
+	n.due = true
+}
+
 // Position counts the entries with effects that this node's keys hold and that are known to be committed. It
 // means the same on every voter.
 func (n *Node) Position() uint64 {
-	if n.replica.void {
+	if n.replica.void && n.leader == nil {
 		return 0
 	}
 	return n.replica.committed()

@@ -40,6 +40,7 @@ type origin struct {
 type ending struct {
 	conn    *Conn
 	outcome Outcome
+	traced  bool
 }
 
 func (o *origin) link(c *Conn) {
@@ -69,8 +70,9 @@ func (o *origin) unlink(c *Conn) {
 		o.last = c.prev
 	}
 	c.prev, c.next = nil, nil
-	o.refund(&c.flight)
-	o.counts.InFlight--
+	if o.refund(&c.flight); !c.flight.traced {
+		o.counts.InFlight--
+	}
 }
 
 func (o *origin) refund(b *flight) {
@@ -80,8 +82,8 @@ func (o *origin) refund(b *flight) {
 }
 
 func (o *origin) endSoon(c *Conn, outcome Outcome) {
-	c.flight.Batch = Batch{} // so that nothing interrupts it
-	o.endings.push(ending{c, outcome})
+	c.flight.Batch, c.flight.interrupted = Batch{}, true // so that nothing withdraws it
+	o.endings.push(ending{conn: c, outcome: outcome})
 	o.node.due = true
 }
 
@@ -91,6 +93,22 @@ func (o *origin) giveUp(c *Conn) {
 		o.endSoon(c, Unknown)
 	} else {
 		o.endSoon(c, ClusterDown)
+	}
+}
+
+// timeOut gives a batch its outcome between epochs. One that may have messages stays, to ask for its record.
+func (o *origin) timeOut(c *Conn) {
+	switch b := &c.flight; {
+	case b.traced:
+	case b.doubtful && b.Publishes:
+		b.Batch, b.interrupted, b.traced = Batch{}, true, true
+		o.counts.InFlight--
+		o.counts.Traced++
+		o.counts.Unknown++
+		o.endings.push(ending{conn: c, outcome: Unknown, traced: true})
+		o.node.due = true
+	default:
+		o.giveUp(c)
 	}
 }
 
@@ -105,12 +123,13 @@ func (o *origin) noteHeard(s *Stream) {
 func (o *origin) tick() {
 	n := o.node
 	o.acknowledge()
-	for o.first != nil && !o.healthy() && n.awake-max(o.first.flight.submitted, o.healthyAt) > n.config.Timeout {
+	for c := o.first; c != nil && !o.healthy() && n.awake-max(c.flight.submitted, o.healthyAt) > n.config.Timeout; {
 		if o.stream != nil {
 			o.stream.close(nil)
-		} else {
-			o.giveUp(o.first)
 		}
+		next := c.next
+		o.timeOut(c)
+		c = next
 	}
 }
 
@@ -132,8 +151,11 @@ func (o *origin) flush() {
 		n.host.Lost()
 	}
 	for o.endings.len() > 0 {
-		e := o.endings.pop()
-		e.conn.finish(Result{Outcome: e.outcome})
+		if e := o.endings.pop(); e.traced {
+			e.conn.client.Done(Result{Outcome: e.outcome, Traced: true})
+		} else {
+			e.conn.finish(Result{Outcome: e.outcome})
+		}
 	}
 	for o.stream != nil && o.unsent != nil && o.window < n.limits.window {
 		o.acknowledge()
@@ -147,6 +169,9 @@ func (o *origin) send(c *Conn) {
 	if c.epoch != o.epoch {
 		c.epoch = o.epoch
 		o.conns.Put(c.id, c)
+	}
+	if b.sentBefore && b.Abandoned != nil && b.Abandoned() {
+		b.interrupted = true
 	}
 	b.sent, b.charged = true, b.size()
 	o.window += b.charged
@@ -194,7 +219,7 @@ func (o *origin) detach(doubt func(number uint64) bool) {
 		if !b.doubtful && !b.ReadOnly && doubt(b.number) {
 			b.doubtful, b.since = true, o.offer.position
 		}
-		b.sent, b.charged = false, 0
+		b.sent, b.sentBefore, b.charged = false, true, 0
 		o.counts.Resent++
 	}
 	o.stream, o.majority, o.conns, o.window, o.unsent = nil, false, shrinking.Map[uint64, *Conn]{}, 0, o.first

@@ -107,7 +107,9 @@ func (r *replica) Follow() {
 		}
 		n.leader = nil
 		l.resign()
-		n.host.Follow()
+		if n.host.Follow(); l.undoing && !r.void {
+			r.rebuild()
+		}
 	}
 }
 

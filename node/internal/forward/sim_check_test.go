@@ -63,7 +63,9 @@ func (r *run) checkOperation(o *operation, w write, tookEffect bool) {
 		"%+v timed out after %v", o.command, waited)
 
 	r.expect(!o.answered() || o.answer >= o.atLeast, dataFirst, "%+v read %d after news of %d", o.command, o.answer, o.atLeast)
-	r.expect(tookEffect || o.events == 0 && !o.noticed, dataFirst, "there was news of %+v, which had no effect", o.command)
+	r.expect(!tookEffect || o.verb != incr || o.messages == 1 || o.messages == 0 && (o.untraced || o.origin.ended), dataFirst,
+		"%+v had %d messages", o.command, o.messages)
+	r.expect(tookEffect || o.events+o.messages == 0 && !o.noticed, dataFirst, "there was news of %+v, which had no effect", o.command)
 	r.expect(!tookEffect || o.events == 1 || o.events == 0 && o.gap, dataFirst, "%+v had %d keyspace events", o.command, o.events)
 }
 
@@ -74,7 +76,7 @@ func (r *run) checkAtRest(p *process, final *keys) {
 			r.expect(cached == nil || *cached == final.values[key], linearizable, "a client of %s caches an old value of key %d", p.Name, key)
 		}
 	}
-	r.expect(p.node.View().InFlight == 0, contract, "%s counts batches in flight", p.Name)
+	r.expect(p.node.View().InFlight == 0 && p.node.View().Traced == 0, contract, "%s counts batches in flight", p.Name)
 	r.expect(len(p.sessions) <= len(r.Nodes())*len(p.clients), contract, "%s has %d sessions", p.Name, len(p.sessions))
 }
 

@@ -1,6 +1,7 @@
 package forward_test
 
 import (
+	"cmp"
 	"time"
 
 	"github.com/grapevine-pubsub/grapevine/node/internal/forward"
@@ -9,15 +10,17 @@ import (
 // operation is a command and all that was seen of it.
 type operation struct {
 	command
-	origin         *process
-	call, ret      int64 // on the run's counter; ret is 0 until it ends
-	began, endedAt time.Duration
-	outcome        forward.Outcome
-	answer         uint64
-	replayed       bool
+	origin           *process
+	call, ret        int64 // on the run's counter; ret is 0 until it ends
+	began, endedAt   time.Duration
+	outcome          forward.Outcome
+	answer           uint64
+	replayed, traced bool
 
 	atLeast   uint64 // for a read after a message: the count that the message told of
 	committed int64  // when it was first known to be
+	messages  int    // that its origin published
+	untraced  bool   // its origin gave up on its message, and reported that
 	events    int
 	gap       bool // its keyspace event may be lost, and that was reported
 	noticed   bool // a tracking client was told of it
@@ -38,9 +41,34 @@ type client struct {
 	cache      [keyCount]*uint64
 }
 
+// connection is one of a client's. It outlasts its use while a batch is traced.
+type connection struct {
+	*client
+	traced *operation
+}
+
+func (c *client) connect() { c.conn = c.node.Connect(&connection{client: c}) }
+
+func (c *connection) Done(result forward.Result) {
+	o := cmp.Or(c.traced, c.current)
+	switch {
+	case result.Traced:
+		c.run.expect(c.traced == nil && o.verb == incr, contract, "%+v is traced twice, or has no message", o.command)
+		c.traced, o.traced = o, true
+	case result.Outcome == forward.Unknown:
+		o.untraced = true
+	case result.Outcome == forward.Answered && o.verb == incr:
+		o.messages++
+		c.run.hear(write{o.id, incr, o.key, decode(result.Answer)[0]})
+	}
+	if c.traced == nil || result.Traced {
+		c.client.Done(result)
+	}
+}
+
 func newClient(p *process) *client {
 	c := &client{process: p}
-	c.conn = p.node.Connect(c)
+	c.connect()
 	p.later(0, c.think)
 	return c
 }
@@ -82,7 +110,8 @@ func (c *client) submit(cmd command) *operation {
 	r.operations = append(r.operations, c.current)
 	c.conn.Submit(forward.Batch{
 		State: encode(uint64(c.watchEpoch)), Commands: encode(cmd.id, uint64(cmd.verb), cmd.key, cmd.arg),
-		ReadOnly: cmd.verb.reads(), Blocking: cmd.verb == pop,
+		ReadOnly: cmd.verb.reads(), Blocking: cmd.verb == pop, Publishes: cmd.verb == incr,
+		Abandoned: func() bool { return r.abandons && !c.oneOff && cmd.id%8 == 0 },
 	})
 	return c.current
 }
@@ -94,8 +123,6 @@ func (c *client) Done(result forward.Result) {
 	o.ret, o.endedAt, o.outcome, o.replayed = r.count(), r.Now(), result.Outcome, result.Replayed
 	if result.Outcome == forward.Answered {
 		switch o.answer = decode(result.Answer)[0]; o.verb {
-		case incr:
-			r.hear(write{o.id, incr, o.key, o.answer})
 		case watch:
 			c.watching, c.watchEpoch = o, result.Epoch
 		case track:
@@ -108,7 +135,7 @@ func (c *client) Done(result forward.Result) {
 	case c.hungUp || result.Outcome == forward.Unknown:
 		c.conn.Close()
 		*c = client{process: c.process}
-		c.conn = c.node.Connect(c)
+		c.connect()
 	case r.Rand.IntN(4) == 0:
 		c.act() // the rest of a pipeline
 	}
@@ -124,7 +151,7 @@ func (c *client) Notice(notice []byte) {
 func (p *process) ask(cmd command, began func(*operation)) {
 	p.later(0, func() {
 		c := &client{process: p, oneOff: true}
-		c.conn = p.node.Connect(c)
+		c.connect()
 		began(c.submit(cmd))
 	})
 }

@@ -203,7 +203,7 @@ func simulate(seed uint64) *run {
 		r.failovers()
 		return r
 	}
-	o.tight = seed/16%3 == 0
+	o.tight, o.abandons, o.undoes = seed/16%3 == 0, true, seed%4 == 3
 	o.timeout = []time.Duration{5 * time.Second, 700 * time.Millisecond}[seed/48%2]
 	r := newRun(seed, o)
 	victim := r.voters[r.Rand.IntN(len(r.voters))] // the one voter whose disk may be lost

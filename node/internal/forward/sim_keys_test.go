@@ -124,11 +124,16 @@ func (p *process) Apply(effects []byte) error {
 	return nil
 }
 
-func (p *process) Snapshot() consensus.Capture { return savedKeys(slices.Clip(p.keys.writes)) }
+func (p *process) Snapshot() consensus.Capture {
+	if p.spoilt {
+		return nil
+	}
+	return savedKeys(slices.Clip(p.keys.writes))
+}
 
 func (p *process) Restore(snapshot io.Reader) error {
 	p.run.expect(!p.locked && !p.leads, contract, "%s restores under the lock, or as the leader", p.Name)
-	if p.keys = (keys{}); snapshot == nil {
+	if p.keys, p.spoilt = (keys{}), false; snapshot == nil {
 		return nil
 	}
 	data, err := io.ReadAll(snapshot)
@@ -158,7 +163,7 @@ type session struct {
 }
 
 func (s *session) Run(request forward.Request) {
-	s.run.expect(s.locked && s.leads && s.blocked == nil, contract, "%s runs a batch when it must not", s.Name)
+	s.run.expect(s.locked && s.leads && !s.spoilt && s.blocked == nil, contract, "%s runs a batch when it must not", s.Name)
 	fields := decode(request.Commands)
 	c := command{fields[0], verb(fields[1]), fields[2], fields[3]}
 	switch value := s.keys.values[c.key]; c.verb {
@@ -174,7 +179,12 @@ func (s *session) Run(request forward.Request) {
 	case set:
 		s.write(c, 1)
 	case exec:
-		if s.watched[c.key] && forward.Epoch(decode(request.State)[0]) == request.Epoch {
+		if s.run.undoes && c.id%4 == 0 {
+			s.keys.apply(write{c.id, c.verb, c.key, 1})
+			s.spoilt = true
+			s.node.Undo()
+			s.remote.Answer(encode(0))
+		} else if s.watched[c.key] && forward.Epoch(decode(request.State)[0]) == request.Epoch {
 			s.write(c, 1)
 		} else {
 			s.remote.Answer(encode(0))

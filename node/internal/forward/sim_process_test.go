@@ -15,6 +15,7 @@ type process struct {
 	node *forward.Node
 
 	locked, leads bool
+	spoilt        bool // its keys wait to be restored
 	ended         bool
 	closesSockets bool // when it ends, as after a signal
 	keys          keys

@@ -32,6 +32,7 @@ type options struct {
 	timeout            time.Duration
 	thinking           time.Duration // the mean time between two actions of a client
 	tight              bool          // the bounds are low
+	abandons, undoes   bool          // some batches are not sent again, and some change the keys and are undone
 	snapshotAfter      int64         // zero draws a small size for each node
 
 	plantInLog     func(*process, consensus.Log) consensus.Log

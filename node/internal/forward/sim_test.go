@@ -26,7 +26,7 @@ func (r *run) report(t *testing.T, seed uint64) {
 
 func TestNoFaultBreaksAPromise(t *testing.T) {
 	var outcomes [forward.Unknown + 1]int
-	replayed := 0
+	replayed, traced := 0, 0
 	for seed := *firstSeed; seed < *firstSeed+*seeds; seed++ {
 		r := simulate(seed)
 		r.report(t, seed)
@@ -37,11 +37,14 @@ func TestNoFaultBreaksAPromise(t *testing.T) {
 			if o.replayed {
 				replayed++
 			}
+			if o.traced {
+				traced += o.messages
+			}
 		}
 	}
-	t.Logf("%d seeds: %d answered (%d from records), %d interrupted, %d CLUSTERDOWN, %d unknown", *seeds,
-		outcomes[forward.Answered], replayed, outcomes[forward.Interrupted], outcomes[forward.ClusterDown], outcomes[forward.Unknown])
-	if *seeds >= 64 && (replayed == 0 || slices.Contains(outcomes[:], 0)) {
+	t.Logf("%d seeds: %d answered (%d from records), %d interrupted, %d CLUSTERDOWN, %d unknown (%d published later)", *seeds,
+		outcomes[forward.Answered], replayed, outcomes[forward.Interrupted], outcomes[forward.ClusterDown], outcomes[forward.Unknown], traced)
+	if *seeds >= 64 && (replayed == 0 || traced == 0 || slices.Contains(outcomes[:], 0)) {
 		t.Error("the faults no longer lead to every outcome")
 	}
 }

@@ -26,25 +26,33 @@ func (l answers) Done(result forward.Result) {
 		l.keys.control.noteAnswer()
 		l.deliver(result)
 	case forward.Interrupted:
-		l.writeInterruption()
+		if l.interrupted {
+			l.writeInterruption()
+		} else if !l.closed {
+			state.Finish(l.client) // it has hung up
+		}
 	case forward.ClusterDown:
 		l.refuseRest()
 	case forward.Unknown:
-		l.giveUp()
+		l.giveUp(!result.Traced)
 	}
 	if l.interrupted && l.answered == 0 { // it had yet to begin, and is not sent again
 		l.writeInterruption()
 	}
-	state.SwitchTo(previous)
-	if l.answered < len(l.items) && !l.closed {
+	switch state.SwitchTo(previous); {
+	case result.Traced:
+	case l.answered < len(l.items) && !l.closed:
 		l.submit()
-	} else {
+	default:
 		l.finish()
 	}
 }
 
 // giveUp closes the client after the replies so far, since any reply to the next command would be a guess.
-func (l *Link) giveUp() {
+func (l *Link) giveUp(answerLost bool) {
+	if answerLost && l.publishes {
+		l.keys.newsLost = true
+	}
 	if !l.closed {
 		l.keys.state.Dismiss(l.client, engine.ClosedUnsaved)
 	}
@@ -118,7 +126,7 @@ func (l *Link) deliver(result forward.Result) {
 		}
 	}
 	if r.malformed {
-		l.giveUp()
+		l.giveUp(true)
 	} else if result.Replayed && !l.closed {
 		state.InvalidateAll(l.client)
 	}

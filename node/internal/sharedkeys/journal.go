@@ -3,8 +3,6 @@ package sharedkeys
 import (
 	"encoding/binary"
 
-	"go.uber.org/zap"
-
 	"github.com/grapevine-pubsub/grapevine/gossip"
 	"github.com/grapevine-pubsub/grapevine/node/internal/forward"
 )
@@ -65,6 +63,6 @@ func (j *journal) publish(events []byte, fate forward.Fate) {
 		}
 		j.keys.state.PublishTogether(messages)
 	case forward.Untraced:
-		j.keys.state.SampledLogger().Warn("dropped keyspace events, since this node cannot tell whether their writes were committed", zap.Int("bytes", len(events)))
+		j.keys.newsLost = true
 	}
 }

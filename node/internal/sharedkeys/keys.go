@@ -71,6 +71,7 @@ type Keys struct {
 	scripts  library
 	settings settings
 	summary  summary
+	newsLost bool // messages or keyspace events may be, in this hold of the lock
 }
 
 // Open takes the place of Engine.Load. It reads the voter's log or, if there is none yet, the files that may seed
@@ -146,7 +147,8 @@ func (k *Keys) HandOver() {
 }
 
 // Drain follows once the engine takes no more commands. It withdraws the blocked ones, and waits for the answers
-// to the others and for the keyspace events that this node owes.
+// to the others and for the keyspace events that this node owes. After it the node publishes nothing, and has
+// reported a gap if it may owe more.
 func (k *Keys) Drain() {
 	k.options.Engine.Do(func(s *engine.State) {
 		for c := range s.Clients() {
@@ -156,8 +158,16 @@ func (k *Keys) Drain() {
 		}
 	})
 	for waiting := true; waiting && time.Since(k.stopBegan) < drainTime; time.Sleep(time.Millisecond) {
-		k.options.Engine.Do(func(*engine.State) { waiting = k.node.View().InFlight > 0 || k.journal.awaited > 0 })
+		k.options.Engine.Do(func(*engine.State) {
+			view := k.node.View()
+			k.executor.stopped = view.InFlight == 0
+			waiting = view.InFlight > 0 || view.Traced > 0 && view.Majority || k.journal.awaited > 0
+		})
 	}
+	k.options.Engine.Do(func(*engine.State) {
+		k.executor.stopped = true
+		k.node.GiveUp()
+	})
 }
 
 // Close takes the place of Engine.CloseDisk, and stops every goroutine.
@@ -197,12 +207,24 @@ func (s sharing) Databases() (databases []figures.Database, elsewhere bool) {
 	return s.summary.databases, !s.holdsKeys()
 }
 
+func (s sharing) Flush() {
+	if s.node.Flush(); s.newsLost {
+		s.newsLost = false
+		s.state.ReportLoss()
+	}
+}
+
+func (s sharing) Undo(killed bool) {
+	s.executor.killed = killed
+	s.node.Undo()
+}
+
 func (s sharing) Refresh()                              { s.summary.refresh() }
 func (s sharing) MayWrite() bool                        { return s.node.Leading() && !s.node.Congested() }
 func (s sharing) Record(db int, effect [][]byte)        { s.journal.recordEffect(db, effect) }
 func (s sharing) Announce(event gossip.Message)         { s.journal.announce(event) }
 func (s sharing) EndAtomic(abandoned bool)              { s.journal.end(abandoned) }
-func (s sharing) Flush()                                { s.node.Flush() }
+func (s sharing) Deposed() bool                         { return s.node.Deposed() }
 func (s sharing) SetBusy(busy bool)                     { s.control.setBusy(busy) }
 func (s sharing) Scripts() engine.ScriptLibrary         { return &s.scripts }
 func (s sharing) KillScript() <-chan error              { return s.control.killScript() }

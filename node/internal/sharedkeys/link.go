@@ -56,13 +56,15 @@ type Link struct {
 	// sealed means that the last item may change what the leader must know of the connection, or may block.
 	sealed      bool
 	sent        bool
+	publishes   bool // what was sent may have messages
 	interrupted bool
 	ending      engine.Ending // of an interrupted command
 	refusal     refusal
 
 	// Of the parked client. The functions are made once.
-	wake  func()
-	watch func(wake func()) (cancel func())
+	wake   func()
+	watch  func(wake func()) (cancel func())
+	hungUp func() bool // nil until it runs a script
 }
 
 // item is one command of a batch.
@@ -71,8 +73,9 @@ type item struct {
 	muted      bool
 	watches    bool
 	repeatable bool
-	start      int          // in Link.commands
-	queue      *multi.Queue // of a Transaction
+	flags      command.Flags // of its commands
+	start      int           // in Link.commands
+	queue      *multi.Queue  // of a Transaction
 }
 
 // Link gives a client its link.
@@ -113,11 +116,11 @@ func (l *Link) Add(step Step, spec *command.Spec, args [][]byte, muted bool) {
 	switch step {
 	case Forward, Block:
 		l.commands = appendArgs(append(l.commands, header), args)
-		it.repeatable, it.watches = repeatable(spec), spec.Name == "watch"
+		it.flags, it.repeatable, it.watches = spec.Flags, repeatable(spec), spec.Name == "watch"
 		l.watching, l.sealed = l.watching || it.watches, step == Block
 	case Transaction:
 		it.queue, l.client.Multi, l.watching = l.client.Multi, nil, false
-		l.commands = append(l.commands, header|commandIsTransaction)
+		it.flags, l.commands = command.Flags(it.queue.Flags), append(l.commands, header|commandIsTransaction)
 		l.addTransaction(&it)
 	}
 	l.items = append(l.items, it)
@@ -156,9 +159,20 @@ func (l *Link) submit() {
 	}
 	o.state = state.appendTo(o.state[:0])
 	batch := forward.Batch{State: o.state, Commands: l.commands[rest[0].start:], ReadOnly: true, Blocking: rest[0].step == Block}
+	var flags command.Flags
 	for i := range rest {
-		batch.ReadOnly = batch.ReadOnly && rest[i].repeatable
+		batch.ReadOnly, flags = batch.ReadOnly && rest[i].repeatable, flags|rest[i].flags
 	}
+	// Only a script can hold up one leader after another. Other commands run, since a client may hang up without
+	// waiting for their replies.
+	if flags.Has(command.RunsScript) {
+		if l.hungUp == nil {
+			l.hungUp = c.Conn.HungUp
+		}
+		batch.Abandoned = l.hungUp
+	}
+	l.publishes = flags.Has(command.Publishes)
+	batch.Publishes = l.publishes
 	l.conn.Submit(batch)
 }
 
@@ -195,7 +209,7 @@ func (l *Link) Unblock(ending engine.Ending) bool {
 	return true
 }
 
-// Close implements engine.Link. A batch that was sent still ends, so that its messages are published.
+// Close implements engine.Link. A batch that has run still ends, so that its messages are published.
 func (l *Link) Close() {
 	if l.closed = true; l.Gathering() || l.refusal.due {
 		l.refusal.due = false

@@ -12,6 +12,7 @@ import (
 	"github.com/grapevine-pubsub/grapevine/node/internal/engine"
 	"github.com/grapevine-pubsub/grapevine/node/internal/forward"
 	"github.com/grapevine-pubsub/grapevine/node/internal/reply"
+	"github.com/grapevine-pubsub/grapevine/resp"
 )
 
 const (
@@ -22,7 +23,10 @@ const (
 	maxReplies = forward.MaxBatch / 4 * 3
 )
 
-const errLaterRelease = "ERR the leader of the shared keys cannot run this command; it may be of an earlier release"
+const (
+	errLaterRelease = "ERR the leader of the shared keys cannot run this command; it may be of an earlier release"
+	errUndone       = "ERR Script killed by user with SCRIPT KILL; its writes were undone, with any transaction around it"
+)
 
 // executor is what the leader's sessions share.
 type executor struct {
@@ -32,6 +36,9 @@ type executor struct {
 	last    *command.Spec // that was looked up
 	// Memory for the answer of the running batch, and of a waiter that it serves.
 	ofBatch, ofWaiter answer
+
+	stopped bool // the node is about to leave, and could not publish the events of another write
+	killed  bool // the running command is being undone, and must not be sent again
 }
 
 func (e *executor) init(k *Keys) { e.context = k.newContext() }
@@ -84,8 +91,9 @@ func (k *Keys) openSession(remote *forward.Remote) *session {
 
 // Run implements forward.Session.
 func (s *session) Run(request forward.Request) {
-	state, a := s.keys.state, &s.keys.executor.ofBatch
-	if !state.KeysSettled() {
+	state, e := s.keys.state, &s.keys.executor
+	a := &e.ofBatch
+	if e.stopped || !state.KeysSettled() {
 		return // the node is stopping, and the next leader runs it
 	}
 	state.RaiseKeyTime(time.Now().UnixMilli())
@@ -98,7 +106,11 @@ func (s *session) Run(request forward.Request) {
 			break
 		}
 		if !state.KeysSettled() {
-			a.parts = a.parts[:before]
+			if a.parts = a.parts[:before]; e.killed {
+				a.parts = appendString(append(a.parts, tagReply), resp.AppendError(nil, errUndone))
+				e.killed = false
+				ran++
+			}
 			break
 		}
 		if s.client.Parked() {

@@ -54,6 +54,7 @@ func (k *Keys) restore(snapshot io.Reader) (err error) {
 	var store *keyspace.Store
 	k.options.Engine.Do(func(s *engine.State) {
 		s.Keys.Adopt(keyspace.NewWithDatabases(s.Keys.Databases(), nil))
+		s.ForgetUndoneScript()
 		store, k.replica.restored = keyspace.NewWithDatabases(s.Keys.Databases(), nil), false
 	})
 	var records []byte

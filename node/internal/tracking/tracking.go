@@ -31,9 +31,6 @@ func New[Client comparable](invalidate func(c Client, key string)) *Table[Client
 // Keys returns the number of keys in the table.
 func (t *Table[Client]) Keys() int { return t.readers.Len() }
 
-// Clients returns the number of tracking clients.
-func (t *Table[Client]) Clients() int { return t.clients.Len() }
-
 // Bytes estimates the memory of the table.
 func (t *Table[Client]) Bytes() int64 { return t.bytes }
 
