@@ -1,6 +1,8 @@
 package engine
 
 import (
+	"time"
+
 	"github.com/grapevine-pubsub/grapevine/gossip"
 	"github.com/grapevine-pubsub/grapevine/node/internal/consensus"
 	"github.com/grapevine-pubsub/grapevine/node/internal/figures"
@@ -29,6 +31,11 @@ type Sharing interface {
 	Flush()
 	// SetBusy says that a script has passed busy-reply-threshold, or that it has ended.
 	SetBusy(busy bool)
+	// Deposed reports whether the node has lost its leadership while a script runs.
+	Deposed() bool
+	// Undo says that a script was stopped half done, so that the keys must be restored from the log. Unless it was
+	// killed, the next leader runs it.
+	Undo(killed bool)
 
 	// Scripts returns the scripts of the cluster.
 	Scripts() ScriptLibrary
@@ -69,6 +76,14 @@ func Answered(watch func(wake func()) (cancel func()), blocking bool) Event {
 	return Event{watch: watch, pausesInput: !blocking, forwarded: true, unlisted: !blocking}
 }
 
+// Reading is the end of a short time in which a client's input is taken in, and not run.
+func (s *State) Reading(length time.Duration) Event {
+	return Event{forwarded: true, unlisted: true, watch: func(wake func()) func() {
+		timer := time.AfterFunc(length, func() { s.engine.DoOrBusy(func(*State) { wake() }) })
+		return func() { timer.Stop() }
+	}}
+}
+
 // SwitchTo makes the following commands the client's, and returns whose they were. Either may be nil.
 func (s *State) SwitchTo(c *Client) (previous *Client) {
 	previous, s.current = s.current, c
@@ -84,6 +99,19 @@ func (s *State) RaiseKeyTime(to int64) {
 // KeyTime returns the latest time that RaiseKeyTime was given.
 func (s *State) KeyTime() int64 { return s.earliestKeyTime }
 
+// undoesScript reports whether the running script must stop, and be taken back with all of its atomic batch.
+func (s *State) undoesScript() bool {
+	if killedHalfDone := s.script.killed && s.script.wrote; !killedHalfDone && !s.sharing.Deposed() {
+		return false
+	}
+	s.abandoned = true
+	s.sharing.Undo(s.script.killed)
+	return true
+}
+
+// ForgetUndoneScript says that the keys which a script left half done have been dropped.
+func (s *State) ForgetUndoneScript() { s.abandoned = s.abandoned && s.stopping }
+
 // CountWrite counts another leader's effect for the save rules.
 func (s *State) CountWrite() { s.disk.AppendLocked(0, nil) }
 
@@ -91,6 +119,9 @@ func (s *State) CountWrite() { s.disk.AppendLocked(0, nil) }
 func (s *State) PublishTogether(messages []gossip.Message) {
 	s.releaseBatch(atomicBatch{messages: messages})
 }
+
+// ReportLoss has every node report a gap, since messages that waited for a commit will never be sent.
+func (s *State) ReportLoss() { s.mesh.ReportLossLocked() }
 
 // Invalidate passes on a frame that the leader has pushed.
 func (s *State) Invalidate(c *Client, frame []byte) {

@@ -10,14 +10,15 @@ import (
 	"github.com/grapevine-pubsub/grapevine/node/internal/reply"
 )
 
-const errClusterDown = "CLUSTERDOWN no majority of the voters can be reached; the command had no effect"
-
 // answers is a Link as package forward sees it.
 type answers struct{ *Link }
 
 func (l answers) Notice(frame []byte) { l.keys.state.Invalidate(l.client, frame) }
 
 func (l answers) Done(result forward.Result) {
+	if result.Outcome == forward.ClusterDown && l.putOffRefusal() {
+		return
+	}
 	state := l.keys.state
 	previous := state.SwitchTo(l.client)
 	switch result.Outcome {
@@ -25,25 +26,33 @@ func (l answers) Done(result forward.Result) {
 		l.keys.control.noteAnswer()
 		l.deliver(result)
 	case forward.Interrupted:
-		l.writeInterruption()
+		if l.interrupted {
+			l.writeInterruption()
+		} else if !l.closed {
+			state.Finish(l.client) // it has hung up
+		}
 	case forward.ClusterDown:
 		l.refuseRest()
 	case forward.Unknown:
-		l.giveUp()
+		l.giveUp(!result.Traced)
 	}
 	if l.interrupted && l.answered == 0 { // it had yet to begin, and is not sent again
 		l.writeInterruption()
 	}
-	state.SwitchTo(previous)
-	if l.answered < len(l.items) && !l.closed {
+	switch state.SwitchTo(previous); {
+	case result.Traced:
+	case l.answered < len(l.items) && !l.closed:
 		l.submit()
-	} else {
+	default:
 		l.finish()
 	}
 }
 
 // giveUp closes the client after the replies so far, since any reply to the next command would be a guess.
-func (l *Link) giveUp() {
+func (l *Link) giveUp(answerLost bool) {
+	if answerLost && l.publishes {
+		l.keys.newsLost = true
+	}
 	if !l.closed {
 		l.keys.state.Dismiss(l.client, engine.ClosedUnsaved)
 	}
@@ -89,16 +98,6 @@ func (l *Link) writeInterruption() {
 	l.endReply(w)
 }
 
-func (l *Link) refuseRest() {
-	for l.answered < len(l.items) {
-		it, w := l.beginReply()
-		w.Error(errClusterDown)
-		l.endReply(w)
-		l.noteWatch(it, failedWatch)
-		l.writeStatuses()
-	}
-}
-
 func (l *Link) noteWatch(it *item, epoch forward.Epoch) {
 	switch {
 	case it.step == Transaction:
@@ -127,7 +126,7 @@ func (l *Link) deliver(result forward.Result) {
 		}
 	}
 	if r.malformed {
-		l.giveUp()
+		l.giveUp(true)
 	} else if result.Replayed && !l.closed {
 		state.InvalidateAll(l.client)
 	}
