@@ -21,12 +21,18 @@ const (
 // Shutdown asks the engine's owner to stop the node. The result never happens: the client is closed instead.
 func (s *State) Shutdown(save FinalSave) Event {
 	s.finalSave = save
+	s.stopCommandsEarly()
 	select {
 	case s.engine.shutdownAsked <- struct{}{}:
 	default:
 	}
 	return Event{pausesInput: true}
 }
+
+// stopCommandsEarly is for the time between the request for a stop and StopCommands. A script that
+// began then could be cut short, and no snapshot would be saved. With shared keys such a script is
+// undone, and commands go on while leadership is handed over.
+func (s *State) stopCommandsEarly() { s.stopping = s.stopping || s.sharing == nil }
 
 // ShutdownAsked yields a value after a client's SHUTDOWN.
 func (e *Engine) ShutdownAsked() <-chan struct{} { return e.shutdownAsked }

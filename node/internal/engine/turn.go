@@ -13,6 +13,9 @@ type Turn struct {
 // BeginTurn starts a turn. EndTurn must follow before the lock is released.
 func (s *State) BeginTurn(c *Client, now time.Time) Turn {
 	c.lastActive, s.current = now, c
+	if s.engine.stopScriptsAt.Load() != nil {
+		s.stopCommandsEarly()
+	}
 	if !s.Busy() { // no key expires under a script
 		s.setTime(now)
 	}
