@@ -2,7 +2,7 @@ package script
 
 import "container/list"
 
-// maxCacheBytes bounds the compiled scripts together. A small one takes about 8 KB.
+// maxCacheBytes bounds the compiled scripts together. A small one takes about 18 KB.
 const maxCacheBytes = 64 << 20
 
 // Cache keeps compiled scripts. When it is full it drops the least recently used of those that

@@ -181,7 +181,7 @@ func (m *Machine) loadChunk(L *lua.LState, source, name string) int {
 	default:
 		name = `[string "` + line + `..."]`
 	}
-	f, err := m.compile(L, source, name)
+	f, err := m.compile(source, name)
 	if err != nil {
 		return Return(L, lua.LNil, lua.LString(err.Error()))
 	}

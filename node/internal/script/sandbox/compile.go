@@ -20,7 +20,7 @@ func (m *Machine) Compile(source, name string, memory int64) (p *Program, err er
 	m.begin(Limits{Memory: memory})
 	defer m.end()
 	p = new(Program)
-	if m.protect(func(L *lua.LState) { p.function, err = m.compile(L, source, name) }); m.stopped != nil {
+	if m.protect(func(*lua.LState) { p.function, err = m.compile(source, name) }); m.stopped != nil {
 		return nil, m.stopped
 	}
 	return p, err
@@ -28,7 +28,7 @@ func (m *Machine) Compile(source, name string, memory int64) (p *Program, err er
 
 // compile wraps the source as "local <operators> = ...; return function(...) <source> end",
 // and runs that, so that the code has the operators as upvalues.
-func (m *Machine) compile(L *lua.LState, source, name string) (f *lua.LFunction, err error) {
+func (m *Machine) compile(source, name string) (f *lua.LFunction, err error) {
 	defer func() {
 		switch cause := recover(); {
 		case m.stopped != nil: // which the parser may have caught
@@ -52,10 +52,8 @@ func (m *Machine) compile(L *lua.LState, source, name string) (f *lua.LFunction,
 		return nil, syntaxError(err, source, name)
 	}
 	proto.FunctionPrototypes[0].IsVarArg &^= lua.VarArgNeedsArg // a table for each call, which a chunk does not have
-	L.Push(m.root.NewFunctionFromProto(proto))
-	L.Call(Return(L, m.operators...), 1)
-	defer L.Pop(1)
-	return L.Get(-1).(*lua.LFunction), nil
+	// An upvalue refers for ever to the stack on which it was made, so that must be one that no run fills.
+	return call(m.root, m.root.NewFunctionFromProto(proto), m.operators...).(*lua.LFunction), nil
 }
 
 // guardedReader lets the guard stop the parser, whose tree is many times the size of the text.

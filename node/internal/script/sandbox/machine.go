@@ -16,7 +16,7 @@ import (
 type Machine struct {
 	guard
 	threads
-	// root makes the threads and functions, and runs nothing.
+	// root makes the threads and functions, and runs no program.
 	root *lua.LState
 	// globals is what programs read through env.
 	globals, env *lua.LTable
@@ -119,6 +119,7 @@ func (m *Machine) Run(p *Program, limits Limits, use func(result lua.LValue)) *E
 
 // end frees what a large run has left, or the next could take that much beyond its limit.
 func (m *Machine) end() {
+	m.root.G.CurrentThread = nil // the last to resume a coroutine
 	if m.grown > m.limits.Memory/2 {
 		clear(m.idle[:])
 		runtime.GC()
