@@ -77,11 +77,7 @@ func acceptAll(listener net.Listener, serve func(net.Conn)) {
 
 func (n *realNode) submit(commands []byte) results {
 	done := make(results, 1)
-	n.host.hold(func() {
-		conn := n.Connect(done)
-		conn.Submit(Batch{Commands: commands})
-		conn.Close()
-	})
+	n.host.hold(func() { n.Connect(done).Submit(Batch{Commands: commands}) })
 	return done
 }
 
