@@ -74,3 +74,20 @@ func TestNothingIsPublishedBehindARefusedWrite(t *testing.T) {
 		})
 	}
 }
+
+func TestNothingIsPublishedBehindAWriteThatGotBusy(t *testing.T) {
+	t.Parallel()
+	const busy = "-BUSY Redis is busy running a script. You can only call SCRIPT KILL or SHUTDOWN NOSAVE."
+	n := nodetest.Start(t, "name", "a", "shared-keys", "a", "busy-reply-threshold", "10")
+	subscriber, writer, reader := n.Dial(), n.Dial(), n.Dial()
+	subscriber.Do("SUBSCRIBE", "c")
+	n.Dial().Send("EVAL", "while true do end", "0")
+	redistest.Eventually(t, "the warning", func() bool { return n.Logs.FilterMessageSnippet("busy-reply-threshold").Len() > 0 })
+	pipeline(writer, "SET k v", "PING", "PUBLISH c never")
+	writer.Expect(busy, "+PONG", busy)
+	pipeline(reader, "GET k", "PUBLISH c during")
+	reader.Expect(busy, ":1")
+	writer.Check("+OK", "SCRIPT", "KILL")
+	writer.Check(":1", "PUBLISH", "c", "after")
+	subscriber.Expect(`*["message" "c" "during"]`, `*["message" "c" "after"]`)
+}

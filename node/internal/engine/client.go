@@ -47,6 +47,8 @@ type Client struct {
 	Multi      *multi.Queue // nil outside MULTI
 	Tracking   Tracking
 	Link       Link // nil until it has used shared keys
+	// WriteGotBusy means that the script which is busy on the leader has cost it a write.
+	WriteGotBusy bool
 
 	DB                        int
 	Authenticated             bool

@@ -6,6 +6,8 @@ import (
 	"net"
 	"sync/atomic"
 	"time"
+
+	"github.com/grapevine-pubsub/grapevine/node/internal/engine"
 )
 
 const (
@@ -22,6 +24,12 @@ type busyScript struct {
 }
 
 func (c *control) leaderBusy() bool { return c.busy.end != nil || c.busy.onLeader.Load() }
+
+// stillBusyFor is for a client whose write got BUSY. It forgets that once the script has ended.
+func (c *control) stillBusyFor(client *engine.Client) bool {
+	client.WriteGotBusy = c.leaderBusy()
+	return client.WriteGotBusy
+}
 
 // noteAnswer takes any answer of the leader for the end of its script, of which the stream may tell only later.
 func (c *control) noteAnswer() {

@@ -35,6 +35,8 @@ func (k *Keys) StepFor(c *command.Context, spec *command.Spec, queues bool) (ste
 	switch {
 	case !queues && announcesRefused(c, spec):
 		return Local, errBehindWrite
+	case c.Client.WriteGotBusy && k.control.stillBusyFor(c.Client) && !queues && c.FlagsOf(spec).Has(command.Publishes):
+		return Local, engine.ErrBusy.Error() // as in Redis, or it could announce that write
 	case spec.Flags.Has(command.Messaging) && !inMulti:
 		return Local, ""
 	case spec.Name == "config|set" && mixesSettings(c.Args[2:]):
@@ -53,6 +55,7 @@ func (k *Keys) StepFor(c *command.Context, spec *command.Spec, queues bool) (ste
 		step = Forward
 	}
 	if k.control.leaderBusy() {
+		c.Client.WriteGotBusy = c.Client.WriteGotBusy || c.FlagsOf(spec).Has(command.Write|command.RunsScript)
 		return Local, engine.ErrBusy.Error()
 	}
 	return step, ""
