@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/grapevine-pubsub/grapevine/gossip"
@@ -40,6 +41,37 @@ func TestAReleasedNodeCarriesTheMessagesOfAVoter(t *testing.T) {
 	expectNoGaps(t, old, voter)
 	if opened := old.meshFigure("links_opened"); opened > 2 { // both sides may dial at once
 		t.Errorf("the released node opened %d links", opened)
+	}
+}
+
+func TestAReleasedNodeTakesUnconfirmedWritesForAGap(t *testing.T) {
+	t.Parallel()
+	old := released.start(t)
+	flags := []string{"--shared-keys", "a,b", "--shared-keys-timeout", "300ms", "--join", old.Mesh}
+	nodes := map[string]*server{}
+	for _, name := range []string{"a", "b"} {
+		nodes[name] = present.start(t, append([]string{"--name", name}, flags...)...)
+	}
+	awaitLinks(t, old, nodes["a"], nodes["b"])
+	redistest.Eventually(t, "a leader", func() bool { return nodes["a"].client.Do("SET", "k", "v").Type == '+' })
+	leader, follower := nodes["a"], nodes["b"]
+	if leader.client.Do("MESH", "KEYS").Field("leader").Text == "b" {
+		leader, follower = follower, leader
+	}
+	events := old.dial()
+	events.Do("SUBSCRIBE", "__grapevine__:events")
+	must(t, follower.Signal(syscall.SIGKILL))
+	follower.Wait()
+	leader.client.Send("EVAL", "redis.call('set', 'k', 'w') redis.call('publish', 'c', 'm')", "0")
+	if _, err := leader.client.Read(); err == nil {
+		t.Skip("the leader stepped down before the write reached it")
+	}
+	leader.stop()
+	for event := ""; !strings.Contains(event, `"overrun"`); {
+		event = events.Next().Items[2].Text
+	}
+	if strings.Contains(old.Output(), "malformed") {
+		t.Errorf("the released node refused a frame:\n%s", old.Output())
 	}
 }
 
