@@ -40,6 +40,8 @@ type Conn struct {
 	secure   *Secure   // nil unless the connection is one
 	onWrite  func()
 	readSize int
+	// keepsInput means that a write which the other side refuses ends only the output.
+	keepsInput bool
 
 	// Owned by the reading goroutine.
 	input    input
@@ -74,6 +76,10 @@ func New(conn net.Conn, readSize int, onWrite func()) *Conn {
 	return c
 }
 
+// KeepInput lets the reader have all that the other side sent before it closed, even once
+// a write has failed for that reason. It must come before any other call.
+func (c *Conn) KeepInput() { c.keepsInput = true }
+
 // RemoteAddr returns the other side's address.
 func (c *Conn) RemoteAddr() net.Addr { return c.net.RemoteAddr() }
 
@@ -97,11 +103,15 @@ func (c *Conn) Abort() {
 
 // Close closes the connection at once, from any goroutine.
 func (c *Conn) Close() {
+	c.endOutput()
+	_ = c.net.Close()
+}
+
+func (c *Conn) endOutput() {
 	c.mu.Lock()
+	defer c.mu.Unlock()
 	c.dropQueueLocked()
 	c.endLocked()
-	c.mu.Unlock()
-	_ = c.net.Close()
 }
 
 // Linger is the reader's last call. It discards input until the output has

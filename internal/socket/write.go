@@ -154,9 +154,13 @@ func (c *Conn) loadLocked() bool {
 
 // fail ends the caller's turn as writer after an error.
 func (c *Conn) fail(cause error) {
-	c.writeErr.Store(&cause)
 	c.pending.Add(-int64(c.current.abandon()))
 	c.outbound().abandon()
-	c.Close()
+	if c.keepsInput && c.HungUp() {
+		c.endOutput() // the reader comes to the end of the input without waiting
+	} else {
+		c.writeErr.Store(&cause)
+		c.Close()
+	}
 	c.reload()
 }

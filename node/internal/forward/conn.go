@@ -25,6 +25,8 @@ type flight struct {
 	sentBefore  bool // in an earlier one
 	charged     int  // to the window
 	interrupted bool
+	blocked     bool // a leader has said so
+	leaving     bool // it is withdrawn if it blocks, or must be sent again
 	traced      bool // its client has been told Unknown
 	// doubtful means that it may have run in an earlier epoch. If so, that was in an entry after position since.
 	doubtful bool
@@ -65,6 +67,14 @@ func (c *Conn) Interrupt() {
 	if c.flight.Blocking {
 		c.withdraw()
 	}
+}
+
+// InterruptOnceBlocked lets the blocking batch in flight have one try on this leader. It reports false, and does
+// nothing, if there is no such batch or leader, or the try is over.
+func (c *Conn) InterruptOnceBlocked() bool {
+	b := &c.flight
+	b.leaving = b.Blocking && !b.blocked && c.origin.healthy()
+	return b.leaving
 }
 
 // withdraw keeps the batch in flight from running, if it has not yet.

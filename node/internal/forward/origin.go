@@ -170,7 +170,7 @@ func (o *origin) send(c *Conn) {
 		c.epoch = o.epoch
 		o.conns.Put(c.id, c)
 	}
-	if b.sentBefore && b.Abandoned != nil && b.Abandoned() {
+	if b.sentBefore && (b.leaving || b.Abandoned != nil && b.Abandoned()) {
 		b.interrupted = true
 	}
 	b.sent, b.charged = true, b.size()
@@ -305,7 +305,9 @@ func (o *origin) handleForConn(kind frameKind, f *fields) error {
 		return o.handleAnswer(c, f)
 	}
 	b := &c.flight
-	b.doubtful, b.since = false, 0
+	if b.doubtful, b.since, b.blocked = false, 0, true; b.leaving {
+		c.withdraw()
+	}
 	if o.refund(b); f.more() {
 		b.Commands = bytes.Clone(f.tail())
 	}

@@ -11,6 +11,20 @@ func (d *Dispatcher) Share(keys *sharedkeys.Keys) {
 	d.engine.Do(func(*engine.State) { d.shared = keys })
 }
 
+// Shares reports whether Share was called.
+func (d *Dispatcher) Shares() bool { return d.shared != nil }
+
+// OutlastsInput follows the end of the input. It reports whether a command that may block has yet to have its
+// first try on the leader, or has had it. If so, Run must follow once the connection is woken.
+func (s *Session) OutlastsInput() (outlasts bool) {
+	if s.dispatcher.Shares() {
+		s.dispatcher.engine.DoOrBusy(func(*engine.State) {
+			outlasts = s.link != nil && s.client.Parked() && (s.client.Woken() || s.link.LeaveOnceBlocked())
+		})
+	}
+	return outlasts
+}
+
 // gather adds a command to the batch for the leader. MULTI and what it queues take effect here at once, so that
 // a pipeline of transactions is one batch, and only their replies wait in it.
 func (s *Session) gather(c *command.Context, spec *command.Spec, step sharedkeys.Step, muted bool) {

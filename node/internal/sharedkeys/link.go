@@ -209,6 +209,10 @@ func (l *Link) Unblock(ending engine.Ending) bool {
 	return true
 }
 
+// LeaveOnceBlocked is for a client that has ended its input. It reports whether the leader has yet to say if its
+// command blocks. If it does, the client is closed.
+func (l *Link) LeaveOnceBlocked() bool { return l.conn.InterruptOnceBlocked() }
+
 // Close implements engine.Link. A batch that has run still ends, so that its messages are published.
 func (l *Link) Close() {
 	if l.closed = true; l.Gathering() || l.refusal.due {

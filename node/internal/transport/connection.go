@@ -41,7 +41,10 @@ func (c *connection) readAndRun() bool {
 	}
 	input, err := c.socket.Read()
 	if err != nil && !errors.Is(err, socket.ErrInterrupted) {
-		return false
+		if !c.session.OutlastsInput() {
+			return false
+		}
+		c.socket.AwaitWake()
 	}
 	received := len(input) - c.unparsed
 	for {

@@ -83,6 +83,9 @@ func (s *Server) admit(ctx context.Context, conn net.Conn, secure *tls.Config) {
 		stream = socket.NewSecure(conn, tls.Server, secure, socket.SmallStep)
 	}
 	c := &connection{socket: socket.New(stream, minReadSize, nil)}
+	if s.options.Sessions.Shares() {
+		c.socket.KeepInput() // replies leave batch by batch, long before a pipeline has been read
+	}
 	var err error
 	if c.session, err = s.options.Sessions.Open(c.socket, nil); err != nil {
 		slot.Release()
