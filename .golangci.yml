@@ -37,6 +37,9 @@ linters:
             - { pkg: "github.com/grapevine-pubsub/grapevine/node/internal/broker", desc: a transport never sees the lock or what it guards }
             - { pkg: "github.com/grapevine-pubsub/grapevine/node/internal/outbox", desc: a transport never sees the lock or what it guards }
             - { pkg: "github.com/grapevine-pubsub/grapevine/node/internal/keyspace", desc: a transport never sees the lock or what it guards }
+            - { pkg: "github.com/grapevine-pubsub/grapevine/node/internal/dataset", desc: a transport never sees the lock or what it guards }
+            - { pkg: "github.com/grapevine-pubsub/grapevine/node/internal/sharedkeys", desc: a transport never sees the lock or what it guards }
+            - { pkg: "github.com/grapevine-pubsub/grapevine/node/internal/webhost", desc: imports point down }
         below-transports:
           files:
             - "**/node/internal/commands/**"
