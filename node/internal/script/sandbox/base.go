@@ -57,7 +57,7 @@ func selectArgs(L *lua.LState) int {
 }
 
 func (m *Machine) next(L *lua.LState) int {
-	key, value := m.Contents(Table(L, 1)).Next(L.Get(2))
+	key, value := fieldAfter(m.Contents(Table(L, 1)), L.Get(2))
 	if key == lua.LNil {
 		return Return(L, key)
 	}

@@ -41,7 +41,7 @@ func New() *Machine {
 	m.env = m.ReadOnly(m.globals)
 	m.root.Env, m.root.G.Global = m.env, m.env
 	m.operators = []lua.LValue{
-		m.root.NewFunction(m.concatOperator), m.root.NewFunction(lengthOperator),
+		m.root.NewFunction(m.concatOperator), m.root.NewFunction(lengthOperator), m.root.NewFunction(moduloOperator),
 		m.root.NewFunction((*lua.LState).GetTop), m.root.NewFunction(checkArgumentCount),
 	}
 	m.openBase()

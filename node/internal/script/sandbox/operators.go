@@ -69,6 +69,22 @@ func lengthOperator(L *lua.LState) int {
 	}
 }
 
+// modulo is Lua 5.1's formula. gopher-lua takes the exact remainder, which makes 1 % 0.1 almost 0.1.
+func modulo(a, b float64) float64 { return a - float64(math.Floor(a/b)*b) }
+
+func moduloOperator(L *lua.LState) int {
+	left, right := L.Get(1), L.Get(2)
+	for _, v := range [...]lua.LValue{left, right} {
+		if v.Type() != lua.LTTable {
+			continue
+		}
+		if method := L.GetMetaField(v, "__mod"); method != lua.LNil {
+			return Return(L, call(L, method, left, right))
+		}
+	}
+	return Return(L, lua.LNumber(modulo(operand(L, 1), operand(L, 2))))
+}
+
 // stringArithmetic is the metamethods that make numbers of strings. Left to
 // itself, gopher-lua takes "010" for 8.
 func stringArithmetic() Functions {
@@ -78,7 +94,7 @@ func stringArithmetic() Functions {
 		"__sub": func(a, b float64) float64 { return a - b },
 		"__mul": func(a, b float64) float64 { return a * b },
 		"__div": func(a, b float64) float64 { return a / b },
-		"__mod": func(a, b float64) float64 { return a - float64(math.Floor(a/b)*b) },
+		"__mod": modulo,
 		"__pow": math.Pow,
 	} {
 		functions[event] = func(L *lua.LState) int {

@@ -8,9 +8,9 @@ import (
 )
 
 // The functions that rewritten code calls, under names that no source text can spell. passName returns its arguments.
-const concatName, lengthName, passName, countName = "(..)", "(#)", "(...)", "(count)"
+const concatName, lengthName, moduloName, passName, countName = "(..)", "(#)", "(%)", "(...)", "(count)"
 
-var operatorNames = []string{concatName, lengthName, passName, countName}
+var operatorNames = []string{concatName, lengthName, moduloName, passName, countName}
 
 const (
 	// maxTreeDepth bounds the compiler's recursion. A chain of + or elseif is as deep as it is long.
@@ -140,6 +140,9 @@ func (r *rewriter) expression(e ast.Expr) ast.Expr {
 	case *ast.RelationalOpExpr:
 		r.each(&e.Lhs, &e.Rhs)
 	case *ast.ArithmeticOpExpr:
+		if e.Operator == "%" {
+			return r.call(e, moduloName, []ast.Expr{e.Lhs, e.Rhs})
+		}
 		r.each(&e.Lhs, &e.Rhs)
 	case *ast.UnaryMinusOpExpr:
 		r.each(&e.Expr)

@@ -40,9 +40,24 @@ var arrayField = func() int {
 	return field.Index[0]
 }()
 
+func slotCount(t *lua.LTable) int { return reflect.ValueOf(t).Elem().Field(arrayField).Len() }
+
+// fieldAfter is Lua's next. If table.remove has cut the list to below the key,
+// gopher-lua would skip the first field that follows the list.
+func fieldAfter(t *lua.LTable, key lua.LValue) (lua.LValue, lua.LValue) {
+	if n, ok := key.(lua.LNumber); ok && 0 < n && n < arrayLimit && n == lua.LNumber(int(n)) {
+		if slots := slotCount(t); slots == 0 {
+			key = lua.LNil
+		} else if int(n) > slots {
+			key = lua.LNumber(slots)
+		}
+	}
+	return t.Next(key)
+}
+
 // Length is Lua's #, which gopher-lua ends at arrayLimit.
 func Length(t *lua.LTable) int {
-	slots := reflect.ValueOf(t).Elem().Field(arrayField).Len()
+	slots := slotCount(t)
 	present, absent := 0, slots
 	switch {
 	case slots <= shortArray:
@@ -180,7 +195,7 @@ func (m *Machine) foreachi(L *lua.LState) int {
 func (m *Machine) Pairs(t *lua.LTable) func(yield func(key, value lua.LValue) bool) {
 	return func(yield func(key, value lua.LValue) bool) {
 		t := m.Contents(t)
-		for key, value := t.Next(lua.LNil); key != lua.LNil && yield(key, value); key, value = t.Next(key) {
+		for key, value := t.Next(lua.LNil); key != lua.LNil && yield(key, value); key, value = fieldAfter(t, key) {
 			m.Step()
 		}
 	}

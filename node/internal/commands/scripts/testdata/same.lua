@@ -111,6 +111,11 @@ local function f() end local a = 1 a = f() and 2 return {a == nil, #{1, x = type
 for _ in pairs({1}) do break end local h for i = 1, 2 do if i then local c = 5 h = function() return c end break end end local a, b, c, d, e, f = 1, 1, 1, 1, 1, 1 return h()
 local t = {} for n = 48, 102 do for _, last in ipairs({"", "x = 0", "unpack({7, 8})", "x = 0, 9"}) do local v = loadstring("return {" .. ("1,"):rep(n) .. last .. "}")() t[#t + 1] = table.concat(v) end end return t
 local i = 0 repeat local j = i i = i + 1 until j >= 2 return i
+local a, b = 5, 0.1 return {tostring(a % b), tostring(1 % 0.1), tostring(a - a % 0.01), 1e18 % 7, a % (1/0) == a, -5.5 % 2 * 2, a % select(1, 3, 4)}
+local t = setmetatable({}, {__mod = function(a, b) return type(a) .. type(b), 0 end}) return {t % 1, 1 % t, "x" % t, {} % t, "7" % "4", (pcall(function() return {} % 1 end))}
+local t, n = {1, 2, 3, a = 10, b = 20}, 0 for k, v in pairs(t) do n = n + v if k == 3 then table.remove(t) end end return n
+local t, n = {1, a = 10, b = 20}, 0 for k, v in pairs(t) do n = n + v if k == 1 then table.remove(t, k) end end return n
+local t, n = {1, 2, a = 10}, 0 table.foreach(t, function(k, v) n = n + v if k == 2 then table.remove(t) end end) return n
 local t = {} t[50000000] = 1 t[2^40] = 2 t[-1] = 3 t[0] = 4 local n = 0 for _, v in pairs(t) do n = n + v end return {n, #t}
 local c = coroutine.wrap(function(a) local b = coroutine.yield(a + 1) return b * 2 end) return {c(1), c(5), pcall(c)}
 local c = coroutine.create(function() error("in") end) return {coroutine.status(c), select(2, coroutine.resume(c)), coroutine.status(c)}
