@@ -31,6 +31,9 @@ var _ = register("collections", family{
 		if args[0] == "LPOS" && slices.Contains(args, "-9223372036854775808") {
 			return "7.2 refuses the lowest rank"
 		}
+		if args[0] == "ZRANDMEMBER" && len(args) == 3 && args[2] == "-9223372036854775807" {
+			return "Redis would never finish the reply, and a node refuses the count"
+		}
 		return ""
 	},
 })
