@@ -46,7 +46,8 @@ func start(t *testing.T, settings engine.Settings, clients int) (e *engine.Engin
 	s := e.Acquire()
 	defer e.Release()
 	for range clients {
-		c, err := &client{state: s}, error(nil)
+		c := &client{state: s}
+		var err error
 		if c.Client, err = s.Open(c, nil); err != nil {
 			t.Fatal(err)
 		}
