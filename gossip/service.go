@@ -12,6 +12,8 @@ import (
 	"time"
 
 	"go.uber.org/zap"
+
+	"github.com/grapevine-pubsub/grapevine/internal/socket"
 )
 
 // nextRouteAfter is how long a route to a service is tried alone, before the next is tried beside it.
@@ -84,7 +86,7 @@ func (s *Service) Dial(ctx context.Context, member string) (net.Conn, error) {
 	}
 	attempts.Wait()
 	if stream := winner.Load(); stream != nil {
-		return *stream, nil
+		return socket.Direct(*stream), nil
 	}
 	return nil, fmt.Errorf("reach %s on %s: %w", s.name, member, errors.Join(errs...))
 }
@@ -133,7 +135,7 @@ func (m *Mesh) acceptService(stream net.Conn, request hello) error {
 		return reason
 	}
 	_ = stream.SetDeadline(time.Time{})
-	(*s.serve.Load())(stream)
+	(*s.serve.Load())(socket.Direct(stream))
 	return nil
 }
 

@@ -2,7 +2,13 @@
 
 package socket
 
-import "errors"
+import (
+	"errors"
+	"net"
+)
+
+// Direct returns conn, which has no faster path here.
+func Direct(conn net.Conn) net.Conn { return conn }
 
 // directIO has no implementation here, so every Conn takes the portable path.
 type directIO struct{}
