@@ -12,6 +12,8 @@ import (
 const (
 	// maxApplyBytes bounds one call of Apply, unless one entry alone is larger.
 	maxApplyBytes = 256 << 10
+	// minFollowerApply is how much a follower applies at once, unless a tick has passed. No client waits for it.
+	minFollowerApply = 64 << 10
 	// maxReadyBacklog is how much of the committed log a voter may have left to apply, and still lead without delay.
 	maxReadyBacklog = 4 << 20
 )
@@ -24,6 +26,7 @@ type feeder struct {
 	mustRestore bool
 	restoring   bool
 	applied     uint64
+	appliedAt   tick
 	leading     uint64 // the term of the Lead that no Follow has ended yet
 	led         uint64 // the term of the last Lead
 	round       uint64 // the last that was confirmed in that term
@@ -94,6 +97,9 @@ func (c *Core) restore() {
 // apply passes on committed entries, which need not be on this disk yet, and then a confirmed round.
 func (c *Core) apply() {
 	f, l := &c.feeder, &c.leading
+	if !c.leads() && f.appliedAt == c.now && c.log.bytesBetween(f.applied, c.ballot.Commit) < minFollowerApply {
+		return
+	}
 	through := f.applied
 	if through < c.ballot.Commit {
 		for _, e := range c.log.slice(through, c.ballot.Commit, maxApplyBytes) {
@@ -111,6 +117,7 @@ func (c *Core) apply() {
 	} else if through == f.applied {
 		return
 	}
+	f.appliedAt = c.now
 	c.call(func() {
 		if len(f.entries) > 0 {
 			f.machine.Apply(f.entries)

@@ -34,6 +34,8 @@ type Host interface {
 	// Stream passes offer and what body writes to the named node's [Core.ReceiveSnapshot], apart from all other
 	// work. It then calls done, with nil if that node took them.
 	Stream(to string, offer Message, body func(io.Writer) error, done func(error))
+	// Now is the time since any fixed moment. It only tunes speed.
+	Now() time.Duration
 	// Random draws a number.
 	Random() uint64
 	// Failed reports the error that has stopped the voter.

@@ -11,8 +11,6 @@ import (
 const (
 	// maxUncommitted bounds the proposals that wait for a majority or for the leader's disk, but for the last one.
 	maxUncommitted = 1 << 30
-	// maxGathered is the size from which proposals no longer wait for company.
-	maxGathered = 256 << 10
 	// confirmAgain is when an unanswered round is replaced. Raft leaves one open if its voters have been removed.
 	confirmAgain = 2 * heartbeatEvery
 )
@@ -32,7 +30,8 @@ type leadership struct {
 	sealed     roster // as of the last quiet moment
 	problems   []string
 
-	handOver handOver
+	gathering gathering
+	handOver  handOver
 }
 
 // proposal is data to append or, with mark set, the place of a snapshot among the proposals.
@@ -98,9 +97,7 @@ func (c *Core) Rebuild() {
 
 func (c *Core) takeRequests() {
 	in, l := &c.inbox, &c.leading
-	// While the last entries are neither on this disk nor committed, new ones gather. Either event brings a
-	// turn, and they then share one message and one sync.
-	gather := c.writer.busy && c.ballot.Commit < c.log.last() && !l.handOver.wanted
+	gather := c.gathers()
 	var proposals []proposal
 	in.mutex.Lock()
 	if !gather || in.bytes >= maxGathered {
@@ -144,6 +141,7 @@ func (c *Core) propose(proposals []proposal) {
 	if len(entries) == 0 {
 		return
 	}
+	c.timeCommit(c.log.last() + uint64(len(entries)))
 	if c.raft.Step(&raftpb.Message{Type: raftpb.MsgProp.Enum(), From: new(c.identity.ID), Entries: entries}) != nil {
 		c.stepDown()
 	}

@@ -28,6 +28,7 @@ type Runner struct {
 	core    *Core
 	folder  *store.Folder
 	network Network
+	opened  time.Time
 	ctx     context.Context // ends with Close
 	cancel  context.CancelFunc
 	group   sync.WaitGroup
@@ -49,7 +50,7 @@ type Runner struct {
 func Open(config Config, dir string, network Network) (*Runner, error) {
 	r := &Runner{
 		folder: store.NewFolder(dir), network: network, wake: make(chan struct{}, 1), failed: make(chan error, 1),
-		links: map[route]*link{}, accepted: map[route]net.Conn{},
+		opened: time.Now(), links: map[route]*link{}, accepted: map[route]net.Conn{},
 	}
 	var err error
 	if r.core, err = NewCore(config, r.folder, runnerHost{r}); err != nil {
@@ -157,9 +158,10 @@ func (r *Runner) stop() error {
 // runnerHost is a Runner as its Core sees it. But for Wake, it is called with the mutex held.
 type runnerHost struct{ *Runner }
 
-func (h runnerHost) Wake()            { signal(h.wake) }
-func (h runnerHost) Random() uint64   { return rand.Uint64() }
-func (h runnerHost) Failed(err error) { h.failed <- err }
+func (h runnerHost) Wake()              { signal(h.wake) }
+func (h runnerHost) Now() time.Duration { return time.Since(h.opened) }
+func (h runnerHost) Random() uint64     { return rand.Uint64() }
+func (h runnerHost) Failed(err error)   { h.failed <- err }
 
 func (h runnerHost) Run(lane Lane, work, done func()) { h.lanes[lane].add(job{work, done}) }
 

@@ -72,6 +72,8 @@ func (p *process) tick() {
 	p.after(consensus.TickEvery, p.tick)
 }
 
+func (p *process) Now() time.Duration { return p.world.now }
+
 func (p *process) Random() uint64 { return p.world.Rand.Uint64() }
 
 func (p *process) Failed(err error) {
