@@ -21,6 +21,7 @@ type attachment struct {
 	remotes     shrinking.Map[uint64, *Remote]
 	batches     queue[*Remote] // that have yet to run
 	queuedBytes int
+	room        []byte // holds the latest of them
 	heldBytes   int
 	excess      int  // what was held for it since it was last not full
 	overrun     bool // a frame for it was dropped
@@ -81,8 +82,8 @@ func (a *attachment) handle(kind frameKind, f *fields) error {
 }
 
 func (a *attachment) handleBatch(f *fields) error {
-	f.rest = bytes.Clone(f.rest)
 	id, number, flags, since, waited := f.number(), f.number(), f.number(), f.number(), f.number()
+	f.rest = a.keep(f.rest, flags)
 	batch := Batch{State: f.bytes(), Commands: f.tail()}
 	r, known := a.remotes.Get(id)
 	switch {
@@ -108,10 +109,28 @@ func (a *attachment) handleBatch(f *fields) error {
 	return nil
 }
 
+// keep copies a batch until it has run. One that may block gets memory of its own, or it would pin that of the others.
+func (a *attachment) keep(batch []byte, flags uint64) []byte {
+	if flags&flagBlocking != 0 || len(batch) > keptBuffer/4 {
+		return bytes.Clone(batch)
+	}
+	if cap(a.room)-len(a.room) < len(batch) {
+		a.room = make([]byte, 0, min(2*(cap(a.room)+len(batch)), keptBuffer))
+	}
+	start := len(a.room)
+	a.room = append(a.room, batch...)
+	return slices.Clip(a.room[start:])
+}
+
 func (a *attachment) runNext() {
 	r := a.batches.pop()
 	a.queuedBytes -= r.size
-	r.run()
+	switch r.run(); {
+	case r.stage == blocked && r.flags&flagBlocking == 0:
+		a.room = nil
+	case a.batches.len() == 0:
+		a.room = a.room[:0]
+	}
 }
 
 // acknowledge drops a record here, and on the other voters with the next entry.

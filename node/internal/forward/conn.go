@@ -41,7 +41,8 @@ func (n *Node) Connect(client Client) *Conn {
 	return &Conn{origin: &n.origin, client: client, id: n.origin.lastConn}
 }
 
-// Submit copies a batch and sends it. The one before must have ended, and the Conn must be open.
+// Submit sends a batch, whose bytes must not change until it has ended. The one before must have ended, and the Conn
+// must be open.
 func (c *Conn) Submit(batch Batch) {
 	if c.flight.number != 0 || c.closed {
 		panic("forward: Submit on a connection that is closed or has a batch in flight")
@@ -53,9 +54,6 @@ func (c *Conn) Submit(batch Batch) {
 		o.endSoon(c, Unknown)
 		return
 	}
-	split := len(batch.State)
-	copied := append(append(make([]byte, 0, split+len(batch.Commands)), batch.State...), batch.Commands...)
-	batch.State, batch.Commands = copied[:split], copied[split:]
 	if c.flight.Batch = batch; batch.Blocking {
 		c.flight.began = n.transport.Now()
 	}

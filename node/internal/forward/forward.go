@@ -127,7 +127,7 @@ type Client interface {
 	Notice(notice []byte)
 }
 
-// Request is a batch as the leader gets it. Its bytes may be kept.
+// Request is a batch as the leader gets it. Its bytes are only lent, unless the batch blocks.
 type Request struct {
 	State, Commands []byte
 	Epoch           Epoch

@@ -56,6 +56,7 @@ const (
 	flagReadOnly    = 1 << iota
 	flagDoubtful    // it may have run in an earlier epoch, in an entry after position since
 	flagInterrupted // it must not run, though a record of it counts
+	flagBlocking
 )
 
 // The flags of a voter.

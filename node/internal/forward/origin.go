@@ -176,7 +176,7 @@ func (o *origin) send(c *Conn) {
 	b.sent, b.charged = true, b.size()
 	o.window += b.charged
 
-	flags := bit(b.ReadOnly, flagReadOnly) | bit(b.doubtful, flagDoubtful) | bit(b.interrupted, flagInterrupted)
+	flags := bit(b.ReadOnly, flagReadOnly) | bit(b.doubtful, flagDoubtful) | bit(b.interrupted, flagInterrupted) | bit(b.Blocking, flagBlocking)
 	var waited time.Duration
 	if b.Blocking {
 		waited = o.node.transport.Now() - b.began

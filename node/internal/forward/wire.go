@@ -3,6 +3,7 @@ package forward
 import (
 	"context"
 	"net"
+	"runtime"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -72,6 +73,7 @@ func (w *socketWire) write(conn net.Conn) {
 		case <-w.ctx.Done():
 			return
 		}
+		runtime.Gosched() // so that clients which are ready to run share this write
 		w.mu.Lock()
 		frames, w.queued = w.queued, frames
 		w.mu.Unlock()

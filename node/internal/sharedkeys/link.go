@@ -2,6 +2,7 @@ package sharedkeys
 
 import (
 	"math"
+	"slices"
 
 	"github.com/grapevine-pubsub/grapevine/node/internal/command"
 	"github.com/grapevine-pubsub/grapevine/node/internal/engine"
@@ -16,11 +17,18 @@ const (
 	maxBatchItems = 1024
 )
 
-// A link keeps the memory of a batch this small for the next.
+// The memory of a batch stays with its link if it is this small. Otherwise the node keeps it for any link, a few at most.
 const (
-	keptLinkBytes = 16 << 10
-	keptLinkItems = 64
+	keptLinkBytes = 2 << 10
+	keptLinkItems = 16
+	keptBatches   = 16
 )
+
+// batchMemory is what a link needs from its first command until the last answer.
+type batchMemory struct {
+	items    []item
+	commands []byte // of all the items
+}
 
 // failedWatch is the epoch of a WATCH that never reached a leader, so that no EXEC runs unwatched after it.
 const failedWatch forward.Epoch = math.MaxUint64
@@ -29,7 +37,7 @@ const failedWatch forward.Epoch = math.MaxUint64
 type origin struct {
 	context   command.Context // for the commands of a transaction that stay here
 	discarded reply.Writer    // the replies of those whose client has gone
-	state     []byte          // scratch
+	spare     []batchMemory
 }
 
 func (o *origin) init(k *Keys) {
@@ -49,9 +57,9 @@ type Link struct {
 	watchedIn     forward.Epoch // as of the last that was answered
 	trackingStops uint64
 
-	items    []item
+	batchMemory
+	state    []byte // as it was last sent
 	answered int    // of the items
-	commands []byte // of all the items
 	queued   int    // the memory of their transactions
 	// sealed means that the last item may change what the leader must know of the connection, or may block.
 	sealed      bool
@@ -93,7 +101,7 @@ func (k *Keys) Link(c *engine.Client) *Link {
 // Gathering reports whether there are commands that Send has yet to send.
 func (l *Link) Gathering() bool { return l != nil && len(l.items) > 0 && !l.sent }
 
-// Bytes estimates the memory of the batch, with the copy that is in flight.
+// Bytes estimates the memory of the batch, with its copy on the way to the leader.
 func (l *Link) Bytes() int {
 	if l == nil {
 		return 0
@@ -111,6 +119,7 @@ func (l *Link) Takes(step Step) bool {
 
 // Add copies a command into the batch. For a Transaction it takes over the client's queue.
 func (l *Link) Add(step Step, spec *command.Spec, args [][]byte, muted bool) {
+	l.makeRoom()
 	it := item{step: step, muted: muted, repeatable: true, start: len(l.commands)}
 	header := byte(bit(l.client.Tracking.Opted) * commandOpted)
 	switch step {
@@ -124,6 +133,16 @@ func (l *Link) Add(step Step, spec *command.Spec, args [][]byte, muted bool) {
 		l.addTransaction(&it)
 	}
 	l.items = append(l.items, it)
+}
+
+// makeRoom moves a batch that is outgrowing the link's own memory to some that a larger one has left.
+func (l *Link) makeRoom() {
+	o := &l.keys.origin
+	if last := len(o.spare) - 1; last >= 0 && len(l.items) == keptLinkItems/2 {
+		spare := o.spare[last]
+		o.spare = slices.Delete(o.spare, last, last+1)
+		l.batchMemory = batchMemory{append(spare.items, l.items...), append(spare.commands, l.commands...)}
+	}
 }
 
 func (l *Link) addTransaction(it *item) {
@@ -152,13 +171,13 @@ func (l *Link) Send() engine.Event {
 
 // submit sends the commands that have no answer yet.
 func (l *Link) submit() {
-	c, o, rest := l.client, &l.keys.origin, l.items[l.answered:]
+	c, rest := l.client, l.items[l.answered:]
 	state := connState{
 		clientID: c.ID, db: c.DB, version: c.Out.Reply.Version(), noTouch: c.NoTouch,
 		tracking: c.Tracking.Mode, noLoop: c.Tracking.NoLoop, trackingStops: l.trackingStops, watchedIn: l.watchedIn,
 	}
-	o.state = state.appendTo(o.state[:0])
-	batch := forward.Batch{State: o.state, Commands: l.commands[rest[0].start:], ReadOnly: true, Blocking: rest[0].step == Block}
+	l.state = state.appendTo(l.state[:0])
+	batch := forward.Batch{State: l.state, Commands: l.commands[rest[0].start:], ReadOnly: true, Blocking: rest[0].step == Block}
 	var flags command.Flags
 	for i := range rest {
 		batch.ReadOnly, flags = batch.ReadOnly && rest[i].repeatable, flags|rest[i].flags
@@ -184,7 +203,10 @@ func (l *Link) finish() {
 	clear(l.items)
 	l.items, l.commands = l.items[:0], l.commands[:0]
 	if cap(l.commands) > keptLinkBytes || cap(l.items) > keptLinkItems {
-		l.items, l.commands = nil, nil
+		if o := &l.keys.origin; len(o.spare) < keptBatches && cap(l.commands) <= keptBuffer {
+			o.spare = append(o.spare, l.batchMemory)
+		}
+		l.batchMemory = batchMemory{}
 	}
 	l.answered, l.queued, l.sealed, l.sent, l.interrupted = 0, 0, false, false, false
 	if l.wake != nil {
