@@ -213,6 +213,8 @@ func (f *file) Sync() error {
 	return nil
 }
 
+func (f *file) WriteSynced(data []byte, at int64) error { return store.WriteThenSync(f, data, at) }
+
 // tear keeps none, all or some of the sectors that were not synced.
 func (f *file) tear() {
 	if !f.dirty {

@@ -42,6 +42,8 @@ func (f watchedFile) Sync() error {
 	return f.File.Sync()
 }
 
+func (f watchedFile) WriteSynced(data []byte, at int64) error { return store.WriteThenSync(f, data, at) }
+
 // After a failed sync, Linux still shows the data to readers, and no later sync writes it.
 func TestWhatAFailedSyncLeftInTheCacheDoesNotCountAfterARestart(t *testing.T) {
 	disk := &watchedDisk{Disk: sim.NewDisk(nil)}

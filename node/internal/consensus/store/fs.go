@@ -43,6 +43,16 @@ type File interface {
 	Truncate(size int64) error
 	// Sync makes the contents and size survive a power cut.
 	Sync() error
+	// WriteSynced has the effect of [WriteThenSync].
+	WriteSynced(data []byte, at int64) error
+}
+
+// WriteThenSync calls WriteAt and, if that succeeds, Sync.
+func WriteThenSync(file File, data []byte, at int64) error {
+	if _, err := file.WriteAt(data, at); err != nil {
+		return err
+	}
+	return file.Sync()
 }
 
 // ErrDamaged marks files that do not hold what was written to them.

@@ -114,10 +114,7 @@ func (l *Log) writeFrame(records []record) error {
 	if cap(out) <= maxKeptBuffer {
 		l.buffer = out
 	}
-	if _, err := l.file.WriteAt(out, s.end); err != nil {
-		return err
-	}
-	if err := l.file.Sync(); err != nil {
+	if err := l.file.WriteSynced(out, s.end); err != nil {
 		// The kernel may go on showing the frame and never write it, and the next Open would count it.
 		return errors.Join(err, l.file.Truncate(s.end))
 	}
@@ -147,8 +144,7 @@ func (l *Log) startSegment(records []record) error {
 	if err != nil {
 		return err
 	}
-	_, err = file.WriteAt(out, 0)
-	if err := errors.Join(err, file.Sync(), file.Close()); err != nil {
+	if err := errors.Join(file.WriteSynced(out, 0), file.Close()); err != nil {
 		return err
 	}
 	if err := errors.Join(l.folder.Rename(newSegmentName, s.name()), l.folder.Sync()); err != nil {
