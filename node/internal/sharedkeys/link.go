@@ -119,7 +119,11 @@ func (l *Link) Takes(step Step) bool {
 
 // Add copies a command into the batch. For a Transaction it takes over the client's queue.
 func (l *Link) Add(step Step, spec *command.Spec, args [][]byte, muted bool) {
-	l.makeRoom()
+	if o := &l.keys.origin; l.items == nil && len(o.spare) > 0 && step != Block { // which could keep it for long
+		last := len(o.spare) - 1
+		l.batchMemory = o.spare[last]
+		o.spare = slices.Delete(o.spare, last, last+1)
+	}
 	it := item{step: step, muted: muted, repeatable: true, start: len(l.commands)}
 	header := byte(bit(l.client.Tracking.Opted) * commandOpted)
 	switch step {
@@ -133,16 +137,6 @@ func (l *Link) Add(step Step, spec *command.Spec, args [][]byte, muted bool) {
 		l.addTransaction(&it)
 	}
 	l.items = append(l.items, it)
-}
-
-// makeRoom moves a batch that is outgrowing the link's own memory to some that a larger one has left.
-func (l *Link) makeRoom() {
-	o := &l.keys.origin
-	if last := len(o.spare) - 1; last >= 0 && len(l.items) == keptLinkItems/2 {
-		spare := o.spare[last]
-		o.spare = slices.Delete(o.spare, last, last+1)
-		l.batchMemory = batchMemory{append(spare.items, l.items...), append(spare.commands, l.commands...)}
-	}
 }
 
 func (l *Link) addTransaction(it *item) {
