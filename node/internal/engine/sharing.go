@@ -76,6 +76,13 @@ func Answered(watch func(wake func()) (cancel func()), blocking bool) Event {
 	return Event{watch: watch, pausesInput: !blocking, forwarded: true, unlisted: !blocking}
 }
 
+// EndUnattended ends the wait of an Answered client that has nothing left to run, without waking it.
+func (s *State) EndUnattended(c *Client) {
+	s.unpark(c)
+	s.SetInput(c, 0, 0)
+	c.lastActive = time.Now()
+}
+
 // Reading is the end of a short time in which a client's input is taken in, and not run.
 func (s *State) Reading(length time.Duration) Event {
 	return Event{forwarded: true, unlisted: true, watch: func(wake func()) func() {

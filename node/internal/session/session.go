@@ -169,8 +169,10 @@ func (s *Session) turn(input []byte, first parsed) (result Result) {
 		s.scriptsEnded, now = state.ScriptsEnded(), time.Now()
 	}
 	turn := state.BeginTurn(s.client, now)
+	s.link.Attend()
 	result.Consumed, result.Next = s.runCommands(state, input, first)
-	if s.link.Gathering() {
+	sends := s.link.Gathering()
+	if sends {
 		s.awaitAnswers(state, nil)
 		result.Next = s.nextWhileParked(result.Next)
 	}
@@ -178,6 +180,8 @@ func (s *Session) turn(input []byte, first parsed) (result Result) {
 	s.checkInput(state, len(input)-result.Consumed, result.Next)
 	if s.client.Closing() {
 		result.Next = Close
+	} else if sends && len(input) > 0 && result.Consumed == len(input) && s.link.LeaveUnattended() {
+		result.Next = MoreInput
 	}
 	s.splitFirst = result.Next == MoreInput && !s.client.Parked() && len(input)-result.Consumed >= largeCommand
 	s.noteLoad(state.Budget(), result.Next)

@@ -14,12 +14,12 @@ func (d *Dispatcher) Share(keys *sharedkeys.Keys) {
 // Shares reports whether Share was called.
 func (d *Dispatcher) Shares() bool { return d.shared != nil }
 
-// OutlastsInput follows the end of the input. It reports whether a command that may block has yet to have its
-// first try on the leader, or has had it. If so, Run must follow once the connection is woken.
+// OutlastsInput follows the end of the input. It reports whether commands have yet to be answered, or one that may
+// block to have its first try on the leader. If so, Run must follow once the connection is woken.
 func (s *Session) OutlastsInput() (outlasts bool) {
 	if s.dispatcher.Shares() {
 		s.dispatcher.engine.DoOrBusy(func(*engine.State) {
-			outlasts = s.link != nil && s.client.Parked() && (s.client.Woken() || s.link.LeaveOnceBlocked())
+			outlasts = s.link != nil && s.client.Parked() && (s.link.Attend() || s.client.Woken() || s.link.LeaveOnceBlocked())
 		})
 	}
 	return outlasts

@@ -64,6 +64,7 @@ type Link struct {
 	// sealed means that the last item may change what the leader must know of the connection, or may block.
 	sealed      bool
 	sent        bool
+	unattended  bool // the client is being read, and need not be woken
 	publishes   bool // what was sent may have messages
 	interrupted bool
 	ending      engine.Ending // of an interrupted command
@@ -163,6 +164,21 @@ func (l *Link) Send() engine.Event {
 	return engine.Answered(l.watch, l.items[0].step == Block)
 }
 
+// LeaveUnattended follows Send if the client has no input left. It reports whether the client's goroutine may go
+// back to reading, so that the answers cost it no turn. Attend must come before anything else that it does.
+func (l *Link) LeaveUnattended() bool {
+	l.unattended = l.sent && !l.sealed
+	return l.unattended
+}
+
+// Attend makes the answers wake the client again, and reports whether they would not have.
+func (l *Link) Attend() (wasUnattended bool) {
+	if l != nil {
+		wasUnattended, l.unattended = l.unattended, false
+	}
+	return wasUnattended
+}
+
 // submit sends the commands that have no answer yet.
 func (l *Link) submit() {
 	c, rest := l.client, l.items[l.answered:]
@@ -203,7 +219,11 @@ func (l *Link) finish() {
 		l.batchMemory = batchMemory{}
 	}
 	l.answered, l.queued, l.sealed, l.sent, l.interrupted = 0, 0, false, false, false
-	if l.wake != nil {
+	switch unattended := l.Attend(); {
+	case l.wake == nil:
+	case unattended && !l.closed:
+		l.keys.state.EndUnattended(l.client)
+	default:
 		l.wake()
 	}
 }

@@ -42,7 +42,9 @@ func (f watchedFile) Sync() error {
 	return f.File.Sync()
 }
 
-func (f watchedFile) WriteSynced(data []byte, at int64) error { return store.WriteThenSync(f, data, at) }
+func (f watchedFile) WriteSynced(data []byte, at int64) error {
+	return store.WriteThenSync(f, data, at)
+}
 
 // After a failed sync, Linux still shows the data to readers, and no later sync writes it.
 func TestWhatAFailedSyncLeftInTheCacheDoesNotCountAfterARestart(t *testing.T) {
