@@ -7,9 +7,10 @@ import (
 )
 
 const (
-	// maxReserve is how many zeros are written ahead of the frames. A sync that only overwrites them changes
+	// So many zeros are written ahead of the frames, by their size. A sync that only overwrites them changes
 	// no metadata. Space from fallocate would not do: its first write still has to be recorded.
-	maxReserve = 256 << 10
+	minReserve, maxReserve = 256 << 10, 1 << 20
+	largeFrame             = 128 << 10
 	// maxKeptBuffer bounds the memory that one large batch leaves behind.
 	maxKeptBuffer = 4 << 20
 )
@@ -108,8 +109,8 @@ func (l *Log) writeFrame(records []record) error {
 	out := s.appendFrame(l.buffer[:0], records)
 	end := s.end + int64(len(out))
 	// Ahead of large frames, zeros would cost more than they save.
-	if reserve := min(maxReserve, l.segmentSize/4); end > l.reserved && int64(len(out)) < reserve/4 {
-		out = append(out, make([]byte, reserve)...)
+	if size := int64(len(out)); end > l.reserved && size < min(largeFrame, l.segmentSize/16) {
+		out = append(out, make([]byte, min(max(minReserve, 32*size), maxReserve, l.segmentSize/4))...)
 	}
 	if cap(out) <= maxKeptBuffer {
 		l.buffer = out
