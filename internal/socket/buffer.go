@@ -86,11 +86,15 @@ func (b *Buffer) Joined() []byte {
 	if len(b.sealed) == 0 {
 		return b.tail.data
 	}
-	joined := make([]byte, 0, b.Len())
-	for piece := range b.Pieces() {
-		joined = append(joined, piece...)
+	return b.AppendTo(make([]byte, 0, b.Len()))
+}
+
+// AppendTo adds a copy of the content to out.
+func (b *Buffer) AppendTo(out []byte) []byte {
+	for _, s := range b.sealed {
+		out = append(out, s.data...)
 	}
-	return joined
+	return append(out, b.tail.data...)
 }
 
 // Reset empties the buffer and releases its chunks.

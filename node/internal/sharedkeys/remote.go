@@ -290,10 +290,7 @@ func (s *session) takeReply() {
 		a.parts = append(a.parts, tagTooLarge)
 		w.Stop() // the origin closes the client
 	} else {
-		a.parts = appendCount(append(a.parts, tagReply), w.Buffer.Len())
-		for piece := range w.Buffer.Pieces() {
-			a.parts = append(a.parts, piece...)
-		}
+		a.parts = w.Buffer.AppendTo(appendCount(append(a.parts, tagReply), w.Buffer.Len()))
 	}
 	w.Buffer.Reset()
 }
