@@ -10,12 +10,12 @@ type Conn struct {
 	epoch  Epoch // the last in which it sent a batch
 	closed bool
 
-	flight     flight
+	pending    pendingBatch
 	prev, next *Conn // among those with a batch in flight
 }
 
-// flight is a batch that has not ended.
-type flight struct {
+// pendingBatch is a batch that has not ended.
+type pendingBatch struct {
 	Batch
 	number    uint64 // 0 if there is none
 	submitted time.Duration
@@ -44,25 +44,25 @@ func (n *Node) Connect(client Client) *Conn {
 // Submit sends a batch, whose bytes must not change until it has ended. The one before must have ended, and the Conn
 // must be open.
 func (c *Conn) Submit(batch Batch) {
-	if c.flight.number != 0 || c.closed {
+	if c.pending.number != 0 || c.closed {
 		panic("forward: Submit on a connection that is closed or has a batch in flight")
 	}
 	o, n := c.origin, c.origin.node
 	o.lastNumber++
-	c.flight = flight{number: o.lastNumber, submitted: n.awake}
+	c.pending = pendingBatch{number: o.lastNumber, submitted: n.awake}
 	if n.due = true; len(batch.State)+len(batch.Commands) > MaxBatch {
 		o.endSoon(c, Unknown)
 		return
 	}
-	if c.flight.Batch = batch; batch.Blocking {
-		c.flight.began = n.transport.Now()
+	if c.pending.Batch = batch; batch.Blocking {
+		c.pending.began = n.transport.Now()
 	}
 	o.link(c)
 }
 
 // Interrupt withdraws the blocking batch in flight, if there is one. It ends as Interrupted unless it was served first.
 func (c *Conn) Interrupt() {
-	if c.flight.Blocking {
+	if c.pending.Blocking {
 		c.withdraw()
 	}
 }
@@ -70,14 +70,14 @@ func (c *Conn) Interrupt() {
 // InterruptOnceBlocked lets the blocking batch in flight have one try on this leader. It reports false, and does
 // nothing, if there is no such batch or leader, or the try is over.
 func (c *Conn) InterruptOnceBlocked() bool {
-	b := &c.flight
+	b := &c.pending
 	b.leaving = b.Blocking && !b.blocked && c.origin.healthy()
 	return b.leaving
 }
 
 // withdraw keeps the batch in flight from running, if it has not yet.
 func (c *Conn) withdraw() {
-	o, b := c.origin, &c.flight
+	o, b := c.origin, &c.pending
 	if b.interrupted {
 		return
 	}
@@ -94,7 +94,7 @@ func (c *Conn) Close() {
 	if c.closed {
 		return
 	}
-	if c.closed = true; c.flight.number == 0 {
+	if c.closed = true; c.pending.number == 0 {
 		c.release()
 	} else {
 		c.withdraw()
@@ -111,14 +111,14 @@ func (c *Conn) release() {
 // finish ends a batch that is no longer in the origin's list.
 func (c *Conn) finish(result Result) {
 	switch counts := &c.origin.counts; {
-	case c.flight.traced:
+	case c.pending.traced:
 		counts.Traced--
 	case result.Outcome == ClusterDown:
 		counts.ClusterDown++
 	case result.Outcome == Unknown:
 		counts.Unknown++
 	}
-	if c.flight = (flight{}); c.closed {
+	if c.pending = (pendingBatch{}); c.closed {
 		c.release()
 	}
 	c.client.Done(result)

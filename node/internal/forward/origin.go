@@ -70,26 +70,26 @@ func (o *origin) unlink(c *Conn) {
 		o.last = c.prev
 	}
 	c.prev, c.next = nil, nil
-	if o.refund(&c.flight); !c.flight.traced {
+	if o.refund(&c.pending); !c.pending.traced {
 		o.counts.InFlight--
 	}
 }
 
-func (o *origin) refund(b *flight) {
+func (o *origin) refund(b *pendingBatch) {
 	o.window -= b.charged
 	b.charged = 0
 	o.node.due = o.node.due || o.unsent != nil
 }
 
 func (o *origin) endSoon(c *Conn, outcome Outcome) {
-	c.flight.Batch, c.flight.interrupted = Batch{}, true // so that nothing withdraws it
+	c.pending.Batch, c.pending.interrupted = Batch{}, true // so that nothing withdraws it
 	o.endings.push(ending{conn: c, outcome: outcome})
 	o.node.due = true
 }
 
 // giveUp ends a batch between epochs.
 func (o *origin) giveUp(c *Conn) {
-	if o.unlink(c); c.flight.doubtful {
+	if o.unlink(c); c.pending.doubtful {
 		o.endSoon(c, Unknown)
 	} else {
 		o.endSoon(c, ClusterDown)
@@ -98,7 +98,7 @@ func (o *origin) giveUp(c *Conn) {
 
 // timeOut gives a batch its outcome between epochs. One that may have messages stays, to ask for its record.
 func (o *origin) timeOut(c *Conn) {
-	switch b := &c.flight; {
+	switch b := &c.pending; {
 	case b.traced:
 	case b.doubtful && b.Publishes:
 		b.Batch, b.interrupted, b.traced = Batch{}, true, true
@@ -123,7 +123,7 @@ func (o *origin) noteHeard(s *Stream) {
 func (o *origin) tick() {
 	n := o.node
 	o.acknowledge()
-	for c := o.first; c != nil && !o.healthy() && n.awake-max(c.flight.submitted, o.healthyAt) > n.config.Timeout; {
+	for c := o.first; c != nil && !o.healthy() && n.awake-max(c.pending.submitted, o.healthyAt) > n.config.Timeout; {
 		if o.stream != nil {
 			o.stream.close(nil)
 		}
@@ -165,7 +165,7 @@ func (o *origin) flush() {
 }
 
 func (o *origin) send(c *Conn) {
-	b, s := &c.flight, o.stream
+	b, s := &c.pending, o.stream
 	if c.epoch != o.epoch {
 		c.epoch = o.epoch
 		o.conns.Put(c.id, c)
@@ -199,10 +199,10 @@ func (o *origin) attach(s *Stream) {
 	var doubtful []byte
 	for c := o.first; c != nil; {
 		next := c.next
-		if c.flight.doubtful && s.offer.cluster != o.offer.cluster {
+		if c.pending.doubtful && s.offer.cluster != o.offer.cluster {
 			o.giveUp(c) // a recovered cluster may have lost the entry and its record
-		} else if c.flight.doubtful {
-			doubtful = appendNumbers(doubtful, c.flight.number)
+		} else if c.pending.doubtful {
+			doubtful = appendNumbers(doubtful, c.pending.number)
 		}
 		c = next
 	}
@@ -214,8 +214,8 @@ func (o *origin) attach(s *Stream) {
 
 // detach ends the epoch. Of the batches that were sent in it, those may have an effect for whose number doubt is true.
 func (o *origin) detach(doubt func(number uint64) bool) {
-	for c := o.first; c != nil && c.flight.sent; c = c.next {
-		b := &c.flight
+	for c := o.first; c != nil && c.pending.sent; c = c.next {
+		b := &c.pending
 		if !b.doubtful && !b.ReadOnly && doubt(b.number) {
 			b.doubtful, b.since = true, o.offer.position
 		}
@@ -298,13 +298,13 @@ func (o *origin) handleForConn(kind frameKind, f *fields) error {
 		}
 		return nil
 	}
-	if number := f.number(); !known || !c.flight.sent || number != c.flight.number {
+	if number := f.number(); !known || !c.pending.sent || number != c.pending.number {
 		return errUnexpected
 	}
 	if kind == frameAnswer {
 		return o.handleAnswer(c, f)
 	}
-	b := &c.flight
+	b := &c.pending
 	if b.doubtful, b.since, b.blocked = false, 0, true; b.leaving {
 		c.withdraw()
 	}
@@ -325,7 +325,7 @@ func (o *origin) handleAnswer(c *Conn, f *fields) error {
 	}
 	if recorded != 0 {
 		result.Epoch, result.Replayed = recorded, recorded != o.epoch
-		o.acknowledgements = appendNumbers(o.acknowledgements, c.flight.number)
+		o.acknowledgements = appendNumbers(o.acknowledgements, c.pending.number)
 		if o.recordBytes += len(answer) + overhead; o.recordBytes > o.node.limits.entry {
 			o.acknowledge()
 		}
