@@ -130,6 +130,7 @@ func (n *Node) open(ctx context.Context, c *Config) error {
 	files := persist.Files{Dir: c.Dir, DBFilename: c.DBFilename, AppendDirname: c.AppendDirname, AppendFilename: c.AppendFilename}
 	var err error
 	if len(c.SharedKeys) == 0 {
+		sharedkeys.WarnIfIgnored(c.Dir, n.log.all)
 		err = n.engine.Load(ctx, files, func(keys *keyspace.Store) persist.Dataset { return dataset.New(keys, table) })
 	} else if n.shared, err = sharedkeys.Open(ctx, sharedkeys.Options{
 		Name: c.Name, Voters: c.SharedKeys, Timeout: c.SharedKeysTimeout, Files: files, AppendOnly: c.AppendOnly,

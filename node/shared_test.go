@@ -196,3 +196,22 @@ func TestATrackingClientCountsOnceAndOnItsOwnNode(t *testing.T) {
 		}
 	}
 }
+
+func TestAVoterThatStartsWithoutTheFlagWarnsAndKeepsItsKeys(t *testing.T) {
+	t.Parallel()
+	dir := t.TempDir()
+	run := func(wantWarnings int, use func(*redistest.Client), settings ...string) {
+		n := nodetest.Start(t, append(settings, "name", "a", "dir", dir)...)
+		use(n.Dial())
+		if err := n.Close(); err != nil {
+			t.Fatal(err)
+		}
+		if got := n.Logs.FilterMessageSnippet("without --shared-keys").Len(); got != wantWarnings {
+			t.Errorf("with %q there are %d warnings", settings, got)
+		}
+	}
+	run(0, func(c *redistest.Client) { c.Check(":0", "EXISTS", "k") })
+	run(0, func(c *redistest.Client) { c.Check("+OK", "SET", "k", "v") }, "shared-keys", "a")
+	run(1, func(c *redistest.Client) { c.Check(":0", "EXISTS", "k") })
+	run(0, func(c *redistest.Client) { c.Check(`"v"`, "GET", "k") }, "shared-keys", "a")
+}
