@@ -21,7 +21,7 @@ const (
 	sendWindow = 512 << 10
 	// controlWindow is how far past sendWindow the queue takes marks and acks.
 	controlWindow = 512 << 10
-	// turnBytes is the share of each when changes of interest and records both wait for room.
+	// turnBytes is the least share of each when changes of interest and records both wait for room.
 	turnBytes = 64 << 10
 )
 
@@ -198,17 +198,23 @@ func (l *link) hasBacklog() bool {
 
 // sendBacklog shares the socket's room between changes of interest and records.
 func (l *link) sendBacklog() {
-	room := l.room()
+	room, before := l.room(), l.out.Len()
 	if room <= 0 {
 		return
 	}
 	if l.started && !l.live {
-		l.sendChanges(turnBytes)
+		l.sendChanges(max(turnBytes, min(room, l.owedToChanges)))
 	} else {
 		l.sendChanges(room)
 	}
+	l.owedToChanges = max(l.owedToChanges-(l.out.Len()-before), 0)
+	if l.owedToChanges > 0 && l.changes.len() > 0 {
+		return // writing these frames wakes runSender for the rest of their turn
+	}
 	if l.started && !l.live {
+		before = l.out.Len()
 		l.advance(max(l.room(), min(room, turnBytes)))
+		l.owedToChanges = l.out.Len() - before
 	}
 }
 

@@ -125,7 +125,7 @@ func TestChangesPassAFloodOfMessages(t *testing.T) {
 		}
 		a.subscribeToMany(500)
 		<-a.subscribe(news, 1)
-		if got := b.count(); got > 4 || b.subscribersOnPeers(longTopic(499)) != 1 {
+		if got := b.count(); got > 2 || b.subscribersOnPeers(longTopic(499)) != 1 {
 			t.Errorf("the changes were confirmed after %d of 12 messages", got)
 		}
 		wantNoneOpened()

@@ -38,6 +38,10 @@ type sender struct {
 	released  uint64 // the last record that the log need not keep for this link
 	outgoing  outgoingRecord
 
+	// owedToChanges is how many bytes of changes may go before the next turn of records: as many as
+	// the last took. The time budget cuts a turn of changes after one, but of records after a whole piece.
+	owedToChanges int
+
 	// pacesPublishers means that the log keeps what the peer has yet to acknowledge.
 	pacesPublishers bool
 	overrun         bool // the log has overwritten the cursor before
