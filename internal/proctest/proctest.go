@@ -3,11 +3,13 @@ package proctest
 
 import (
 	"bytes"
+	"flag"
 	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 	"testing"
@@ -59,6 +61,14 @@ func Main(m *testing.M) {
 	}
 	defer os.RemoveAll(folder)
 	m.Run()
+}
+
+// Parallel sets how many tests run at once, unless -parallel is given. Of tests that
+// mostly wait, more fit than there are cores. TestMain calls it before Main.
+func Parallel(tests int) {
+	if err := flag.Set("test.parallel", strconv.Itoa(tests)); err != nil {
+		panic(err)
+	}
 }
 
 // Folder returns a folder that lasts as long as the package's tests.

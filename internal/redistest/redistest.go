@@ -36,6 +36,15 @@ func Missing(t testing.TB, what string) {
 	t.Skipf("%s is not installed", what)
 }
 
+// Long skips a test that takes long unless LONG_TESTS is set, as it is in CI.
+// Unlike a flag, a variable can be given to all packages at once.
+func Long(t testing.TB) {
+	t.Helper()
+	if os.Getenv("LONG_TESTS") == "" {
+		t.Skip("takes long; set LONG_TESTS=1")
+	}
+}
+
 // Eventually polls until the condition holds, and fails the test after Patience.
 func Eventually(t testing.TB, what string, holds func() bool) {
 	t.Helper()

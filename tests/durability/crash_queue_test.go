@@ -137,6 +137,7 @@ func (r *receipts) check(t *testing.T, c *redistest.Client, kills int) {
 }
 
 func TestKillsLoseNoAcknowledgedJobAndTearNoScript(t *testing.T) {
+	t.Parallel()
 	dir, random, r := t.TempDir(), rand.New(rand.NewPCG(1, 1)), &receipts{jobs: map[string][]string{}}
 	victim := start(t, dir, always...)
 	run(t, victim.dial(), "XGROUP CREATE stream group 0 MKSTREAM")

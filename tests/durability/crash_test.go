@@ -116,6 +116,7 @@ func rewriteUntilBroken(c *redistest.Conn) {
 }
 
 func TestKillsLoseNoAcknowledgedTransactionAndTearNone(t *testing.T) {
+	t.Parallel()
 	dir, peer, random := t.TempDir(), start(t, t.TempDir()), rand.New(rand.NewPCG(1, 1))
 	var acknowledged, heardNear, heardFar, survived [crashRounds]counts
 	var listening sync.WaitGroup
@@ -170,6 +171,7 @@ func TestKillsLoseNoAcknowledgedTransactionAndTearNone(t *testing.T) {
 }
 
 func TestLogCutAtEachByteKeepsTransactionsWholeAndLaterWritesSafe(t *testing.T) {
+	t.Parallel()
 	original := t.TempDir()
 	s := start(t, original, always...)
 	c := s.dial()

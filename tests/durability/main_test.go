@@ -13,7 +13,10 @@ import (
 	"github.com/grapevine-pubsub/grapevine/internal/redistest"
 )
 
-func TestMain(m *testing.M) { proctest.Main(m) }
+func TestMain(m *testing.M) {
+	proctest.Parallel(4)
+	proctest.Main(m)
+}
 
 // always is the flags of the safest mode.
 var always = []string{"--appendonly", "yes", "--appendfsync", "always"}

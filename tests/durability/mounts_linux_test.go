@@ -30,6 +30,7 @@ func launchTampered(t *testing.T, injection string, paths []string, dir string, 
 }
 
 func TestAMountThatCannotSyncOrLockAFolderWorks(t *testing.T) {
+	t.Parallel()
 	for _, injection := range []string{"fsync:error=EINVAL", "fsync:error=EBADF", "fsync:error=EOPNOTSUPP", "flock:error=ENOLCK", "flock:error=ENOSYS"} {
 		t.Run(injection, func(t *testing.T) {
 			parent := t.TempDir()

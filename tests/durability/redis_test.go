@@ -93,6 +93,7 @@ func eachFormat(t *testing.T, dir string, load func(t *testing.T, dir string, fl
 }
 
 func TestRedisAndANewNodeStartFromOurFiles(t *testing.T) {
+	t.Parallel()
 	dir := t.TempDir()
 	source := start(t, dir, "--appendonly", "yes").dial()
 	fill(t, source)
@@ -103,6 +104,7 @@ func TestRedisAndANewNodeStartFromOurFiles(t *testing.T) {
 }
 
 func TestWeStartFromTheFilesOfRedis(t *testing.T) {
+	t.Parallel()
 	for name, flags := range map[string][]string{
 		"defaults":                   nil,
 		"commands as base":           {"--aof-use-rdb-preamble", "no", "--aof-timestamp-enabled", "yes"},

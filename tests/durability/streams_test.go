@@ -50,6 +50,7 @@ func (w *consumer) consumeUntilBroken(t *testing.T, c *redistest.Conn, reads *at
 }
 
 func TestKillsLoseNoEntryDeliveryOrAcknowledgement(t *testing.T) {
+	t.Parallel()
 	dir, random := t.TempDir(), rand.New(rand.NewPCG(1, 1))
 	victim, consumers, added := start(t, dir, always...), []*consumer{{name: "ann"}, {name: "bob"}, {name: "eve"}}, []string{}
 	run(t, victim.dial(), "XGROUP CREATE jobs g $ MKSTREAM")

@@ -66,6 +66,7 @@ func TestALogSwitchedOffAndOnIsReportedAndLosesNoSnapshot(t *testing.T) {
 }
 
 func TestOrdinaryUseOfBothFilesIsNotReported(t *testing.T) {
+	t.Parallel()
 	dir := t.TempDir()
 	restart := func(appendOnly string) *server {
 		t.Helper()
@@ -88,6 +89,7 @@ func TestOrdinaryUseOfBothFilesIsNotReported(t *testing.T) {
 }
 
 func TestASnapshotThatRedisSavedAfterItsLogIsNotReported(t *testing.T) {
+	t.Parallel()
 	dir := t.TempDir()
 	fill(t, redistest.Dial(t, redistest.StartRedis(t, append([]string{"--dir", dir}, always...)...)))
 	dir = copyOf(t, dir)

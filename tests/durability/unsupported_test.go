@@ -54,6 +54,7 @@ func TestWhatANodeCannotHoldStopsTheStartUnlessSkipped(t *testing.T) {
 }
 
 func TestLoggedFieldDeadlinesAndModuleCommandsStopTheStartUnlessSkipped(t *testing.T) {
+	t.Parallel()
 	for logged, cause := range map[string]string{
 		"HPEXPIREAT h 4102444800000 FIELDS 1 f": `key "h": deadlines on hash fields`,
 		"JSON.SET doc $ {}":                     `key "doc": modules`,

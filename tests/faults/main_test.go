@@ -14,11 +14,7 @@ import (
 var full = flag.Bool("full", false, "use faults as long as those in docs/guarantees.md")
 
 func TestMain(m *testing.M) {
-	// Tests that mostly wait are parallel, so more of them fit than there are
-	// cores. Those that need the processor run alone. -parallel still overrides this.
-	if err := flag.Set("test.parallel", "6"); err != nil {
-		panic(err)
-	}
+	proctest.Parallel(6) // tests that need the processor run alone
 	proctest.Main(m)
 }
 

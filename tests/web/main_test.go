@@ -13,7 +13,10 @@ import (
 	"github.com/grapevine-pubsub/grapevine/internal/redistest"
 )
 
-func TestMain(m *testing.M) { proctest.Main(m) }
+func TestMain(m *testing.M) {
+	proctest.Parallel(4)
+	proctest.Main(m)
+}
 
 const password = "sésame: open"
 

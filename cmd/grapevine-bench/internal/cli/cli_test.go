@@ -52,6 +52,7 @@ func compareBriefly(t *testing.T, system string) {
 }
 
 func TestCompareOnRedisCluster(t *testing.T) {
+	redistest.Long(t)
 	redistest.Tool(t, "redis-server")
 	compareBriefly(t, "Redis")
 }

@@ -11,6 +11,7 @@ import (
 )
 
 func TestReplicatedComparesEveryWorkloadWithRedis(t *testing.T) {
+	redistest.Long(t)
 	redistest.Tool(t, "redis-server")
 	tables, err := runStudy(t, "replicated -t append,appendbatch,appendone -s Redis,grapevine -r 1 -d 10ms")
 	if err != nil || len(tables) != 6 || tables[5].Title != "appendone: Grapevine over" || tables[5].Cases[0].Name != "Redis with WAIT" {
@@ -44,6 +45,7 @@ func TestReplicatedFailsATableInWhichAWriteIsRefused(t *testing.T) {
 }
 
 func TestReplicatedReplacesAVoter(t *testing.T) {
+	redistest.Long(t)
 	tables, err := runStudy(t, "replicated -t replace --size 2000")
 	// A wait over the limit keeps the table, and says only that this machine is busy.
 	if len(tables) != 1 {

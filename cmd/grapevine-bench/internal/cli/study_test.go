@@ -45,6 +45,7 @@ func expectMeasured(t *testing.T, cases []report.Case) {
 }
 
 func TestScale(t *testing.T) {
+	redistest.Long(t)
 	tables, err := runStudy(t, "scale --size 300 -d 10ms")
 	if err != nil || len(tables) != 4 || tables[0].Cases[1].Name != "3000" {
 		t.Fatalf("got %v, %v", tables, err)
@@ -63,6 +64,7 @@ func TestSoak(t *testing.T) {
 }
 
 func TestCostsKeepsItsOtherTablesWhenOneFails(t *testing.T) {
+	redistest.Long(t)
 	redistest.Tool(t, "redis-benchmark")
 	noLog := script(t, `case "$*" in *always*) echo no disk; exit 1;; esac; exec `+redistest.Tool(t, "redis-server")+` "$@"`)
 	tables, err := runStudy(t, "costs --size 1000 -r 1 -d 10ms --redis-server "+noLog)

@@ -4,7 +4,6 @@ package stress
 
 import (
 	"bufio"
-	"flag"
 	"fmt"
 	"os"
 	"slices"
@@ -20,10 +19,7 @@ import (
 )
 
 func TestMain(m *testing.M) {
-	// The cases mostly wait for nodes to start and stop. -parallel still overrides this.
-	if err := flag.Set("test.parallel", "8"); err != nil {
-		panic(err)
-	}
+	proctest.Parallel(8)
 	proctest.Main(m)
 }
 
