@@ -8,11 +8,13 @@ import (
 
 	"go.uber.org/goleak"
 
+	"github.com/grapevine-pubsub/grapevine/internal/proctest"
 	"github.com/grapevine-pubsub/grapevine/internal/redistest"
 )
 
 // TestMain fails the package if any goroutine outlives the node that started it.
 func TestMain(m *testing.M) {
+	proctest.Parallel(4)
 	if m.Run() != 0 {
 		return
 	}

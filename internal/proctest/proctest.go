@@ -64,7 +64,7 @@ func Main(m *testing.M) {
 }
 
 // Parallel sets how many tests run at once, unless -parallel is given. Of tests that
-// mostly wait, more fit than there are cores. TestMain calls it before Main.
+// mostly wait, more fit than there are cores. It is called first in TestMain.
 func Parallel(tests int) {
 	if err := flag.Set("test.parallel", strconv.Itoa(tests)); err != nil {
 		panic(err)

@@ -54,7 +54,10 @@ var (
 			return "", err
 		}
 		path := filepath.Join(releasedSource(), "grapevine.exe")
-		if out, err := exec.Command("go", "build", "-C", releasedSource(), "-buildvcs=false", "-o", path, "./cmd/grapevine").CombinedOutput(); err != nil {
+		// Go's cache does not help in a new folder, so the flags make the build quicker.
+		build := exec.Command("go", "build", "-C", releasedSource(), "-buildvcs=false", "-ldflags=-s -w",
+			"-gcflags=github.com/grapevine-pubsub/grapevine/...=-l -dwarf=false", "-o", path, "./cmd/grapevine")
+		if out, err := build.CombinedOutput(); err != nil {
 			return "", fmt.Errorf("building the release: %w\n%s", err, out)
 		}
 		return path, nil
