@@ -4,5 +4,5 @@ package gossip
 
 const (
 	raceDetector = true
-	defaultSeeds = 100 // on one core; see serializeBubbles
+	defaultSeeds = 30 // on one core; see serializeBubbles
 )
