@@ -14,8 +14,17 @@ func TestClientListHasTheFieldsOfRedis(t *testing.T) {
 	t.Parallel()
 	varying := regexp.MustCompile(`\b(id|addr|laddr|fd|age|idle|qbuf|qbuf-free|argv-mem|multi-mem|rbs|rbp|obl|oll|omem|tot-mem)=\S+`)
 	list := func(addr string) string {
+		asker := redistest.Dial(t, addr)
+		awaitListed := func(clients int) {
+			redistest.Eventually(t, "the clients to be listed", func() bool {
+				return strings.Count(asker.Do("CLIENT", "LIST").Text, "\n") == clients
+			})
+		}
+		awaitListed(1)
+		// A dial returns before the server has accepted, so a silent client may be listed after later ones.
+		redistest.Dial(t, addr)
+		awaitListed(2)
 		for _, commands := range [][]string{
-			nil,
 			{"HELLO 3 SETNAME three", "SELECT 2", "SUBSCRIBE a", "PSUBSCRIBE b", "SSUBSCRIBE c"},
 			{"MULTI", "PING", "CLIENT ID"},
 			{"HELLO 3", "CLIENT TRACKING ON"},
@@ -26,7 +35,7 @@ func TestClientListHasTheFieldsOfRedis(t *testing.T) {
 				c.Do(strings.Fields(command)...)
 			}
 		}
-		return varying.ReplaceAllString(redistest.Dial(t, addr).Do("CLIENT", "LIST").Text, "$1")
+		return varying.ReplaceAllString(asker.Do("CLIENT", "LIST").Text, "$1")
 	}
 	got, want := list(nodetest.Start(t).Addr()), list(redistest.StartRedis(t))
 	if got = strings.ReplaceAll(got, " lib-name= lib-ver=", ""); got != want {
