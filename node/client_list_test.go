@@ -14,17 +14,8 @@ func TestClientListHasTheFieldsOfRedis(t *testing.T) {
 	t.Parallel()
 	varying := regexp.MustCompile(`\b(id|addr|laddr|fd|age|idle|qbuf|qbuf-free|argv-mem|multi-mem|rbs|rbp|obl|oll|omem|tot-mem)=\S+`)
 	list := func(addr string) string {
-		asker := redistest.Dial(t, addr)
-		awaitListed := func(clients int) {
-			redistest.Eventually(t, "the clients to be listed", func() bool {
-				return strings.Count(asker.Do("CLIENT", "LIST").Text, "\n") == clients
-			})
-		}
-		awaitListed(1)
-		// A dial returns before the server has accepted, so a silent client may be listed after later ones.
-		redistest.Dial(t, addr)
-		awaitListed(2)
 		for _, commands := range [][]string{
+			nil,
 			{"HELLO 3 SETNAME three", "SELECT 2", "SUBSCRIBE a", "PSUBSCRIBE b", "SSUBSCRIBE c"},
 			{"MULTI", "PING", "CLIENT ID"},
 			{"HELLO 3", "CLIENT TRACKING ON"},
@@ -35,7 +26,13 @@ func TestClientListHasTheFieldsOfRedis(t *testing.T) {
 				c.Do(strings.Fields(command)...)
 			}
 		}
-		return varying.ReplaceAllString(asker.Do("CLIENT", "LIST").Text, "$1")
+		asker := redistest.Dial(t, addr)
+		redistest.Eventually(t, "the silent client to be listed too", func() bool {
+			return strings.Count(asker.Do("CLIENT", "LIST").Text, "\n") == 6
+		})
+		// Redis rotates its list of clients on a timer, so the order says nothing.
+		lines := strings.Lines(varying.ReplaceAllString(asker.Do("CLIENT", "LIST").Text, "$1"))
+		return strings.Join(slices.Sorted(lines), "")
 	}
 	got, want := list(nodetest.Start(t).Addr()), list(redistest.StartRedis(t))
 	if got = strings.ReplaceAll(got, " lib-name= lib-ver=", ""); got != want {

@@ -93,7 +93,10 @@ func TestSharedKeysWithoutAMajority(t *testing.T) {
 	cluster := startShared(t, "shared-keys-timeout", "300ms")
 	closeNodes(t, cluster.leader, cluster.other)
 	c, subscriber := cluster.gateway.Dial(), cluster.follower.Dial()
-	redistest.Eventually(t, "the loss of the leader", func() bool { return c.Do("MESH", "KEYS").Field("leader").Text == "" })
+	// The last voter may have been handed the lead, and takes writes of unknown outcome until it gives that up.
+	for _, asked := range []*redistest.Client{subscriber, c} {
+		redistest.Eventually(t, "the loss of the leader", func() bool { return asked.Do("MESH", "KEYS").Field("leader").Text == "" })
+	}
 	subscriber.Do("SUBSCRIBE", "c")
 	pipeline(c, "MULTI", "PUBLISH c m", "EXEC", "SET k v", "MULTI", "SET k v", "PUBLISH c never", "EXEC", "PUBLISH c behind")
 	c.Expect("+OK", "+QUEUED", "*[:1]", down, "+OK", "+QUEUED", "+QUEUED", down, notPublished)
