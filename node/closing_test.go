@@ -51,7 +51,10 @@ func TestClosingClientThatDoesNotReadIsListedAndCanBeEnded(t *testing.T) {
 
 func TestTimeoutSparesAClientThatIsReading(t *testing.T) {
 	t.Parallel()
-	c, _ := askForLargeReply(t, nodetest.Start(t, "timeout", "1"), "")
+	n := nodetest.Start(t)
+	c, _ := askForLargeReply(t, n, "")
+	// Set only now, since on a busy machine the request can take a second to build.
+	n.Dial().Check("+OK", "CONFIG", "SET", "timeout", "1")
 	const reads = 64
 	for i := range reads {
 		if _, err := io.CopyN(io.Discard, c.Socket, largeReply/reads); err != nil {
