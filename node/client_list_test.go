@@ -1,6 +1,7 @@
 package node_test
 
 import (
+	"fmt"
 	"regexp"
 	"slices"
 	"strings"
@@ -13,9 +14,14 @@ import (
 func TestClientListHasTheFieldsOfRedis(t *testing.T) {
 	t.Parallel()
 	varying := regexp.MustCompile(`\b(id|addr|laddr|fd|age|idle|qbuf|qbuf-free|argv-mem|multi-mem|rbs|rbp|obl|oll|omem|tot-mem)=\S+`)
-	list := func(addr string) string {
+	list := func(addr string) []string {
+		asker := redistest.Dial(t, addr)
+		lines := func() []string { return slices.Collect(strings.Lines(asker.Do("CLIENT", "LIST").Text)) }
+		redistest.Eventually(t, "the asker to be the only client", func() bool { return len(lines()) == 1 })
+		// A dial returns before the server has accepted, so a silent client could get a later id than the next.
+		redistest.Dial(t, addr)
+		redistest.Eventually(t, "the silent client to be listed", func() bool { return len(lines()) == 2 })
 		for _, commands := range [][]string{
-			nil,
 			{"HELLO 3 SETNAME three", "SELECT 2", "SUBSCRIBE a", "PSUBSCRIBE b", "SSUBSCRIBE c"},
 			{"MULTI", "PING", "CLIENT ID"},
 			{"HELLO 3", "CLIENT TRACKING ON"},
@@ -26,15 +32,18 @@ func TestClientListHasTheFieldsOfRedis(t *testing.T) {
 				c.Do(strings.Fields(command)...)
 			}
 		}
-		asker := redistest.Dial(t, addr)
-		redistest.Eventually(t, "the silent client to be listed too", func() bool {
-			return strings.Count(asker.Do("CLIENT", "LIST").Text, "\n") == 6
-		})
-		// Redis rotates its list of clients on a timer, so the order says nothing.
-		lines := strings.Lines(varying.ReplaceAllString(asker.Do("CLIENT", "LIST").Text, "$1"))
-		return strings.Join(slices.Sorted(lines), "")
+		return lines()
 	}
-	got, want := list(nodetest.Start(t).Addr()), list(redistest.StartRedis(t))
+	id := func(line string) (id int) {
+		if _, err := fmt.Sscanf(line, "id=%d", &id); err != nil {
+			t.Fatalf("%q: %v", line, err)
+		}
+		return id
+	}
+	ours, theirs := list(nodetest.Start(t).Addr()), list(redistest.StartRedis(t))
+	// Redis rotates its list on a timer. A node's is always in the order of the ids.
+	slices.SortFunc(theirs, func(a, b string) int { return id(a) - id(b) })
+	got, want := varying.ReplaceAllString(strings.Join(ours, ""), "$1"), varying.ReplaceAllString(strings.Join(theirs, ""), "$1")
 	if got = strings.ReplaceAll(got, " lib-name= lib-ver=", ""); got != want {
 		t.Errorf("got\n%swant\n%s", got, want)
 	}
