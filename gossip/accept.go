@@ -110,7 +110,10 @@ func (m *Mesh) adopt(stream net.Conn, peer, request hello, began time.Duration) 
 		m.generation++
 		generation = m.generation
 	}
-	m.openLinkLocked(p, stream, linkTerms{generation: generation, via: request.Via, handshakeAt: began, hasRevision1: hasRevision1})
+	m.openLinkLocked(p, stream, linkTerms{
+		generation: generation, via: request.Via, handshakeAt: began,
+		hasRevision1: hasRevision1, takesFacts: min(peer.Revision, m.revision) >= factsRevision,
+	})
 	return nil
 }
 

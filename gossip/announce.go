@@ -205,5 +205,6 @@ func (l *link) versionAcked(version uint64) {
 func (l *link) establishIfReady() {
 	if l.tableAcked && l.peerReady && !l.established {
 		l.established, l.mesh.pathsChanged = true, true
+		l.mesh.membersChangedLocked()
 	}
 }

@@ -102,6 +102,7 @@ func (m *Mesh) relayRoutesLocked(p *peer) (routes []route) {
 // a link opened, from either side, or none is needed any more.
 func (m *Mesh) attempt(p *peer, plan dialPlan) (done bool) {
 	var accepted bool // the peer agreed to a link
+	var busy bool     // it runs, but cannot take a link now
 	var gone bool     // its address answers, but the boot no longer runs there
 	for _, r := range plan.routes {
 		m.Lock()
@@ -120,6 +121,7 @@ func (m *Mesh) attempt(p *peer, plan dialPlan) (done bool) {
 			return true
 		}
 		m.logHandshake(r.addr.String(), err)
+		busy = busy || errors.Is(err, refusedBusy)
 		gone = gone || r.via == "" && (errors.Is(err, refusedBoot) || errors.Is(err, syscall.ECONNREFUSED))
 		if errors.Is(err, refusedLeft) {
 			// This is how a leaving node learns that its goodbye arrived.
@@ -133,6 +135,10 @@ func (m *Mesh) attempt(p *peer, plan dialPlan) (done bool) {
 	// A stream that ends after the hellos was usually superseded by the peer's own dial, so Start goes on waiting.
 	p.dialFailed = p.dialFailed || !accepted
 	p.endedBeforeInterest = p.endedBeforeInterest || gone && !accepted && m.wantedSince == never
+	if !p.unreachable && !accepted && !busy && p.link == nil && p.generation == plan.replaces {
+		p.unreachable = true
+		m.membersChangedLocked()
+	}
 	m.Unlock()
 	return false
 }

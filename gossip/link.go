@@ -38,6 +38,7 @@ type linkTerms struct {
 	via          string        // name of the relaying member, or empty
 	handshakeAt  time.Duration // a time before the peer wrote its table
 	hasRevision1 bool          // both sides have revision 1; see protocolRevision
+	takesFacts   bool          // both sides have factsRevision
 }
 
 // link is one stream to a peer. It has two goroutines, runReader and runSender.
@@ -65,6 +66,7 @@ type link struct {
 	closed      bool
 	established bool // each side has applied the other's table
 	nameChecked bool
+	factsSent   bool // the peer has been sent the current ones
 }
 
 // openLinkLocked replaces the peer's link in one step: it fences the previous
@@ -84,7 +86,7 @@ func (m *Mesh) openLinkLocked(p *peer, conn net.Conn, terms linkTerms) {
 		l.confirmed, l.awaitedSince, l.keepsCountsExact = old.confirmed, old.awaitedSince, old.established
 		old.close(errReplaced)
 	}
-	p.link, p.generation, p.endedBeforeInterest = l, terms.generation, false
+	p.link, p.generation, p.endedBeforeInterest, p.unreachable = l, terms.generation, false, false
 	l.table = p.newTable(false)
 	m.setLinksLocked(append(slices.Clone(m.links), l))
 	m.stats.LinksOpened++
@@ -103,6 +105,7 @@ func (m *Mesh) openLinkLocked(p *peer, conn net.Conn, terms linkTerms) {
 func (m *Mesh) setLinksLocked(links []*link) {
 	m.links = links
 	m.sharedLinks.Store(&links)
+	m.membersChangedLocked()
 }
 
 // openLinks needs no lock. Without it, only the links' fixed and atomic fields may be used.
@@ -177,6 +180,9 @@ func (l *link) queueFrames() {
 }
 
 func (l *link) encodeFrames() {
+	if l.room() > -controlWindow {
+		l.sendFacts()
+	}
 	if l.hasBacklog() {
 		// Set before the room is read, so that no write goes unnoticed.
 		l.wakeOnWrite.Store(true)

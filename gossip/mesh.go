@@ -70,27 +70,29 @@ type Mesh struct {
 	keepaliveBytes atomic.Uint64
 
 	// Guarded by lock.
-	clock        time.Duration // time of this hold of the lock; 0 until somebody asks
-	discountedTo time.Duration // see discountOwnDelayLocked
-	log          *replay.Log
-	markedAt     int64 // log.Appended() when every link was last asked for an ack
-	full         bool
-	fullSince    time.Duration
-	acks         uint64 // see AcksLocked
-	record       openRecord
-	interest     interestTable
-	sweeping     bool          // sweepInterest is running
-	wantedSince  time.Duration // when this node first wanted any message, or never
-	version      uint64        // counts changes to the host's interest, from 1
-	peers        map[bootID]*peer
-	forgotten    forgottenPeers
-	links        []*link // the open ones
-	dirty        []*link // those with work to do before the lock is released
-	generation   uint64  // of the last link that this node led
-	pathsChanged bool    // since they were announced
-	expectMore   bool    // see ExpectMoreLocked
-	leaving      bool
-	stats        Stats
+	clock         time.Duration // time of this hold of the lock; 0 until somebody asks
+	discountedTo  time.Duration // see discountOwnDelayLocked
+	log           *replay.Log
+	markedAt      int64 // log.Appended() when every link was last asked for an ack
+	full          bool
+	fullSince     time.Duration
+	acks          uint64 // see AcksLocked
+	record        openRecord
+	interest      interestTable
+	sweeping      bool          // sweepInterest is running
+	wantedSince   time.Duration // when this node first wanted any message, or never
+	version       uint64        // counts changes to the host's interest, from 1
+	peers         map[bootID]*peer
+	forgotten     forgottenPeers
+	links         []*link // the open ones
+	dirty         []*link // those with work to do before the lock is released
+	generation    uint64  // of the last link that this node led
+	pathsChanged  bool    // since they were announced
+	expectMore    bool    // see ExpectMoreLocked
+	leaving       bool
+	facts         map[string]string // never changed in place
+	membersChange chan struct{}     // see MembersChangeLocked; nil while nobody waits
+	stats         Stats
 }
 
 // New prepares a mesh with a lock of its own. It calls the host only from Unlock until Start.

@@ -46,16 +46,18 @@ type peer struct {
 	link                *link
 	generation          uint64 // of the last link
 	downSince           time.Duration
-	heardAt             time.Duration // of the last link
-	startedBy           time.Duration // a time by which it was running, which may be before this node was
-	endedBeforeInterest bool          // its address refused it before this node wanted any message
-	dialFailed          bool          // an attempt failed by every route
-	shortLivedLinks     int           // links in a row that were lost soon after they opened
-	stalledDirect       bool          // the last link was direct, and stalled
-	relayPeriod         time.Duration // how long to stay on a relay before trying the direct path
-	gapReported         bool          // a gap was reported, or found needless, since its last link
-	servicesDiffer      bool          // that has been logged
-	tables              []*peerTable  // those that count
+	heardAt             time.Duration     // of the last link
+	startedBy           time.Duration     // a time by which it was running, which may be before this node was
+	endedBeforeInterest bool              // its address refused it before this node wanted any message
+	dialFailed          bool              // an attempt failed by every route
+	unreachable         bool              // one has since its last link
+	facts               map[string]string // as it last said
+	shortLivedLinks     int               // links in a row that were lost soon after they opened
+	stalledDirect       bool              // the last link was direct, and stalled
+	relayPeriod         time.Duration     // how long to stay on a relay before trying the direct path
+	gapReported         bool              // a gap was reported, or found needless, since its last link
+	servicesDiffer      bool              // that has been logged
+	tables              []*peerTable      // those that count
 	// After a link that paced publishers breaks, the log keeps the records above
 	// keepAfter until keepUntil, in case the next link is about to go on from there.
 	keepAfter uint64
@@ -136,6 +138,7 @@ func (p *peer) linkClosed(l *link, cause error, now time.Duration) {
 func (m *Mesh) setStateLocked(p *peer, state peerState) {
 	p.state = state
 	m.acks++ // DeliveredLocked counts only joined peers
+	m.membersChangedLocked()
 }
 
 func (m *Mesh) peerJoinedLocked(p *peer) {

@@ -73,6 +73,8 @@ func (l *link) expects(t wire.Type) bool {
 	switch t {
 	case wire.TypeInterest:
 		return true
+	case wire.TypeFacts:
+		return l.takesFacts
 	case wire.TypeReady:
 		return !l.peerReady
 	case wire.TypeAck, wire.TypeResume:
@@ -126,6 +128,8 @@ func (l *link) apply(f *wire.Frame) error {
 		l.markDirty()
 	case wire.TypePaths:
 		return l.receivePaths(f.Data)
+	case wire.TypeFacts:
+		return l.receiveFacts(f.Data)
 	case wire.TypeGoodbye:
 		p.received = max(p.received, n[0])
 		l.mesh.peerLeftLocked(p)

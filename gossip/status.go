@@ -37,6 +37,14 @@ type Member struct {
 	Lag uint64
 	// Subscriptions is left 0 for this node, whose host knows it.
 	Subscriptions int
+	// Facts is what the member last said about itself with SetFactLocked. It is nil
+	// for a member of an earlier release, and must not be modified.
+	Facts map[string]string
+	// Uptime is how long the member has run at least. It depends on no clock's setting.
+	Uptime time.Duration
+	// Unreachable means that it has no link, and that a try to open one has failed by every
+	// route. After a crash this is known within milliseconds, and StateFailed within seconds.
+	Unreachable bool
 }
 
 // Stats describes the mesh as seen from this node. The counters run from the start.
@@ -58,11 +66,16 @@ type Stats struct {
 // MembersLocked lists this node and then its peers by name, without those that
 // have left or been replaced.
 func (m *Mesh) MembersLocked() []Member {
-	members := []Member{{Name: m.config.Name, Boot: m.boot.String(), Addr: m.addr, ClientPort: m.config.ClientPort, State: StateSelf, Links: m.pathsLocked()}}
+	now := m.uptime()
+	members := []Member{{
+		Name: m.config.Name, Boot: m.boot.String(), Addr: m.addr, ClientPort: m.config.ClientPort,
+		State: StateSelf, Links: m.pathsLocked(), Facts: m.facts, Uptime: now,
+	}}
 	for _, p := range m.peers {
 		member := Member{
 			Name: p.name, Boot: p.boot.String(), Addr: p.addr, ClientPort: p.clientPort,
 			State: StateLinking, Lag: m.log.Head() - p.acked, Subscriptions: p.subscriptions(),
+			Facts: p.facts, Uptime: now - p.startedBy, Unreachable: p.unreachable,
 		}
 		switch l := p.link; {
 		case p.state >= retired:
@@ -78,6 +91,22 @@ func (m *Mesh) MembersLocked() []Member {
 		return cmp.Or(cmp.Compare(a.Name, b.Name), cmp.Compare(a.Boot, b.Boot))
 	})
 	return members
+}
+
+// MembersChangeLocked returns a channel that is closed when a member that has had a link
+// next changes in its State, Facts or Unreachable, and sometimes without such a change.
+func (m *Mesh) MembersChangeLocked() <-chan struct{} {
+	if m.membersChange == nil {
+		m.membersChange = make(chan struct{})
+	}
+	return m.membersChange
+}
+
+func (m *Mesh) membersChangedLocked() {
+	if m.membersChange != nil {
+		close(m.membersChange)
+		m.membersChange = nil
+	}
 }
 
 // StatsLocked returns the current figures.
