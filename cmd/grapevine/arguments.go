@@ -26,7 +26,7 @@ func joinWords(args []string) (joined []string) {
 func withoutSecrets(err error, args []string) error {
 	for i, arg := range args {
 		name, _, hasValue := strings.Cut(arg, "=")
-		if name != "--requirepass" && name != "--cluster-key" {
+		if !slices.Contains([]string{"--requirepass", "--cluster-key", "--user", "--password"}, name) {
 			continue
 		}
 		// The secret runs up to the next flag.

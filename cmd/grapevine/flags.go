@@ -42,13 +42,8 @@ func (f settingFlags) config() (node.Config, error) {
 			source = "GRAPEVINE_" + strings.ToUpper(strings.ReplaceAll(s.Name, "-", "_"))
 			given = environment(source)
 		}
-		if s.Repeats && len(given) > 1 {
-			given = []string{strings.Join(given, " ")}
-		}
-		for _, text := range given {
-			if err := s.Set(text); err != nil {
-				return config, fmt.Errorf("%s %q: %w", source, text, err)
-			}
+		if text, err := s.SetAll(given); err != nil {
+			return config, fmt.Errorf("%s %q: %w", source, text, err)
 		}
 	}
 	return config, nil

@@ -26,9 +26,13 @@ type Setting struct {
 	Live bool
 	// Repeats means that a flag may be given several times, to make a list.
 	Repeats bool
-	// Secret settings are never shown.
+	// Lines marks a []string whose entries have spaces of their own. Each flag,
+	// and each line of a text, is one entry.
+	Lines bool
+	// Secret settings are never shown. Those with Lines are all secret.
 	Secret bool
-	// Min and Max bound a number, in its own syntax. Either may be empty.
+	// Min and Max bound a number, or each of a list, in its own syntax. Either
+	// may be empty, and Min is then 0.
 	Min, Max string
 
 	verbatim bool // spaces around the text belong to it
@@ -42,8 +46,8 @@ func Of[T any](target *T) []Setting {
 		if tag := field.Tag.Get; tag("setting") != "" {
 			settings = append(settings, Setting{
 				Name: tag("setting"), Alias: tag("alias"), Default: tag("default"), Help: tag("help"), Group: tag("group"),
-				Placeholder: tag("placeholder"), Live: tag("live") == "yes", Secret: tag("secret") == "yes",
-				Repeats: tag("repeats") == "yes", Min: tag("min"), Max: tag("max"), verbatim: tag("verbatim") == "yes", value: value,
+				Placeholder: tag("placeholder"), Live: tag("live") == "yes", Secret: tag("secret") == "yes" || tag("lines") == "yes",
+				Repeats: tag("repeats") == "yes", Lines: tag("lines") == "yes", Min: tag("min"), Max: tag("max"), verbatim: tag("verbatim") == "yes", value: value,
 			})
 		}
 	}
@@ -63,6 +67,10 @@ func Find(settings []Setting, name string) (Setting, bool) {
 // Set parses text into the field, or leaves the field as it was. Errors are
 // worded as Redis words them, and never repeat the text, which may be a secret.
 func (s Setting) Set(text string) error {
+	if s.Lines {
+		s.value.Set(reflect.ValueOf(lines(text)))
+		return nil
+	}
 	if !s.verbatim {
 		text = strings.TrimSpace(text)
 	}
@@ -79,7 +87,27 @@ func (s Setting) Set(text string) error {
 	return nil
 }
 
+// SetAll takes the values of a flag that was given several times. Those of a list
+// add up. Otherwise each is set in turn, and an error comes with the text at fault.
+func (s Setting) SetAll(texts []string) (faulty string, err error) {
+	switch {
+	case len(texts) > 1 && s.Lines:
+		texts = []string{strings.Join(texts, "\n")}
+	case len(texts) > 1 && s.Repeats:
+		texts = []string{strings.Join(texts, " ")}
+	}
+	for _, text := range texts {
+		if err := s.Set(text); err != nil {
+			return text, err
+		}
+	}
+	return "", nil
+}
+
 func (s Setting) checkBounds(value reflect.Value) error {
+	if numbers, ok := value.Interface().([]float64); ok {
+		return s.checkDecimals(numbers)
+	}
 	if !value.CanInt() {
 		return nil
 	}
@@ -99,7 +127,12 @@ func (s Setting) bound(text string, otherwise int64) reflect.Value {
 }
 
 // String returns the field's value as CONFIG GET shows it.
-func (s Setting) String() string { return format(s.value) }
+func (s Setting) String() string {
+	if s.Lines {
+		return strings.Join(s.value.Interface().([]string), "\n")
+	}
+	return format(s.value)
+}
 
 func parse(value reflect.Value, text string) (err error) {
 	switch field := value.Addr().Interface().(type) {
@@ -109,6 +142,9 @@ func parse(value reflect.Value, text string) (err error) {
 		*field = text
 	case *[]string:
 		*field = List(text)
+	case *[]float64:
+		*field, err = parseDecimals(text)
+		return err
 	case *bool:
 		switch strings.ToLower(text) {
 		case "yes", "true":
@@ -136,6 +172,8 @@ func format(value reflect.Value) string {
 	switch field := value.Interface().(type) {
 	case []string:
 		return strings.Join(field, ",")
+	case []float64:
+		return formatDecimals(field)
 	case bool:
 		if field {
 			return "yes"
@@ -149,6 +187,16 @@ func format(value reflect.Value) string {
 // List splits text at commas and white space.
 func List(text string) []string {
 	return strings.FieldsFunc(text, func(r rune) bool { return r == ',' || unicode.IsSpace(r) })
+}
+
+// lines returns the lines of text that are not blank, without the spaces around them.
+func lines(text string) (all []string) {
+	for line := range strings.Lines(text) {
+		if line = strings.TrimSpace(line); line != "" {
+			all = append(all, line)
+		}
+	}
+	return all
 }
 
 // OneOf sets *target to the choice that text names, in any letter case.

@@ -22,9 +22,14 @@ type sample struct {
 	Count    int           `setting:"count" max:"10"`
 	Wait     time.Duration `setting:"wait" min:"1s" max:"1h"`
 	Colour   colour        `setting:"colour"`
+	Rules    []string      `setting:"rule" lines:"yes"`
+	Offset   int           `setting:"offset" min:"-1"`
+	Shares   []float64     `setting:"shares" max:"100"`
 }
 
-func filled() sample { return sample{1, "t", "p", []string{"l"}, true, 5, time.Minute, "red"} }
+func filled() sample {
+	return sample{1, "t", "p", []string{"l"}, true, 5, time.Minute, "red", []string{"r"}, 3, []float64{1}}
+}
 
 func find(target *sample, name string) setting.Setting {
 	all := setting.Of(target)
@@ -33,8 +38,8 @@ func find(target *sample, name string) setting.Setting {
 
 func TestTagsDescribeTheSettings(t *testing.T) {
 	all := setting.Of(new(sample))
-	if len(all) != 7 {
-		t.Fatalf("%d settings, want the 7 tagged fields", len(all))
+	if len(all) != 10 {
+		t.Fatalf("%d settings, want the 10 tagged fields", len(all))
 	}
 	if s := all[0]; s.Name+s.Default+s.Help+s.Group+s.Placeholder != "textdhgP" || !s.Live || s.Secret {
 		t.Errorf("got %+v", s)
@@ -58,6 +63,10 @@ func TestValuesAsPeopleTypeThem(t *testing.T) {
 		{"wait", "1 S", "1s"},
 		{"wait", "1m 30s", "1m30s"},
 		{"colour", "GREEN\n", "green"},
+		{"rule", " a, b \r\n\r\nc d\n", "a, b\nc d"},
+		{"offset", "-1", "-1"},
+		{"shares", "50, 99.0\t99.9", "50 99 99.9"},
+		{"shares", "", ""},
 	} {
 		target := filled()
 		if err := find(&target, c.name).Set(c.text); err != nil {
@@ -78,6 +87,11 @@ func TestBadValueIsNamedAndChangesNothing(t *testing.T) {
 		{"count", "-1", "argument must be between 0 and 10 inclusive"},
 		{"wait", "5", "argument must be a duration with its unit, such as 500ms, 2s or 5m"},
 		{"wait", "999ms", "argument must be between 1s and 1h0m0s inclusive"},
+		{"offset", "-2", "argument must be between -1 and 9223372036854775807 inclusive"},
+		{"shares", "50 many", "argument(s) must be decimal numbers"},
+		{"shares", "NaN", "argument(s) must be decimal numbers"},
+		{"shares", "50 100.1", "argument(s) must be between 0 and 100 inclusive"},
+		{"shares", "-1", "argument(s) must be between 0 and 100 inclusive"},
 		{"colour", "blue", "argument(s) must be one of the following: red, green"},
 	} {
 		target := filled()
@@ -87,6 +101,17 @@ func TestBadValueIsNamedAndChangesNothing(t *testing.T) {
 		if !reflect.DeepEqual(target, filled()) {
 			t.Errorf("%s %q left %+v", c.name, c.text, target)
 		}
+	}
+}
+
+func TestEachFlagOrLineIsOneEntry(t *testing.T) {
+	target := filled()
+	rule := find(&target, "rule")
+	if _, err := rule.SetAll([]string{"a on >x,y", "b off\nc on"}); err != nil {
+		t.Fatal(err)
+	}
+	if want := []string{"a on >x,y", "b off", "c on"}; !slices.Equal(target.Rules, want) || !rule.Secret {
+		t.Errorf("got %q, and Secret is %v", target.Rules, rule.Secret)
 	}
 }
 
