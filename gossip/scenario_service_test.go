@@ -157,3 +157,21 @@ func TestNodesThatDisagreeOnServicesLinkAndSaySo(t *testing.T) {
 		}
 	})
 }
+
+func TestAnOptionalServiceIsNotTakenForSharedKeys(t *testing.T) {
+	scenario(t, func(t *testing.T, c *cluster) {
+		c.net.setName(simDNSName, simAddr(1), simAddr(2), simAddr(3))
+		a, b, without := c.bootEchoing("a", 1), c.bootEchoing("b", 2), c.boot("c", 3)
+		a.mesh.OptionalService(echoService)
+		b.mesh.OptionalService(echoService)
+		startTogether(a, b, without)
+		within(t, 5*time.Second, "a mesh of three", func() bool { return meshed(a, b, without) })
+		dialEcho(t, a, b)
+		if got := a.mesh.withIdentity(hello{}).Services; len(got) > 0 {
+			t.Errorf("the hello names %q", got)
+		}
+		if a.logged("disagree")+b.logged("disagree")+without.logged("disagree") > 0 {
+			t.Error("a node logged a disagreement")
+		}
+	})
+}

@@ -22,9 +22,10 @@ const nextRouteAfter = 100 * time.Millisecond
 // Service is a kind of stream that members open to each other by name. Its streams use the mesh's
 // port and key, but not its links. None of its methods takes or waits for the mesh's lock.
 type Service struct {
-	mesh  *Mesh
-	name  string
-	serve atomic.Pointer[func(net.Conn)]
+	mesh     *Mesh
+	name     string
+	optional bool // it is left out of the hello
+	serve    atomic.Pointer[func(net.Conn)]
 }
 
 // Service declares a service, before Start. A node that has services and a peer that has none still
@@ -34,6 +35,14 @@ func (m *Mesh) Service(name string) *Service {
 		m.services[name] = &Service{mesh: m, name: name}
 	}
 	return m.services[name]
+}
+
+// OptionalService is Service for one that a peer may lack. Peers are not told of it, since they take
+// any service in a hello to mean that keys are shared.
+func (m *Mesh) OptionalService(name string) *Service {
+	s := m.Service(name)
+	s.optional = true
+	return s
 }
 
 // Handle gives each incoming stream to serve, in a goroutine of its own. Until then they are refused.
@@ -139,12 +148,15 @@ func (m *Mesh) acceptService(stream net.Conn, request hello) error {
 	return nil
 }
 
-func (m *Mesh) serviceNames() []string { return slices.Sorted(maps.Keys(m.services)) }
+// serviceNames lists the services that are not optional.
+func (m *Mesh) serviceNames() []string {
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(m.services)), func(name string) bool { return m.services[name].optional })
+}
 
 // compareServicesLocked logs, once for each boot, a peer that differs in whether it has services. Shared
-// keys are the program's only ones.
+// keys are the program's only ones that are not optional.
 func (m *Mesh) compareServicesLocked(p *peer, theirs []string) {
-	if here, there := len(m.services) > 0, len(theirs) > 0; here != there && !p.servicesDiffer {
+	if here, there := len(m.serviceNames()) > 0, len(theirs) > 0; here != there && !p.servicesDiffer {
 		p.servicesDiffer = true
 		m.logger.Error("nodes disagree on whether keys are shared, so their clients see different keys; give every node the same --shared-keys",
 			zap.String("peer", p.name), zap.Bool("shared_here", here), zap.Bool("shared_there", there))
