@@ -94,7 +94,7 @@ func (b *Broker) deliverAlone(t *topic, msg *gossip.Message) {
 		b.FlushPending()
 	}
 	size := t.headSize(msg) + bulkSize(len(msg.Payload))
-	if out := s.Out.Messages(outbox.Delivery{Size: size, Largest: size, Serial: b.serial}); out != nil {
+	if out := s.Out.Messages(outbox.Delivery{Size: size, Largest: size, Count: 1, Serial: b.serial}); out != nil {
 		out.Keep(resp.AppendBulk(t.appendHead(out.Room(size), msg, s.Out.Reply.Version()), msg.Payload))
 	}
 }
@@ -106,7 +106,7 @@ func (b *Broker) deliverLarge(topics []*topic, msg *gossip.Message) (deliveries 
 	defer payload.Release()
 	for _, t := range topics {
 		head := t.headSize(msg)
-		delivery := outbox.Delivery{Size: head + payload.Len(), Largest: head + payload.Len(), Serial: b.serial}
+		delivery := outbox.Delivery{Size: head + payload.Len(), Largest: head + payload.Len(), Count: 1, Serial: b.serial}
 		for _, s := range t.subscribers {
 			if out := s.Out.Messages(delivery); out != nil {
 				out.Keep(t.appendHead(out.Room(head), msg, s.Out.Reply.Version()))
@@ -171,12 +171,13 @@ func (b *Broker) flush() {
 func (b *Broker) handOut(version resp.Version) (others bool) {
 	var shared *socket.Chunk
 	p := &b.pending
+	delivery := outbox.Delivery{Size: len(p.bytes), Largest: p.largest, Count: uint64(len(p.starts)), Serial: p.serial}
 	for _, s := range p.topic.subscribers {
 		if s.Out.Reply.Version() != version {
 			others = true
 			continue
 		}
-		switch out := s.Out.Messages(outbox.Delivery{Size: len(p.bytes), Largest: p.largest, Serial: p.serial}); {
+		switch out := s.Out.Messages(delivery); {
 		case out == nil:
 		case len(p.bytes) < shareAbove:
 			out.Append(p.bytes)

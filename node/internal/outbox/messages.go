@@ -19,6 +19,8 @@ func (o *Outbox) flushSource() {
 type Delivery struct {
 	// Size is their bytes, and Largest those of the largest.
 	Size, Largest int
+	// Count is their number, and 0 for other pushes.
+	Count uint64
 	// Serial tells the last of them from every other message. It is the same for
 	// each subscription that the message matches. Other pushes leave it 0.
 	Serial uint64
@@ -35,6 +37,7 @@ func (o *Outbox) Messages(d Delivery) *socket.Buffer {
 		o.lastSerial, o.lastCopies = d.Serial, 0
 	}
 	o.lastCopies += int64(d.Largest)
+	o.messages += d.Count
 	o.stagedMessages += int64(d.Size)
 	o.stagedLargest = max(o.stagedLargest, o.lastCopies)
 	later := &s.afterReply
@@ -48,6 +51,9 @@ func (o *Outbox) Messages(d Delivery) *socket.Buffer {
 	}
 	return later
 }
+
+// MessagesTaken counts the messages that it has been given, written or not.
+func (o *Outbox) MessagesTaken() uint64 { return o.messages }
 
 // Push adds a whole frame that is no message. It counts in full against the limit for messages.
 func (o *Outbox) Push(frame []byte) {

@@ -41,7 +41,8 @@ type Outbox struct {
 
 	touched, finishing, aborted bool
 
-	stagedMessages int64 // the part of the stage, or of set.afterReply, that is messages
+	messages       uint64 // since it opened
+	stagedMessages int64  // the part of the stage, or of set.afterReply, that is messages
 	stagedLargest  int64
 	lastSerial     uint64 // of the latest message
 	lastCopies     int64  // its bytes over all of this client's subscriptions
