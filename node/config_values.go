@@ -3,6 +3,7 @@ package node
 import (
 	"errors"
 	"fmt"
+	"io/fs"
 	"math"
 	"strconv"
 	"strings"
@@ -33,6 +34,22 @@ func (s *Size) UnmarshalText(text []byte) error {
 	*s = Size(int64(n) * unit)
 	return nil
 }
+
+// Permissions is the setting unixsocketperm. The zero value leaves them to the umask.
+type Permissions struct{ mode fs.FileMode }
+
+// UnmarshalText reads an octal number, as chmod does.
+func (p *Permissions) UnmarshalText(text []byte) error {
+	mode, err := strconv.ParseUint(string(text), 8, 9)
+	if err != nil {
+		return errors.New("argument must be an octal number between 0 and 777")
+	}
+	p.mode = fs.FileMode(mode)
+	return nil
+}
+
+// String spells the permissions as CONFIG GET does.
+func (p Permissions) String() string { return strconv.FormatUint(uint64(p.mode), 8) }
 
 // ClientMemory is the setting maxmemory-clients. The zero value is auto.
 type ClientMemory struct {

@@ -8,12 +8,14 @@ import (
 	"fmt"
 	"net"
 	"net/netip"
-	"strings"
+	"slices"
 
 	"go.uber.org/zap"
 
+	"github.com/grapevine-pubsub/grapevine/internal/bindlist"
 	"github.com/grapevine-pubsub/grapevine/internal/setting"
 	"github.com/grapevine-pubsub/grapevine/node/internal/certs"
+	"github.com/grapevine-pubsub/grapevine/node/internal/listen"
 	"github.com/grapevine-pubsub/grapevine/node/internal/web"
 	"github.com/grapevine-pubsub/grapevine/node/internal/webhost"
 )
@@ -28,7 +30,10 @@ func (a *ClientAuth) UnmarshalText(text []byte) error {
 
 // ports is where a node listens, apart from the mesh. It is fixed by Start.
 type ports struct {
-	plain, secure, http net.Listener // nil where not open
+	plain, secure, http net.Listener     // nil where not open
+	addresses           listen.Addresses // of every port but the mesh's
+	meshIP              netip.Addr
+	loopback            bool // nothing listens beyond it
 	addr, httpAddr      netip.AddrPort
 	certificates        *certs.Source // nil without TLS
 	clientTLS           *tls.Config
@@ -37,25 +42,15 @@ type ports struct {
 // listen opens the ports, and puts the numbers of those that the system picked
 // in the settings.
 func (p *ports) listen(ctx context.Context, c *Config, logger *zap.Logger) error {
-	resolved, err := net.ResolveIPAddr("ip", strings.Trim(cmp.Or(c.Bind, "127.0.0.1"), "[]"))
+	err := p.plan(c, logger)
 	if err != nil {
-		return fmt.Errorf("bind takes one address of this machine: %w", err)
-	}
-	ip := (&net.TCPAddr{IP: resolved.IP, Zone: resolved.Zone}).AddrPort().Addr().Unmap()
-	if !ip.IsLoopback() {
-		if err := c.checkProtection(); err != nil {
-			return err
-		}
-	}
-	if err := p.loadTLS(c, logger); err != nil {
 		return err
 	}
-
 	open := func(name string, port *int, options net.ListenConfig) (listener net.Listener) {
 		if err != nil {
 			return nil
 		}
-		if listener, err = options.Listen(ctx, "tcp", netip.AddrPortFrom(ip, uint16(*port)).String()); err != nil {
+		if listener, err = p.addresses.TCP(ctx, *port, options); err != nil {
 			err = fmt.Errorf("%s: %w", name, err)
 			return nil
 		}
@@ -71,9 +66,44 @@ func (p *ports) listen(ctx context.Context, c *Config, logger *zap.Logger) error
 		p.secure = open("tls-port", &c.TLSPort, forClients)
 	}
 	p.http = open("http-port", &c.HTTPPort, net.ListenConfig{})
+	ip := p.addresses.Main()
 	p.addr, p.httpAddr = netip.AddrPortFrom(ip, uint16(cmp.Or(c.Port, c.TLSPort))), netip.AddrPortFrom(ip, uint16(c.HTTPPort))
 	return err
 }
+
+// plan works out where to listen, and checks all that needs no port.
+func (p *ports) plan(c *Config, logger *zap.Logger) error {
+	listed, err := bindlist.Resolve(c.Bind)
+	if err != nil {
+		return fmt.Errorf("bind: %w", err)
+	}
+	p.loopback = !slices.ContainsFunc(listed, func(a bindlist.Address) bool { return !a.IP.IsLoopback() })
+	if !p.loopback {
+		if err := c.checkProtection(); err != nil {
+			return err
+		}
+	}
+	var skipped []string
+	if p.addresses, skipped, err = listen.Available(listed); err != nil {
+		return fmt.Errorf("bind: %w", err)
+	}
+	if len(skipped) > 0 {
+		logger.Info("not listening on optional addresses that this machine lacks", zap.Strings("addresses", skipped))
+	}
+	p.meshIP = p.addresses.Main()
+	return p.loadTLS(c, logger)
+}
+
+// clientAddr is the port for Redis clients or, without one, the Unix socket.
+func (p *ports) clientAddr() string {
+	if p.addr.Port() == 0 {
+		return p.plain.Addr().String()
+	}
+	return p.addr.String()
+}
+
+// namingPort tells the nodes of one machine apart.
+func (p *ports) namingPort() uint16 { return cmp.Or(p.addr.Port(), p.httpAddr.Port()) }
 
 func (p *ports) loadTLS(c *Config, logger *zap.Logger) (err error) {
 	files := certs.Files{Cert: c.TLSCertFile, Key: c.TLSKeyFile, CA: c.TLSCACertFile}

@@ -3,7 +3,7 @@
 // by whichever goroutine produced it, and a writer goroutine exists only while
 // the socket is full.
 //
-// That needs a TCP socket on Linux, bare or under a Secure. Otherwise a waiting
+// That needs a TCP or Unix socket on Linux, bare or under a Secure. Otherwise a waiting
 // reader holds a buffer and every flush goes through the writer goroutine.
 package socket
 
@@ -80,11 +80,23 @@ func New(conn net.Conn, readSize int, onWrite func()) *Conn {
 // a write has failed for that reason. It must come before any other call.
 func (c *Conn) KeepInput() { c.keepsInput = true }
 
-// RemoteAddr returns the other side's address.
-func (c *Conn) RemoteAddr() net.Addr { return c.net.RemoteAddr() }
+// RemoteAddr returns the other side's address. That of a Unix socket has no name
+// of its own, so it is LocalAddr.
+func (c *Conn) RemoteAddr() net.Addr {
+	if _, local := c.net.(*net.UnixConn); local {
+		return c.LocalAddr()
+	}
+	return c.net.RemoteAddr()
+}
 
-// LocalAddr returns this side's address.
-func (c *Conn) LocalAddr() net.Addr { return c.net.LocalAddr() }
+// LocalAddr returns this side's address. As in Redis, a Unix socket's path is
+// followed by ":0", since clients split every address at its last colon.
+func (c *Conn) LocalAddr() net.Addr {
+	if addr, local := c.net.LocalAddr().(*net.UnixAddr); local {
+		return &net.UnixAddr{Net: addr.Net, Name: addr.Name + ":0"}
+	}
+	return c.net.LocalAddr()
+}
 
 // Finish ends the output after what is queued. It takes effect at the next Flush.
 func (c *Conn) Finish() {

@@ -15,7 +15,7 @@ import (
 // maxVectors is how many segments one writev takes.
 const maxVectors = 64
 
-// directIO reads and writes a TCP socket's descriptor. The callbacks are bound
+// directIO reads and writes a socket's descriptor. The callbacks are bound
 // once and answer through fields, since a closure per call would allocate.
 type directIO struct {
 	conn *Conn
@@ -32,11 +32,12 @@ type directIO struct {
 }
 
 func newDirectIO(c *Conn) *directIO {
-	tcp, ok := c.net.(*net.TCPConn)
-	if !ok {
+	switch c.net.(type) {
+	case *net.TCPConn, *net.UnixConn:
+	default:
 		return nil
 	}
-	raw, err := tcp.SyscallConn()
+	raw, err := c.net.(syscall.Conn).SyscallConn()
 	if err != nil {
 		return nil
 	}
