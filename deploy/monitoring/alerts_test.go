@@ -1,4 +1,4 @@
-// Package monitoring tests the alert rules against promtool, a real node and the manual.
+// Package monitoring tests the alert rules and the dashboard against Prometheus, real nodes and the manual.
 package monitoring
 
 import (
@@ -43,6 +43,7 @@ func find(t *testing.T, pattern, text string) (found []string) {
 }
 
 func TestPromtoolAcceptsTheRules(t *testing.T) {
+	t.Parallel()
 	for _, args := range []string{"check config prometheus.yml", "check rules --lint-fatal alerts.yml", "test rules alerts_test.yml"} {
 		if out, err := exec.Command(redistest.Tool(t, "promtool"), strings.Fields(args)...).CombinedOutput(); err != nil {
 			t.Errorf("promtool %s: %v\n%s", args, err, out)
