@@ -69,6 +69,8 @@ type Event struct {
 	Type   EventType `json:"event"`
 	Node   string    `json:"node"`
 	Reason Reason    `json:"reason,omitempty"`
+	// Boot is that of Member. It tells the run that the event is about from others of the same name.
+	Boot string `json:"boot"`
 }
 
 // Subscribers is the node that a Mesh serves. Its methods are called with the

@@ -11,7 +11,7 @@ import (
 func (m *Mesh) ReportLossLocked() {
 	m.stats.Gaps++
 	m.logger.Warn("gap: this node cannot tell whether it owes messages", zap.String("reason", string(ReasonUnconfirmed)))
-	m.host.Report(Event{Type: EventGap, Node: m.config.Name, Reason: ReasonUnconfirmed})
+	m.host.Report(Event{Type: EventGap, Node: m.config.Name, Reason: ReasonUnconfirmed, Boot: m.boot.String()})
 
 	// An empty record stands for the loss, so that a peer which is out of reach gets it in its replay.
 	_, grew := m.log.Append(0, m.nowLocked())

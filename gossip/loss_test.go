@@ -22,7 +22,7 @@ func TestAReportedLossIsOneGapOnEveryNode(t *testing.T) {
 		within(t, time.Minute, "the replay", func() bool { return cutOff.count() == 2 })
 		for _, n := range []*simNode{a, linked, cutOff} {
 			gaps := slices.DeleteFunc(n.eventsAbout(a.name), func(e Event) bool { return e.Type != EventGap })
-			if !slices.Equal(gaps, []Event{{EventGap, a.name, ReasonUnconfirmed}}) {
+			if !slices.Equal(gaps, []Event{a.gap(ReasonUnconfirmed)}) {
 				t.Errorf("%v reported %v", n, gaps)
 			}
 		}

@@ -206,11 +206,11 @@ func (m *Mesh) giveUpLocked(p *peer, reason Reason, endedBeforeInterest bool) {
 
 func (m *Mesh) reportLocked(event EventType, p *peer) {
 	m.logger.Info("membership changed", zap.String("event", string(event)), zap.String("peer", p.name), zap.Stringer("boot", p.boot))
-	m.host.Report(Event{Type: event, Node: p.name})
+	m.host.Report(Event{Type: event, Node: p.name, Boot: p.boot.String()})
 }
 
 func (m *Mesh) reportGapLocked(p *peer, reason Reason) {
 	m.stats.Gaps++
 	m.logger.Warn("gap: messages from a peer may have been lost", zap.String("peer", p.name), zap.String("reason", string(reason)))
-	m.host.Report(Event{Type: EventGap, Node: p.name, Reason: reason})
+	m.host.Report(Event{Type: EventGap, Node: p.name, Reason: reason, Boot: p.boot.String()})
 }

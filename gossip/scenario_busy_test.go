@@ -55,8 +55,8 @@ func TestABusyNodeKeepsItsLinks(t *testing.T) {
 				}
 				time.Sleep(2 * simTimeout)
 				wantNoneOpened()
-				wantEvents(t, a, "b", Event{EventJoin, "b", ""})
-				wantEvents(t, b, "a", Event{EventJoin, "a", ""})
+				wantEvents(t, a, "b", b.event(EventJoin))
+				wantEvents(t, b, "a", a.event(EventJoin))
 			})
 		})
 	}

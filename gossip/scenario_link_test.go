@@ -111,7 +111,7 @@ func TestAOneWayDropBoundsTheLogAndSparesOthers(t *testing.T) {
 			t.Errorf("c got %d of 2000 messages and %d gaps", spared.count(), spared.stats().Gaps)
 		}
 		c.net.heal()
-		within(t, 5*time.Second, "a gap", func() bool { return slices.Contains(b.eventsAbout("a"), Event{EventGap, "a", ReasonOverrun}) })
+		within(t, 5*time.Second, "a gap", func() bool { return slices.Contains(b.eventsAbout("a"), a.gap(ReasonOverrun)) })
 	})
 }
 

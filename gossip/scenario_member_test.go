@@ -12,6 +12,14 @@ func (c *cluster) isolate(n *simNode) {
 	}
 }
 
+func (n *simNode) event(kind EventType) Event {
+	return Event{Type: kind, Node: n.name, Boot: n.mesh.boot.String()}
+}
+
+func (n *simNode) gap(reason Reason) Event {
+	return Event{Type: EventGap, Node: n.name, Reason: reason, Boot: n.mesh.boot.String()}
+}
+
 func wantEvents(t *testing.T, n *simNode, about string, want ...Event) {
 	t.Helper()
 	if got := n.eventsAbout(about); !slices.Equal(got, want) {
@@ -66,8 +74,7 @@ func TestAKilledNodeReturnsOnANewAddress(t *testing.T) {
 		within(t, 3*time.Second-time.Since(began), "delivery and true counts", func() bool {
 			return a.count() == 1 && returned.count() == 1 && a.subscribersOnPeers(news) == 1
 		})
-		join := Event{EventJoin, "c", ""}
-		wantEvents(t, a, "c", join, join, Event{EventFail, "c", ""}, Event{EventGap, "c", ReasonRestarted})
+		wantEvents(t, a, "c", old.event(EventJoin), returned.event(EventJoin), old.event(EventFail), old.gap(ReasonRestarted))
 	})
 }
 
@@ -86,7 +93,7 @@ func TestAGoodbyeFollowsEveryMessageAndIsNoGap(t *testing.T) {
 			t.Errorf("%d of 100 messages came before the goodbye", b.count())
 		}
 		time.Sleep(3 * c.config.ReplayAge)
-		wantEvents(t, b, "a", Event{EventJoin, "a", ""}, Event{EventLeave, "a", ""})
+		wantEvents(t, b, "a", a.event(EventJoin), a.event(EventLeave))
 	})
 }
 
@@ -106,7 +113,7 @@ func TestANodeCutOffForTwoMinutesRejoins(t *testing.T) {
 		within(t, 10*time.Second, "one membership", func() bool {
 			return meshed(a, b, far) && a.mesh.memberlist.NumMembers() == 3 && far.mesh.memberlist.NumMembers() == 3
 		})
-		wantEvents(t, a, "c", Event{EventJoin, "c", ""}, Event{EventFail, "c", ""}, Event{EventJoin, "c", ""})
+		wantEvents(t, a, "c", far.event(EventJoin), far.event(EventFail), far.event(EventJoin))
 	})
 }
 
@@ -127,8 +134,8 @@ func TestAPeerExpiresAndReturnsWithoutRepeats(t *testing.T) {
 		far.publish(draft{news, 10})
 		c.net.heal()
 		within(t, 5*time.Second, "the message that is young enough", func() bool { return a.count() == 6 })
-		join := Event{EventJoin, "c", ""}
-		wantEvents(t, a, "c", join, Event{EventFail, "c", ""}, Event{EventGap, "c", ReasonExpired}, join, Event{EventGap, "c", ReasonOverrun})
+		join := far.event(EventJoin)
+		wantEvents(t, a, "c", join, far.event(EventFail), far.gap(ReasonExpired), join, far.gap(ReasonOverrun))
 	})
 }
 

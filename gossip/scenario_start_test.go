@@ -40,11 +40,11 @@ func TestARestartBeforeANodeWithHistoryBeganIsNoGapThere(t *testing.T) {
 		c.keeps = history.Options{Patterns: []string{"n*"}, MaxAge: time.Hour, MaxBytes: largeHistory}
 		_, b := c.pair(t)
 		b.stop()
-		c.start("b", 2)
+		b = c.start("b", 2)
 		time.Sleep(time.Second)
 		late := c.start("c", 3)
 		time.Sleep(time.Minute)
-		wantEvents(t, late, "b", Event{EventJoin, "b", ""})
+		wantEvents(t, late, "b", b.event(EventJoin))
 	})
 }
 
@@ -64,7 +64,7 @@ func TestABootThatEndedUnlinkedAfterANodeBeganIsAGap(t *testing.T) {
 				c.start("b", 2)
 			}
 			within(t, 2*c.config.ReplayAge, "a gap", func() bool { return late.stats().Gaps == 1 })
-			if events := late.eventsAbout("b"); events[len(events)-1] != (Event{EventGap, "b", reason}) {
+			if events := late.eventsAbout("b"); events[len(events)-1] != b.gap(reason) {
 				t.Errorf("it reported %v", events)
 			}
 		})

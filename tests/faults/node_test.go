@@ -30,6 +30,7 @@ type node struct {
 	t       testing.TB
 	name    string
 	secured bool
+	bootID  string            // see boot
 	admin   *redistest.Client // opened on first use
 }
 
@@ -91,7 +92,17 @@ func awaitMesh(nodes ...*node) {
 		n.t.Helper()
 		n.awaitInfo("mesh_links", len(nodes)-1)
 		n.awaitInfo("mesh_links_relayed", 0)
+		n.boot()
 	}
+}
+
+// boot returns the id of this run. It asks only once, so it still answers after the run has ended.
+func (n *node) boot() string {
+	n.t.Helper()
+	if n.bootID == "" {
+		n.bootID = n.member(n, "boot")
+	}
+	return n.bootID
 }
 
 func (n *node) awaitReady() {
@@ -217,11 +228,11 @@ func message(channel, payload string) string {
 }
 
 func event(kind string, about *node) string {
-	return message(eventsChannel, fmt.Sprintf(`{"event":%q,"node":%q}`, kind, about.name))
+	return message(eventsChannel, fmt.Sprintf(`{"event":%q,"node":%q,"boot":%q}`, kind, about.name, about.boot()))
 }
 
 func gap(about *node, reason string) string {
-	return message(eventsChannel, fmt.Sprintf(`{"event":"gap","node":%q,"reason":%q}`, about.name, reason))
+	return message(eventsChannel, fmt.Sprintf(`{"event":"gap","node":%q,"reason":%q,"boot":%q}`, about.name, reason, about.boot()))
 }
 
 // hasUnacknowledged reports whether TCP here still holds data for another host.

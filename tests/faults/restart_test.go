@@ -57,7 +57,7 @@ func restartEach(t testing.TB, nodes []*node, flags ...string) (times timings) {
 		equal(t, "subscribers after the leave", x.subscribers(staying[0].channel), 1)
 
 		nodes[i] = leaving.start(leaving.name, flags...)
-		events.Expect(event("join", leaving))
+		events.Expect(event("join", nodes[i]))
 		awaitMesh(nodes...)
 		for _, f := range staying {
 			f.advance(shape.rate / 10)
@@ -94,7 +94,7 @@ func killAndMove(t testing.TB, silent bool) (times timings) {
 	}
 	c.Crash()
 
-	killed := time.Now()
+	killed, crashed := time.Now(), c
 	c = elsewhere.start("c")
 	c.expectDelivery("on-a", onA)
 	a.expectDelivery("on-c", c.subscriber("on-c"))
@@ -107,7 +107,7 @@ func killAndMove(t testing.TB, silent bool) (times timings) {
 	// The old boot's end and the new one's start may come in either order.
 	got := []string{events.Next().String(), events.Next().String(), events.Next().String()}
 	slices.Sort(got)
-	if want := []string{event("fail", c), gap(c, "restarted"), event("join", c)}; !slices.Equal(got, want) {
+	if want := []string{event("fail", crashed), gap(crashed, "restarted"), event("join", c)}; !slices.Equal(got, want) {
 		t.Errorf("got events %v, want %v", got, want)
 	}
 	equal(t, "address", a.member(c, "mesh-addr"), elsewhere.IP+":7946")

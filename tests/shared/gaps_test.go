@@ -85,6 +85,7 @@ func TestANodeThatEndsInDoubtCausesAGap(t *testing.T) {
 			if test.leads {
 				ending = c.Leader()
 			}
+			boot := ending.Do("MESH", "NODES").Items[0].Field("boot").Text
 			listener, events := listen(bystander), bystander.Dial()
 			events.Do("SUBSCRIBE", "__grapevine__:events")
 			crashAll(t, c.Followers())
@@ -101,7 +102,7 @@ func TestANodeThatEndsInDoubtCausesAGap(t *testing.T) {
 			for !strings.Contains(event, `"gap"`) {
 				event = events.Next().Items[2].Text
 			}
-			if want := fmt.Sprintf(`{"event":"gap","node":%q,"reason":%q}`, ending.Name, test.reason); event != want {
+			if want := fmt.Sprintf(`{"event":"gap","node":%q,"reason":%q,"boot":%q}`, ending.Name, test.reason, boot); event != want {
 				t.Errorf("got %s, want %s", event, want)
 			}
 			listener.ExpectClosed()
