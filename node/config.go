@@ -57,6 +57,14 @@ type Config struct {
 	SharedKeys        []string      `setting:"shared-keys" repeats:"yes" group:"Shared keys" placeholder:"NAME,..." help:"Give every node one keyspace, kept on the disks of these first voters. The same on every node; one, three or five are usual."`
 	SharedKeysTimeout time.Duration `setting:"shared-keys-timeout" group:"Shared keys" default:"5s" min:"100ms" max:"1h" placeholder:"TIME" help:"How long a command on shared keys waits without a majority of the voters."`
 
+	SentinelPort               int    `setting:"sentinel-port" group:"Sentinel" default:"0" max:"65535" placeholder:"PORT" help:"Port that answers as a Redis Sentinel, usually 26379; 0 is none. Beside tls-port it serves TLS."`
+	SentinelService            string `setting:"sentinel-service" group:"Sentinel" default:"mymaster" placeholder:"NAME" help:"The master's name, for which Sentinel clients ask."`
+	SentinelRequirePass        string `setting:"sentinel-requirepass" group:"Sentinel" secret:"yes" verbatim:"yes" placeholder:"PASSWORD" help:"Password of the Sentinel port, to which requirepass does not apply."`
+	SentinelRequirePassFile    string `setting:"sentinel-requirepass-file" group:"Sentinel" placeholder:"FILE" help:"File that holds that password."`
+	SentinelAnnounceIP         string `setting:"sentinel-announce-ip" group:"Sentinel" placeholder:"HOST" help:"Address or name at which Sentinel clients reach this node. By default the address that the mesh advertises."`
+	SentinelAnnouncePort       int    `setting:"sentinel-announce-port" group:"Sentinel" default:"0" max:"65535" placeholder:"PORT" help:"Port at which they reach sentinel-port; 0 is that port itself."`
+	SentinelAnnounceClientPort int    `setting:"sentinel-announce-client-port" group:"Sentinel" default:"0" max:"65535" placeholder:"PORT" help:"Port to which they are sent for this node; 0 is tls-port or, without one, port."`
+
 	MaxMemory            Size           `setting:"maxmemory" group:"Keys" default:"0" live:"yes" placeholder:"SIZE" help:"Memory for keys and values, past which keys are evicted or writes refused; 0 is no limit."`
 	MaxMemoryPolicy      EvictionPolicy `setting:"maxmemory-policy" group:"Keys" default:"noeviction" live:"yes" placeholder:"POLICY" help:"Which keys to evict: noeviction, allkeys-lru, allkeys-lfu, allkeys-random, volatile-lru, volatile-lfu, volatile-random or volatile-ttl."`
 	MaxMemorySamples     int            `setting:"maxmemory-samples" group:"Keys" default:"5" min:"1" max:"64" live:"yes" placeholder:"N" help:"Keys drawn for each eviction by LRU or LFU. More choose better and take longer."`
