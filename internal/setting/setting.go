@@ -126,6 +126,9 @@ func (s Setting) bound(text string, otherwise int64) reflect.Value {
 	return v
 }
 
+// IsText reports whether the setting takes any text, so that spaces in it separate nothing.
+func (s Setting) IsText() bool { return s.value.Type() == reflect.TypeFor[string]() }
+
 // String returns the field's value as CONFIG GET shows it.
 func (s Setting) String() string {
 	if s.Lines {

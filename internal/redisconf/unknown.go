@@ -1,0 +1,62 @@
+package redisconf
+
+import (
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+)
+
+// maxTypos is how far a name may be from the one that is suggested for it.
+const maxTypos = 2
+
+var (
+	plainName   = regexp.MustCompile(`^[a-z][a-z0-9_-]{0,63}$`)
+	moduleName  = regexp.MustCompile(`^[a-z][a-z0-9_-]*\.[a-z0-9_.-]+$`)
+	otherSyntax = regexp.MustCompile(`^--|[=:]`)
+)
+
+// describeUnknown says what to do about a directive that neither Redis nor a node
+// has. It repeats only what looks like a name, since a password may have strayed
+// onto a line of its own.
+func (l *loader) describeUnknown(d directive) string {
+	switch {
+	case d.name == "config":
+		return "config: to read another file, write include"
+	case otherSyntax.MatchString(d.name):
+		return "unknown directive; write a name and its value with a space between them, and no dashes, = or :"
+	case len(d.args) > 0 && moduleName.MatchString(d.name):
+		return fmt.Sprintf("%.64s: this sets a module's option, and a node loads no modules; remove the line", d.name)
+	case len(d.args) == 0 || !plainName.MatchString(d.name):
+		return "unknown directive; a line has a name, a space and a value, and a comment begins with #"
+	}
+	names := slices.Concat(slices.Sorted(maps.Keys(refusals)), ignorable)
+	for _, s := range l.settings {
+		names = append(names, s.Name)
+	}
+	slices.Reverse(names) // so that a setting wins a tie
+	nearest := slices.MinFunc(names, func(a, b string) int { return distance(d.name, a) - distance(d.name, b) })
+	if distance(d.name, nearest) <= min(maxTypos, len(d.name)/2) {
+		return fmt.Sprintf("unknown directive %s; did you mean %s?", d.name, nearest)
+	}
+	return fmt.Sprintf("unknown directive %s; remove the line, or find its name in grapevine --help", d.name)
+}
+
+// distance counts the letters to add, drop or change to make one name of the other.
+func distance(a, b string) int {
+	row := make([]int, len(b)+1)
+	for j := range row {
+		row[j] = j
+	}
+	for i := range len(a) {
+		diagonal := row[0]
+		row[0]++
+		for j := range len(b) {
+			if a[i] != b[j] {
+				diagonal++
+			}
+			diagonal, row[j+1] = row[j+1], min(diagonal, row[j]+1, row[j+1]+1)
+		}
+	}
+	return row[len(b)]
+}
