@@ -91,6 +91,12 @@ type Config struct {
 	AppendDirname            string      `setting:"appenddirname" group:"Durability" default:"appendonlydir" placeholder:"NAME" help:"Name of the log's folder."`
 	AppendFilename           string      `setting:"appendfilename" group:"Durability" default:"appendonly.aof" placeholder:"NAME" help:"Start of the names of the log's files."`
 
+	SlowlogLogSlowerThan           int64     `setting:"slowlog-log-slower-than" group:"On call" default:"10000" min:"-1" max:"9000000000000000" live:"yes" placeholder:"MICROSECONDS" help:"Keep commands that take this long in SLOWLOG; 0 keeps all and -1 none. Below 1000 every call is timed, which slows pipelines."`
+	SlowlogMaxLen                  int       `setting:"slowlog-max-len" group:"On call" default:"128" live:"yes" placeholder:"N" help:"Entries in SLOWLOG, of up to 5kb each."`
+	LatencyMonitorThreshold        int       `setting:"latency-monitor-threshold" group:"On call" default:"0" max:"2147483647" live:"yes" placeholder:"MILLISECONDS" help:"Keep events that take this long for LATENCY; 0 keeps none."`
+	LatencyTracking                bool      `setting:"latency-tracking" group:"On call" default:"yes" live:"yes" placeholder:"yes|no" help:"Keep each command's distribution of times, for INFO latencystats and LATENCY HISTOGRAM."`
+	LatencyTrackingInfoPercentiles []float64 `setting:"latency-tracking-info-percentiles" group:"On call" default:"50 99 99.9" max:"100" live:"yes" placeholder:"PERCENTILES" help:"The percentiles in INFO latencystats, separated by spaces."`
+
 	MaxClients              int          `setting:"maxclients" group:"Limits" default:"100000" min:"1" max:"2147483647" live:"yes" placeholder:"N" help:"Most connections at once; lowered to fit the limit on open files."`
 	ProtoMaxBulkLen         Size         `setting:"proto-max-bulk-len" group:"Limits" default:"32mb" min:"1mb" max:"1gb" live:"yes" placeholder:"SIZE" help:"Largest argument, and so largest message."`
 	ClientQueryBufferLimit  Size         `setting:"client-query-buffer-limit" group:"Limits" default:"128mb" min:"1mb" max:"1gb" live:"yes" placeholder:"SIZE" help:"Most unparsed input, queued commands and watched keys of one client."`

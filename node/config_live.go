@@ -15,6 +15,7 @@ import (
 	"github.com/grapevine-pubsub/grapevine/node/internal/outbox"
 	"github.com/grapevine-pubsub/grapevine/node/internal/persist"
 	"github.com/grapevine-pubsub/grapevine/node/internal/slots"
+	"github.com/grapevine-pubsub/grapevine/node/internal/stats"
 	"github.com/grapevine-pubsub/grapevine/resp"
 )
 
@@ -90,6 +91,11 @@ func (l *liveSettings) forEngine() engine.Settings {
 		},
 		BusyThreshold: time.Duration(c.BusyReplyThreshold) * time.Millisecond, MaxScriptMemory: cmp.Or(int64(c.MaxScriptMemory), min(l.memory/8, 512<<20)),
 		KeyspaceEvents: c.NotifyKeyspaceEvents.classes,
+		Stats: stats.Settings{
+			SlowerThan: time.Duration(c.SlowlogLogSlowerThan) * time.Microsecond, SlowLogLen: c.SlowlogMaxLen,
+			SpikeThreshold: time.Duration(c.LatencyMonitorThreshold) * time.Millisecond,
+			Histograms:     c.LatencyTracking, Percentiles: c.LatencyTrackingInfoPercentiles,
+		},
 		Persistence: persist.Settings{
 			Save: c.Save.rules, StopWritesOnBgsaveError: c.StopWritesOnBgsaveError && ownKeys,
 			AppendOnly: c.AppendOnly && ownKeys, AppendFsync: fsync, NoAppendFsyncOnRewrite: c.NoAppendFsyncOnRewrite,

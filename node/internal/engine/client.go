@@ -57,6 +57,7 @@ type Client struct {
 	Name, LibName, LibVersion string
 	LastCommand               string
 
+	observedClient
 	resumer     Resumer
 	remote      Remote // nil for a client of this node
 	lastActive  time.Time

@@ -10,6 +10,7 @@ import (
 	"github.com/grapevine-pubsub/grapevine/node/internal/keyspace"
 	"github.com/grapevine-pubsub/grapevine/node/internal/outbox"
 	"github.com/grapevine-pubsub/grapevine/node/internal/persist"
+	"github.com/grapevine-pubsub/grapevine/node/internal/stats"
 	"github.com/grapevine-pubsub/grapevine/resp"
 )
 
@@ -38,6 +39,7 @@ type Settings struct {
 	MaxTrackedKeys         int
 	KeyspaceEvents         keyspace.Class
 	Persistence            persist.Settings
+	Stats                  stats.Settings
 }
 
 // Settings returns the settings, for reading only.
@@ -55,6 +57,7 @@ func (s *State) applySettings(settings Settings) {
 	s.Keys.Limits = keyspace.Limits{StringBytes: largest, PatternBytes: int64(settings.MaxPattern)}
 	s.Keys.Eviction = settings.Eviction
 	s.noteExcess()
+	s.Stats.Configure(settings.Stats)
 	limits := outbox.Limits{Replies: settings.Replies, Messages: settings.Messages, LargestMessage: largest}
 	if settings.MaxClientMemory > 0 {
 		// The largest clients are closed as the lock is released. This stops one hold from going far past the limit first.

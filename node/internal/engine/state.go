@@ -52,6 +52,7 @@ type State struct {
 	clientTable
 	parkedClients
 	durability
+	observation
 	current        *Client // whose command is running, if anybody's
 	batch          atomicBatch
 	smallPublishes smallPublishDetector
