@@ -56,6 +56,7 @@ type Client struct {
 	Replies                   ReplyMode
 	Name, LibName, LibVersion string
 	LastCommand               string
+	Totals                    Totals
 
 	observedClient
 	resumer     Resumer

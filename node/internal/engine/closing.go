@@ -157,6 +157,7 @@ func (e *Engine) Remove(c *Client) {
 	s.abort(c) // drops what was still held back when the connection broke
 	s.clients.Delete(c.ID)
 	s.closing.Delete(c)
+	s.traffic.closed(c)
 	s.memory.held -= c.heldBytes
 	s.memory.freeing -= c.freeing
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/grapevine-pubsub/grapevine/gossip"
 	"github.com/grapevine-pubsub/grapevine/internal/history"
 	"github.com/grapevine-pubsub/grapevine/node/internal/outbox"
+	"github.com/grapevine-pubsub/grapevine/node/internal/top"
 )
 
 // stuckAfter is how long the lock may be out of reach before the node counts as
@@ -29,14 +30,15 @@ type Engine struct {
 	yielded sync.Mutex
 	mu      sync.Mutex
 	state   State
-	scripts scriptQueue // guarded by mu
+	scripts scriptQueue    // guarded by mu
+	top     *top.Collector // fixed by Attach
 
 	stopScriptsAt atomic.Pointer[time.Time] // nil until a shutdown
 	shutdownAsked chan struct{}
 
 	waitingSince atomic.Pointer[time.Time] // while housekeeping waits for the lock
 	backlogDue   chan struct{}             // wakes runBacklog
-	helpers      sync.WaitGroup            // goroutines that watch channels for parked clients
+	helpers      sync.WaitGroup            // goroutines that watch channels for parked clients, and those of top
 }
 
 // New returns an engine without a mesh. Attach must follow before the lock is first released.
@@ -51,6 +53,7 @@ func New(options Options, settings Settings) *Engine {
 // Attach gives the engine its mesh, and its history store unless that is nil.
 func (e *Engine) Attach(mesh *gossip.Mesh, store *history.Store) {
 	e.state.mesh, e.state.History = mesh, store
+	e.serveTop(mesh)
 }
 
 // Acquire takes the lock, once no script is half done. The result may be used until Release.

@@ -38,6 +38,7 @@ func (e *Engine) RunHousekeeping(ctx context.Context) {
 		e.waitingSince.Store(new(time.Now()))
 		s := e.Acquire()
 		s.outboxes.Sweep()
+		s.traffic.meter.Advance()
 		e.checkUnreadOutput(s)
 		e.releaseRemotes(s)
 		e.expireKeys(s)

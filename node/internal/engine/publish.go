@@ -25,8 +25,14 @@ func (s *State) Publish(msg *gossip.Message, lasting bool) int {
 // send is Publish for a message that waits for nothing. It comes from a client, or from nobody.
 func (s *State) send(msg *gossip.Message, from *Client) int {
 	s.Counters.Published++
+	sampler := &s.traffic.own
 	if from != nil {
 		from.published.add(s.mesh.HeadLocked() + 1)
+		from.Totals.Published++
+		sampler = &from.Totals.sampler
+	}
+	if s.traffic.meter.Due(sampler, len(msg.Channel)+len(msg.Payload)) {
+		s.traffic.record(msg, from)
 	}
 	return s.deliver(msg) + s.clusterPropagatePublish(msg)
 }

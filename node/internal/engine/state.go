@@ -15,6 +15,7 @@ import (
 	"github.com/grapevine-pubsub/grapevine/node/internal/keyspace"
 	"github.com/grapevine-pubsub/grapevine/node/internal/outbox"
 	"github.com/grapevine-pubsub/grapevine/node/internal/persist"
+	"github.com/grapevine-pubsub/grapevine/node/internal/top"
 	"github.com/grapevine-pubsub/grapevine/node/internal/tracking"
 	"github.com/grapevine-pubsub/grapevine/node/internal/watch"
 )
@@ -56,6 +57,7 @@ type State struct {
 	current        *Client // whose command is running, if anybody's
 	batch          atomicBatch
 	smallPublishes smallPublishDetector
+	traffic        traffic
 	recentEvents   []MeshEvent
 	excess         int64 // over maxmemory, which is left to housekeeping
 	load           loadSamples
@@ -85,6 +87,7 @@ type clientTable struct {
 func (s *State) init(e *Engine, options Options, databases int) {
 	s.engine, s.options, s.identity = e, options, newIdentity()
 	s.outboxes = outbox.NewSet()
+	s.traffic.meter = top.NewMeter()
 	s.Broker = broker.New(broker.Options{OnChange: s.interestChanged, Budget: &s.budget, Account: s.outboxes.Account()})
 	s.Keys = keyspace.NewWithDatabases(databases, s.keyChanged)
 	s.keyWaiters.queues = make([]shrinking.Map[string, *keyQueue], databases)

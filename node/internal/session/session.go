@@ -265,6 +265,7 @@ func (s *Session) bindContext() *command.Context {
 func (s *Session) runCommand(c *command.Context, args [][]byte, size int) {
 	if s.link.NoteCommand(size); len(args) > 0 {
 		c.Args = args
+		s.client.Totals.Command(size)
 		c.State.Budget().Charge(size)
 		s.dispatch(c)
 		s.afterCommand(c.State)

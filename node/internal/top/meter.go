@@ -57,8 +57,10 @@ type Identity struct {
 	Name, User string
 }
 
-// NewMeter returns a meter that reads a clock and draws from a source.
-func NewMeter(now func() time.Time, random rand.Source) Meter {
+// NewMeter returns a meter that has seen nothing.
+func NewMeter() Meter { return newMeter(time.Now, rand.NewPCG(rand.Uint64(), rand.Uint64())) }
+
+func newMeter(now func() time.Time, random rand.Source) Meter {
 	return Meter{second: 1, now: now, began: now(), random: rand.New(random), seed: maphash.MakeSeed(), recent: new([buckets]bucket)}
 }
 

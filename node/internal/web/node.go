@@ -7,6 +7,7 @@ import (
 
 	"github.com/grapevine-pubsub/grapevine/internal/history"
 	"github.com/grapevine-pubsub/grapevine/node/internal/figures"
+	"github.com/grapevine-pubsub/grapevine/node/internal/top"
 )
 
 // Node is the node as its HTTP port sees it. Any goroutine may call its methods.
@@ -23,6 +24,8 @@ type Node interface {
 	CatchingUp() bool
 	Figures() *figures.Figures
 	Details() Details
+	// Top waits for the figures of the whole cluster, unless ctx ends first.
+	Top(ctx context.Context, q top.Query) (top.Report, error)
 
 	MaxMessageBytes() int64
 	// Connect makes a request a client of the node, past AUTH. If the node closes that
@@ -85,6 +88,7 @@ type Details struct {
 	Channels []Channel // those with most subscribers in the cluster
 	Slowest  []Laggard // this node's subscribers with most pending
 	Events   []Event   // the newest first
+	Warnings []string  // sentences for the top of the page
 }
 
 // Channel is a channel, shard channel or pattern.
@@ -108,4 +112,5 @@ type Event struct {
 	Event  string    `json:"event"`
 	Node   string    `json:"node"`
 	Reason string    `json:"reason,omitempty"`
+	Boot   string    `json:"boot"`
 }

@@ -83,6 +83,7 @@ func (s *Server) routes() http.Handler {
 	files, _ := fs.Sub(page, "page") // the folder is embedded
 	private.Handle("GET /", http.FileServerFS(files))
 	private.Handle("GET /status.json", s.whenReady(s.onKnownHosts(s.status)))
+	private.Handle("GET /top.json", s.whenReady(s.onKnownHosts(s.top)))
 	private.Handle("GET /metrics", s.whenReady(metricsHandler(s.node)))
 	if s.options.Profiling {
 		private.Handle("GET /debug/pprof/{name...}", s.onKnownHosts(profiles))

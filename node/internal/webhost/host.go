@@ -84,7 +84,7 @@ func (h *Host) Details() (d web.Details) {
 	var events []engine.MeshEvent
 	h.engine.DoOrBusy(func(s *engine.State) { events = s.RecentEvents() })
 	for _, e := range events {
-		d.Events = append(d.Events, web.Event{Time: e.Time, Event: string(e.Type), Node: e.Node, Reason: string(e.Reason)})
+		d.Events = append(d.Events, web.Event{Time: e.Time, Event: string(e.Type), Node: e.Node, Reason: string(e.Reason), Boot: e.Boot})
 	}
 	return d
 }

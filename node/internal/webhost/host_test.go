@@ -127,7 +127,7 @@ func TestOthersGetTheLockDuringAScan(t *testing.T) {
 	defer e.Release()
 	other.Go(func() { e.Do(func(*engine.State) { served = true }) })
 	redistest.Eventually(t, "another goroutine to get the lock", func() bool {
-		if top := busiestChannels(e, s); len(top) != rankingSize || fmt.Sprint(top[:3]) != "[{0 channel 1} {1 channel 1} {10 channel 1}]" {
+		if top := largestChannels(e, s); len(top) != rankingSize || fmt.Sprint(top[:3]) != "[{0 channel 1} {1 channel 1} {10 channel 1}]" {
 			t.Fatalf("got %v", top)
 		}
 		return served

@@ -1,12 +1,14 @@
 package webhost
 
 import (
+	"context"
 	"slices"
 	"sync"
 	"time"
 
 	"github.com/grapevine-pubsub/grapevine/gossip"
 	"github.com/grapevine-pubsub/grapevine/node/internal/engine"
+	"github.com/grapevine-pubsub/grapevine/node/internal/top"
 	"github.com/grapevine-pubsub/grapevine/node/internal/web"
 )
 
@@ -18,6 +20,17 @@ const (
 	reuseFactor = 200
 	maxReuse    = time.Minute
 )
+
+// Top implements web.Node.
+func (h *Host) Top(ctx context.Context, q top.Query) (top.Report, error) {
+	round := h.engine.AskTop()
+	select {
+	case <-round.Done():
+		return round.Report(q), nil
+	case <-ctx.Done():
+		return top.Report{}, ctx.Err()
+	}
+}
 
 // rankings are the tables of the status page, which take a scan of all topics and clients.
 type rankings struct {
@@ -35,71 +48,67 @@ func (r *rankings) get(e *engine.Engine) ([]web.Channel, []web.Laggard) {
 	defer r.mu.Unlock()
 	if !time.Now().Before(r.staleAt) {
 		s := e.AcquireAfterOthers()
-		defer e.Release()
 		began := time.Now()
-		r.channels, r.slowest = busiestChannels(e, s), slowestSubscribers(e, s)
+		r.channels = largestChannels(e, s)
+		e.Release()
+		r.slowest = slowestSubscribers(e)
 		r.staleAt = time.Now().Add(min(reuseFactor*time.Since(began), maxReuse))
 	}
 	return r.channels, r.slowest
 }
 
-// busiestChannels yields the lock as it goes, and gives up if the node stops.
-func busiestChannels(e *engine.Engine, s *engine.State) (top []web.Channel) {
+// largestChannels yields the lock as it goes, and gives up if the node stops.
+func largestChannels(e *engine.Engine, s *engine.State) (largest []web.Channel) {
 	var name []byte
 	for kind, label := range [...]string{gossip.Channel: "channel", gossip.Shard: "shard", gossip.Pattern: "pattern"} {
 		kind := gossip.Kind(kind)
 		consider := func(topic string) (goOn bool) {
 			name = append(name[:0], topic...)
 			s.Budget().Charge(len(name))
-			top = rankChannel(top, web.Channel{Name: topic, Kind: label, Subscribers: s.ClusterSubscribers(kind, name)})
+			largest = rankChannel(largest, web.Channel{Name: topic, Kind: label, Subscribers: s.ClusterSubscribers(kind, name)})
 			e.YieldIfSpent()
 			return !s.Stopping()
 		}
 		for topic := range s.Broker.Topics(kind) {
 			if !consider(topic.Name) {
-				return top
+				return largest
 			}
 		}
 		for topic := range s.Peers().TopicCountsLocked(kind) {
 			if !consider(topic) {
-				return top
+				return largest
 			}
 		}
 	}
-	return top
+	return largest
 }
 
 // rankChannel allows for a scan that meets a channel more than once.
-func rankChannel(top []web.Channel, c web.Channel) []web.Channel {
-	if c.Subscribers == 0 || slices.ContainsFunc(top, func(ranked web.Channel) bool { return ranked.Name == c.Name && ranked.Kind == c.Kind }) {
-		return top
+func rankChannel(largest []web.Channel, c web.Channel) []web.Channel {
+	if c.Subscribers == 0 || slices.ContainsFunc(largest, func(ranked web.Channel) bool { return ranked.Name == c.Name && ranked.Kind == c.Kind }) {
+		return largest
 	}
-	return rank(top, c, func(a, b web.Channel) bool {
+	return rank(largest, c, func(a, b web.Channel) bool {
 		return a.Subscribers > b.Subscribers || a.Subscribers == b.Subscribers && a.Name < b.Name
 	})
 }
 
-// slowestSubscribers yields the lock as it goes.
-func slowestSubscribers(e *engine.Engine, s *engine.State) (top []web.Laggard) {
-	for c := range s.Clients() {
-		pending := c.Out.Pending()
-		if pending > 0 && c.Subscribed() && !slices.ContainsFunc(top, func(ranked web.Laggard) bool { return ranked.ID == c.ID }) {
-			top = rank(top, web.Laggard{ID: c.ID, Addr: c.Conn.RemoteAddr().String(), Name: c.Name, PendingBytes: pending},
-				func(a, b web.Laggard) bool { return a.PendingBytes > b.PendingBytes })
-		}
-		e.YieldIfSpent()
+func slowestSubscribers(e *engine.Engine) (slowest []web.Laggard) {
+	all := e.SlowestSubscribers()
+	for _, s := range all[:min(len(all), rankingSize)] {
+		slowest = append(slowest, web.Laggard{ID: s.ID, Addr: string(s.Addr), Name: string(s.Name), PendingBytes: s.PendingBytes})
 	}
-	return top
+	return slowest
 }
 
 // rank inserts an item in a sorted list that it holds to rankingSize.
-func rank[T any](top []T, item T, before func(a, b T) bool) []T {
-	place := len(top)
-	for place > 0 && before(item, top[place-1]) {
+func rank[T any](ranked []T, item T, before func(a, b T) bool) []T {
+	place := len(ranked)
+	for place > 0 && before(item, ranked[place-1]) {
 		place--
 	}
 	if place == rankingSize {
-		return top
+		return ranked
 	}
-	return slices.Insert(top[:min(len(top), rankingSize-1)], place, item)
+	return slices.Insert(ranked[:min(len(ranked), rankingSize-1)], place, item)
 }
