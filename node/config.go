@@ -18,15 +18,24 @@ import (
 type Config struct {
 	// Logger takes the node's log, filtered by LogLevel. Nil discards it.
 	Logger *zap.Logger
+	// ConfigFile is the file that the program read the settings from, if any. A node only reports it.
+	ConfigFile string
 
-	Bind         string   `setting:"bind" group:"Network" default:"127.0.0.1" placeholder:"ADDR" help:"Address that every port listens on; 0.0.0.0 for all."`
-	Port         int      `setting:"port" group:"Network" default:"6379" max:"65535" placeholder:"PORT" help:"Port for Redis clients; 0 picks a free one or, beside tls-port, turns it off."`
-	GossipPort   int      `setting:"gossip-port" group:"Network" default:"7946" max:"65535" placeholder:"PORT" help:"Port of the mesh, TCP and UDP; 0 picks a free one."`
-	HTTPPort     int      `setting:"http-port" group:"Network" default:"8379" max:"65535" placeholder:"PORT" help:"Port of the health checks, metrics and status page; 0 picks a free one."`
-	Timeout      int      `setting:"timeout" group:"Network" default:"0" max:"2147483647" live:"yes" placeholder:"SECONDS" help:"Close a client that is idle for this long, unless it is subscribed or blocked; 0 never does."`
-	TCPKeepalive int      `setting:"tcp-keepalive" group:"Network" default:"300" max:"32767" live:"yes" placeholder:"SECONDS" help:"Probe a silent client after this long, and close it after twice that; 0 never does. Applies to new connections."`
-	Pprof        bool     `setting:"pprof" group:"Network" default:"no" placeholder:"yes|no" help:"Serve Go's profiles under /debug/pprof/ on the HTTP port."`
-	LogLevel     LogLevel `setting:"loglevel" group:"Network" default:"notice" live:"yes" placeholder:"LEVEL" help:"How much to log: debug, verbose, notice, warning or nothing."`
+	Bind           string      `setting:"bind" group:"Network" default:"127.0.0.1" placeholder:"ADDR,..." help:"Addresses to listen on: * is all of IPv4, ::* all of IPv6, and 0.0.0.0 alone both. One with a - before it is skipped if the machine lacks it."`
+	Port           int         `setting:"port" group:"Network" default:"6379" max:"65535" placeholder:"PORT" help:"Port for Redis clients; 0 picks a free one or, beside tls-port or unixsocket, turns it off."`
+	UnixSocket     string      `setting:"unixsocket" group:"Network" placeholder:"FILE" help:"Unix socket on which to serve Redis clients too."`
+	UnixSocketPerm Permissions `setting:"unixsocketperm" group:"Network" default:"0" placeholder:"OCTAL" help:"Its permissions, such as 770; 0 leaves them to the umask."`
+	GossipBind     string      `setting:"gossip-bind" group:"Network" placeholder:"ADDR" help:"The one address that the mesh listens on. By default the first of bind beyond loopback, or else the first."`
+	GossipPort     int         `setting:"gossip-port" group:"Network" default:"7946" max:"65535" placeholder:"PORT" help:"Port of the mesh, TCP and UDP; 0 picks a free one."`
+	HTTPPort       int         `setting:"http-port" group:"Network" default:"8379" max:"65535" placeholder:"PORT" help:"Port of the health checks, metrics and status page; 0 picks a free one."`
+	Timeout        int         `setting:"timeout" group:"Network" default:"0" max:"2147483647" live:"yes" placeholder:"SECONDS" help:"Close a client that is idle for this long, unless it is subscribed or blocked; 0 never does."`
+	TCPKeepalive   int         `setting:"tcp-keepalive" group:"Network" default:"300" max:"32767" live:"yes" placeholder:"SECONDS" help:"Probe a silent client after this long, and close it after twice that; 0 never does. Applies to new connections."`
+	Pprof          bool        `setting:"pprof" group:"Network" default:"no" placeholder:"yes|no" help:"Serve Go's profiles under /debug/pprof/ on the HTTP port."`
+	LogLevel       LogLevel    `setting:"loglevel" group:"Network" default:"notice" live:"yes" placeholder:"LEVEL" help:"How much to log: debug, verbose, notice, warning or nothing."`
+
+	// The program grapevine applies these two, which belong to a process. Start does not.
+	LogFile string `setting:"logfile" group:"Process" placeholder:"FILE" help:"Append the log to this file in place of standard error. It is reopened when it has been rotated."`
+	PIDFile string `setting:"pidfile" group:"Process" placeholder:"FILE" help:"File that holds the process id until the node stops. Failing to write it is only a warning."`
 
 	Name        string        `setting:"name" group:"Mesh" placeholder:"NAME" help:"This node's name, unique in the cluster. By default the host name and the client port."`
 	Join        []string      `setting:"join" repeats:"yes" group:"Mesh" placeholder:"ADDR,..." help:"Mesh addresses or DNS names to join, with port 7946 unless given. May include this node."`

@@ -77,7 +77,7 @@ func (l *liveSettings) forEngine() engine.Settings {
 	// Shared keys are on disk before any reply, so they need no second log, and a failed backup stops no writes.
 	ownKeys := len(c.SharedKeys) == 0
 	return engine.Settings{
-		Name: c.Name, ClusterName: c.ClusterName, Port: c.Port, Password: c.RequirePass,
+		Name: c.Name, ClusterName: c.ClusterName, Port: c.Port, ConfigFile: c.ConfigFile, Password: c.RequirePass,
 		IdleTimeout: time.Duration(c.Timeout) * time.Second, DisconnectOnGap: c.OnGap == GapDisconnect,
 
 		Parser:  resp.Limits{MaxBulk: int(c.ProtoMaxBulkLen), MaxArgs: c.MaxArguments, MaxInline: int(c.MaxInlineLen)},

@@ -76,7 +76,7 @@ func Start(ctx context.Context, config Config) (*Node, error) {
 		n.startHistory(ctx, &config)
 	}
 	n.ready.Store(true)
-	n.log.all.Info("ready for clients", zap.String("name", config.Name), zap.Stringer("address", n.addr),
+	n.log.all.Info("ready for clients", zap.String("name", config.Name), zap.String("address", n.Addr()),
 		zap.Stringer("mesh", n.mesh.Addr()), zap.Stringer("http", n.httpAddr), zap.String("version", version.String()))
 	n.clients = transport.NewServer(transport.Options{
 		Sessions: n.sessions, Slots: n.settings.slots, KeepAlive: n.settings.keepAliveTime, Logger: n.log.sampled,
@@ -96,8 +96,8 @@ func Start(ctx context.Context, config Config) (*Node, error) {
 }
 
 // Addr returns the address on which the node listens for clients: that of
-// Config.Port or, if it listens only for TLS, of Config.TLSPort.
-func (n *Node) Addr() string { return n.addr.String() }
+// Config.Port, or else of Config.TLSPort, or else the path of Config.UnixSocket.
+func (n *Node) Addr() string { return n.clientAddr() }
 
 // HTTPAddr returns the address of the health checks, the metrics and the status page.
 func (n *Node) HTTPAddr() string { return n.httpAddr.String() }
@@ -116,9 +116,9 @@ func (n *Node) open(ctx context.Context, c *Config) error {
 		if err != nil {
 			return fmt.Errorf("name: %w", err)
 		}
-		c.Name = fmt.Sprintf("%s:%d", host, n.addr.Port())
+		c.Name = fmt.Sprintf("%s:%d", host, n.namingPort())
 	}
-	n.settings = newLiveSettings(*c, n.addr.Addr().IsLoopback(), n.log)
+	n.settings = newLiveSettings(*c, n.loopback, n.log)
 	n.engine = engine.New(engine.Options{Logger: n.log.all, SampledLogger: n.log.sampled, DroppedLogLines: n.log.queue.Dropped},
 		n.settings.forEngine())
 	if err := n.openMesh(c); err != nil {
@@ -152,7 +152,7 @@ func (n *Node) open(ctx context.Context, c *Config) error {
 
 func (n *Node) openMesh(c *Config) (err error) {
 	config := gossip.Config{
-		Name: c.Name, ClusterName: c.ClusterName, Bind: netip.AddrPortFrom(n.addr.Addr(), uint16(c.GossipPort)),
+		Name: c.Name, ClusterName: c.ClusterName, Bind: netip.AddrPortFrom(n.meshIP, uint16(c.GossipPort)),
 		Advertise: c.Advertise, ClientPort: n.addr.Port(), Join: c.Join, Keys: c.ClusterKey,
 		LinkTimeout: c.LinkTimeout, ReplayBytes: int(c.ReplayBytes), ReplayAge: c.ReplayAge, Logger: n.log.all,
 	}

@@ -54,7 +54,7 @@ func (s *State) serverFigures() figures.Server {
 		RedisVersion: RedisVersion, Version: s.identity.version, Mode: "standalone", OS: runtime.GOOS + " " + runtime.GOARCH,
 		ArchBits: strconv.IntSize, GoVersion: runtime.Version(), ProcessID: s.identity.process, RunID: s.identity.runID,
 		Port: s.settings.Port, Microseconds: time.Now().UnixMicro(), UptimeSeconds: int64(uptime / time.Second),
-		UptimeDays: int64(uptime / (24 * time.Hour)), Goroutines: runtime.NumGoroutine(),
+		UptimeDays: int64(uptime / (24 * time.Hour)), Goroutines: runtime.NumGoroutine(), ConfigFile: s.settings.ConfigFile,
 	}
 }
 

@@ -18,6 +18,7 @@ import (
 // docs/settings.md describes each, and 0 is no limit wherever it is there.
 type Settings struct {
 	Name, ClusterName string
+	ConfigFile        string
 	Port              int
 	Password          string
 	IdleTimeout       time.Duration

@@ -47,6 +47,7 @@ type Server struct {
 	Microseconds      int64     `info:"server_time_usec"`
 	UptimeSeconds     int64     `info:"uptime_in_seconds" status:"uptime_seconds"`
 	UptimeDays        int64     `info:"uptime_in_days"`
+	ConfigFile        string    `info:"config_file"`
 	Goroutines        int       `info:"goroutines"`
 	CertificateExpiry time.Time `status:"certificate_expiry" omit:"zero" metric:"tls_certificate_expiry_timestamp_seconds" help:"When the certificate in use runs out."`
 }

@@ -15,6 +15,7 @@ var configCommands = []command.Spec{
 	command.Define("config", nil, -2, command.NoScript, command.NoKeys, "", "Reads and changes the settings of this node."),
 	command.Define("config|get", configGet, -3, command.Admin|command.OnLeader, command.NoKeys, "pattern [pattern ...]", "Returns the settings whose names match."),
 	command.Define("config|set", configSet, -4, command.Admin|command.OnLeader, command.NoKeys, "name value [name value ...]", "Changes settings until the node stops: all that are given, or none."),
+	command.Define("config|rewrite", configRewrite, 2, command.Admin, command.NoKeys, "", "Is refused: a node never writes to its configuration file."),
 	command.Define("config|resetstat", configResetStat, 2, command.Admin, command.NoKeys, "", "Clears the counters of INFO stats."),
 }
 
@@ -95,6 +96,14 @@ func configSet(c *command.Context) {
 		return
 	}
 	c.Reply.OK()
+}
+
+func configRewrite(c *command.Context) {
+	if c.State.Settings().ConfigFile == "" {
+		c.Fail("ERR The server is running without a config file")
+		return
+	}
+	c.Fail("ERR Rewriting config file: a node never writes to it; make the same change in the file")
 }
 
 func configResetStat(c *command.Context) {
