@@ -33,20 +33,24 @@ func newSettingFlags() settingFlags {
 	return settingFlags{reflect.New(reflect.StructOf(fields)).Elem()}
 }
 
-// config applies the flags, or else the environment, to the defaults.
-func (f settingFlags) config() (node.Config, error) {
-	config := node.DefaultConfig()
-	for i, s := range setting.Of(&config) {
+// apply sets what the flags, or else the environment, name. For each such
+// setting it returns the flag or the variable.
+func (f settingFlags) apply(config *node.Config) (sources map[string]string, err error) {
+	sources = map[string]string{}
+	for i, s := range setting.Of(config) {
 		source, given := "--"+s.Name, f.fields.Field(i).Interface().([]string)
 		if len(given) == 0 {
 			source = "GRAPEVINE_" + strings.ToUpper(strings.ReplaceAll(s.Name, "-", "_"))
 			given = environment(source)
 		}
 		if text, err := s.SetAll(given); err != nil {
-			return config, fmt.Errorf("%s %q: %w", source, text, err)
+			return nil, fmt.Errorf("%s %q: %w", source, text, err)
+		}
+		if len(given) > 0 {
+			sources[s.Name] = source
 		}
 	}
-	return config, nil
+	return sources, nil
 }
 
 // environment returns nil for a variable that is unset or empty, or that

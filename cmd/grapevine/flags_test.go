@@ -118,7 +118,7 @@ func TestVariablesFromKubernetesAreIgnored(t *testing.T) {
 		t.Setenv(service+"_PORT_1_TCP", "tcp://127.0.0.1:1")
 		t.Setenv(service+"_SERVICE_PORT", "1")
 	}
-	if config, err := newSettingFlags().config(); err != nil || config.Port != 6379 || config.GossipPort != 7946 {
+	if config, err := loadSetup(newSettingFlags(), ""); err != nil || config.Port != 6379 || config.GossipPort != 7946 {
 		t.Errorf("got the ports %d and %d, and %v", config.Port, config.GossipPort, err)
 	}
 }

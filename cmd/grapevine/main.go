@@ -56,11 +56,11 @@ func main() {
 	defer stop()
 	context.AfterFunc(ctx, stop) // a second signal ends the process at once
 
-	config, err := flags.config()
+	s, err := loadSetup(flags, "")
 	parsed.FatalIfErrorf(err)
-	config.Logger = newLogger(os.Stderr)
+	s.Logger = newLogger(os.Stderr)
 	parsed.BindTo(ctx, (*context.Context)(nil))
-	if err := parsed.Run(config); !errors.Is(err, errStopped) {
+	if err := parsed.Run(s, s.Config); !errors.Is(err, errStopped) {
 		parsed.FatalIfErrorf(err)
 	}
 }
