@@ -13,7 +13,7 @@ import (
 
 func TestClientListHasTheFieldsOfRedis(t *testing.T) {
 	t.Parallel()
-	varying := regexp.MustCompile(`\b(id|addr|laddr|fd|age|idle|qbuf|qbuf-free|argv-mem|multi-mem|rbs|rbp|obl|oll|omem|tot-mem)=\S+`)
+	varying := regexp.MustCompile(`\b(id|addr|laddr|fd|age|idle|qbuf|qbuf-free|argv-mem|multi-mem|rbs|rbp|obl|oll|omem|tot-mem|tot-net-in|tot-net-out|tot-cmds|messages-published|messages-received)=\S+`)
 	list := func(addr string) []string {
 		asker := redistest.Dial(t, addr)
 		lines := func() []string { return slices.Collect(strings.Lines(asker.Do("CLIENT", "LIST").Text)) }
@@ -44,7 +44,7 @@ func TestClientListHasTheFieldsOfRedis(t *testing.T) {
 	// Redis rotates its list on a timer. A node's is always in the order of the ids.
 	slices.SortFunc(theirs, func(a, b string) int { return id(a) - id(b) })
 	got, want := varying.ReplaceAllString(strings.Join(ours, ""), "$1"), varying.ReplaceAllString(strings.Join(theirs, ""), "$1")
-	if got = strings.ReplaceAll(got, " lib-name= lib-ver=", ""); got != want {
+	if got = strings.ReplaceAll(got, " lib-name= lib-ver= tot-net-in tot-net-out tot-cmds messages-published messages-received", ""); got != want {
 		t.Errorf("got\n%swant\n%s", got, want)
 	}
 }

@@ -41,7 +41,7 @@ func byType(name []byte) (clientFilter, string) {
 	return nil, fmt.Sprintf("ERR Unknown client type '%s'", command.Excerpt(name))
 }
 
-// describe returns a client's line in CLIENT LIST. Parsers need all of Redis's
+// describe returns a client's line in CLIENT INFO. Parsers need all of Redis's
 // fields, so those with no counterpart here are 0, and fd is -1.
 func describe(state *engine.State, c *engine.Client) string {
 	tracks := c.Tracking.Mode != engine.TrackingOff
@@ -63,6 +63,13 @@ func describe(state *engine.State, c *engine.Client) string {
 		c.ID, c.Conn.RemoteAddr(), c.Conn.LocalAddr(), c.Name, time.Since(c.Created)/time.Second, time.Since(c.LastActive())/time.Second,
 		cmp.Or(string(flags), "N"), c.DB, c.Subscriber.Count(gossip.Channel), c.Subscriber.Count(gossip.Pattern), c.Subscriber.Count(gossip.Shard), queued,
 		c.Input(), c.Multi.Bytes(), c.Out.Pending(), state.MemoryOf(c), cmp.Or(c.LastCommand, "NULL"), redirect, c.Out.Reply.Version(), c.LibName, c.LibVersion)
+}
+
+// listLine adds the totals to describe. CLIENT INFO goes without them, as in Redis 7.2, since go-redis
+// parses that reply, and its older versions fail on a field that they do not know.
+func listLine(state *engine.State, c *engine.Client) string {
+	return fmt.Sprintf("%s tot-net-in=%d tot-net-out=%d tot-cmds=%d messages-published=%d messages-received=%d\n",
+		strings.TrimSuffix(describe(state, c), "\n"), c.Totals.Input, c.Conn.Written(), c.Totals.Commands, c.Totals.Published, c.Out.MessagesTaken())
 }
 
 func clientList(c *command.Context) {
@@ -104,7 +111,7 @@ func replyClients(c *command.Context, listed []*engine.Client) {
 	lines, described, size := make([]string, len(listed)), map[*engine.Client]string{}, int64(0)
 	for i, other := range listed {
 		if lines[i] = described[other]; lines[i] == "" {
-			lines[i] = describe(c.State, other)
+			lines[i] = listLine(c.State, other)
 			described[other] = lines[i]
 		}
 		size += int64(len(lines[i]))

@@ -11,6 +11,8 @@ var meshCommands = []command.Spec{
 	command.Define("mesh", nil, -2, 0, command.NoKeys, "", "Reports on the cluster as this node sees it."),
 	command.Define("mesh|nodes", meshNodes, 2, 0, command.NoKeys, "", "Lists the members with their state, path, round-trip time, lag and subscriptions."),
 	command.Define("mesh|info", meshInfo, 2, 0, command.NoKeys, "", "Counts links, traffic, replays and gaps."),
+	command.Define("mesh|top", meshTop, -2, command.Admin|command.NoScript|command.NoMulti, command.NoKeys, "[BY MESSAGES|BYTES] [COUNT count]",
+		"Ranks the whole cluster's busiest channels and publishers, and its slowest subscribers."),
 }
 
 func wait(c *command.Context) {
