@@ -12,6 +12,7 @@ import (
 type Set struct {
 	limits Limits
 	bound  reply.Bound // what no stage within the limits can reach
+	totals Totals
 
 	touched                        []*Outbox
 	awaitingInterest, awaitingDisk gateQueue
@@ -61,6 +62,7 @@ func (s *Set) Commit(open Gate) *socket.Batch {
 		case o.Reply.Stopped():
 			o.onLimit(BreachMemory)
 		default:
+			s.totals.add(o)
 			o.commit(open)
 			o.enforceLimits()
 		}
@@ -91,6 +93,7 @@ func (s *Set) ResumeReply() {
 // Sweep applies the soft limits to clients that get no new output.
 func (s *Set) Sweep() {
 	for o := range s.lagging.All() {
+		s.totals.Largest = max(s.totals.Largest, o.Pending())
 		o.noteDrained()
 		o.enforceLimits()
 	}
