@@ -168,7 +168,7 @@ func (c *Config) prepare() error {
 		keyErr = fmt.Errorf("cluster-key-file: %s must hold keys alone, with no comments", c.ClusterKeyFile)
 	}
 	c.RequirePass, c.ClusterKey = password, setting.List(keys)
-	return errors.Join(err, keyErr)
+	return errors.Join(err, keyErr, c.prepareSentinel())
 }
 
 // checkProtection applies protected mode to a node that listens beyond loopback.

@@ -47,6 +47,7 @@ type Node struct {
 	sessions *session.Dispatcher
 	clients  *transport.Server
 	web      *web.Server
+	sentinel sentinelParts
 
 	ready    atomic.Bool     // serving clients
 	running  context.Context // ends when Close begins
@@ -75,6 +76,7 @@ func Start(ctx context.Context, config Config) (*Node, error) {
 	if n.history != nil {
 		n.startHistory(ctx, &config)
 	}
+	n.sentinel.start(ctx, n, &config)
 	n.ready.Store(true)
 	n.log.all.Info("ready for clients", zap.String("name", config.Name), zap.String("address", n.Addr()),
 		zap.Stringer("mesh", n.mesh.Addr()), zap.Stringer("http", n.httpAddr), zap.String("version", version.String()))
@@ -122,6 +124,9 @@ func (n *Node) open(ctx context.Context, c *Config) error {
 	n.engine = engine.New(engine.Options{Logger: n.log.all, SampledLogger: n.log.sampled, DroppedLogLines: n.log.queue.Dropped},
 		n.settings.forEngine())
 	if err := n.openMesh(c); err != nil {
+		return err
+	}
+	if err := n.sentinel.open(ctx, n, c); err != nil {
 		return err
 	}
 	table := commands.Table()

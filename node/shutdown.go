@@ -10,7 +10,7 @@ import (
 // a second for memberlist's leave it stays under 8 seconds; Docker kills at 10.
 const drainTime = 5 * time.Second
 
-// Close passes on the leadership of shared keys, stops taking commands,
+// Close passes on the leadership of shared keys and the role of Sentinel master, stops taking commands,
 // sends peers and clients what they are owed,
 // leaves the cluster, syncs the files and stops every goroutine. It waits under
 // 7 seconds for others. An error means that some keys may not be on disk.
@@ -40,11 +40,8 @@ func (n *Node) shutDown() {
 	defer cancel()
 
 	n.ready.Store(false)
-	n.closeClientPorts()
 	n.engine.StopScripts()
-	if n.shared != nil {
-		n.shared.HandOver()
-	}
+	n.passOnRoles()
 	n.stop()
 	n.workers.Wait()
 	n.engine.StopCommands(ctx)
@@ -72,6 +69,23 @@ func (n *Node) shutDown() {
 	n.log.queue.Close()
 }
 
+// passOnRoles has other nodes become the leader of the shared keys and the master of Sentinel clients,
+// and closes the ports of clients.
+func (n *Node) passOnRoles() {
+	named := n.sentinel.watcher.Leave()
+	if !named { // else clients are sent here until there is a successor
+		n.closeClientPorts()
+	}
+	if n.shared != nil {
+		n.shared.HandOver()
+	}
+	if named {
+		n.sentinel.watcher.AwaitSuccessor()
+		n.closeClientPorts()
+	}
+	n.sentinel.close()
+}
+
 func (n *Node) closeDisk() error {
 	if n.shared != nil {
 		return n.shared.Close()
@@ -83,6 +97,7 @@ func (n *Node) closeDisk() error {
 func (n *Node) abandon() {
 	n.stop()
 	n.closeClientPorts()
+	n.sentinel.close()
 	if n.web != nil {
 		n.web.Close()
 	} else if n.http != nil {
