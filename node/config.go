@@ -100,7 +100,7 @@ type Config struct {
 	AppendDirname            string      `setting:"appenddirname" group:"Durability" default:"appendonlydir" placeholder:"NAME" help:"Name of the log's folder."`
 	AppendFilename           string      `setting:"appendfilename" group:"Durability" default:"appendonly.aof" placeholder:"NAME" help:"Start of the names of the log's files."`
 
-	SlowlogLogSlowerThan           int64     `setting:"slowlog-log-slower-than" group:"On call" default:"10000" min:"-1" max:"9000000000000000" live:"yes" placeholder:"MICROSECONDS" help:"Keep commands that take this long in SLOWLOG; 0 keeps all and -1 none. Below 1000 every call is timed, which slows pipelines."`
+	SlowlogLogSlowerThan           int       `setting:"slowlog-log-slower-than" group:"On call" default:"10000" min:"-1" max:"2147483647" live:"yes" placeholder:"MICROSECONDS" help:"Keep commands that take this long in SLOWLOG; 0 keeps all and -1 none. Below 1000 every call is timed, which slows pipelines."`
 	SlowlogMaxLen                  int       `setting:"slowlog-max-len" group:"On call" default:"128" live:"yes" placeholder:"N" help:"Entries in SLOWLOG, of up to 5kb each."`
 	LatencyMonitorThreshold        int       `setting:"latency-monitor-threshold" group:"On call" default:"0" max:"2147483647" live:"yes" placeholder:"MILLISECONDS" help:"Keep events that take this long for LATENCY; 0 keeps none."`
 	LatencyTracking                bool      `setting:"latency-tracking" group:"On call" default:"yes" live:"yes" placeholder:"yes|no" help:"Keep each command's distribution of times, for INFO latencystats and LATENCY HISTOGRAM."`
