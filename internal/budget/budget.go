@@ -35,6 +35,7 @@ type Meter interface {
 // Budget is the time left in one hold of a lock, and is guarded by that lock.
 type Budget struct {
 	began time.Duration // since epoch
+	read  time.Duration // when the clock last was
 	slice time.Duration
 	work  int // since the clock was last read
 	spent bool
@@ -43,7 +44,22 @@ type Budget struct {
 var epoch = time.Now()
 
 // Reset starts a hold.
-func (b *Budget) Reset() { *b = Budget{began: time.Since(epoch), slice: Slice} }
+func (b *Budget) Reset() {
+	now := time.Since(epoch)
+	*b = Budget{began: now, read: now, slice: Slice}
+}
+
+// Now reads a clock whose start means nothing.
+func (b *Budget) Now() time.Duration {
+	b.read = time.Since(epoch)
+	return b.read
+}
+
+// LastReading returns the latest time that the budget has seen on that clock, which is in this hold.
+func (b *Budget) LastReading() time.Duration { return b.read }
+
+// Began returns the start of this hold on that clock.
+func (b *Budget) Began() time.Duration { return b.began }
 
 // Shorten gives this hold a ShortSlice.
 func (b *Budget) Shorten() { b.slice = ShortSlice }
@@ -52,7 +68,7 @@ func (b *Budget) Shorten() { b.slice = ShortSlice }
 func (b *Budget) Exhaust() { b.slice, b.spent = -1, true }
 
 // Used returns the time since the hold started.
-func (b *Budget) Used() time.Duration { return time.Since(epoch) - b.began }
+func (b *Budget) Used() time.Duration { return b.Now() - b.began }
 
 // Exhausted reports whether Spent has found that a hold with a whole Slice is over.
 func (b *Budget) Exhausted() bool { return b.spent && b.slice == Slice }

@@ -28,6 +28,9 @@ type Context struct {
 	depth int  // of Call
 	wait  Wait // of the last Park
 
+	inScript    bool
+	scriptError string // the last that the script's commands gave, which is not counted again if it passes it on
+
 	// Room for an effect that differs from Args, and for one number and a short text in it.
 	words  [32][]byte
 	digits [20]byte
@@ -47,32 +50,10 @@ func NewDetachedContext(store *keyspace.Store, replies *reply.Writer) *Context {
 	return &Context{Reply: replies, Client: new(engine.Client), Store: store, depth: 1}
 }
 
-// Run runs a handler as the command that spec describes, with c.Args.
-func (c *Context) Run(spec *Spec, handler Handler) {
-	handler(c)
-	if spec.Flags&(ReadOnly|RunsScript) == ReadOnly && c.Client.Tracking.Wanted() {
-		for key := range spec.Keys.In(c.Args) {
-			c.State.TrackRead(c.Client, key)
-		}
-	}
-}
-
-// Call runs a command from within another, as EXEC does. It becomes part of the
-// caller's atomic batch, adds its reply to the caller's, and cannot park.
-func (c *Context) Call(spec *Spec, args [][]byte) {
-	outer := c.Args
-	c.Args = args
-	c.depth++
-	c.State.Counters.Commands++
-	c.Run(spec, spec.Run)
-	c.depth--
-	c.Args = outer
-}
-
 // PauseScript is State.PauseScript. Other clients' commands use the context meanwhile.
 func (c *Context) PauseScript(elapsed time.Duration) error {
 	saved := *c
-	c.depth = 0
+	c.depth, c.inScript = 0, false
 	defer func() { *c = saved }()
 	return c.State.PauseScript(elapsed)
 }

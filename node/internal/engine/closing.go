@@ -124,9 +124,10 @@ func (s *State) Unwatch(c *Client) {
 }
 
 // ReleaseStep drops one thing that the client holds in the node's tables: its
-// transaction, a subscription, or a watched or tracked key. It reports false once
+// transaction, its place as a monitor, a subscription, or a watched or tracked key. It reports false once
 // there was nothing left.
 func (s *State) ReleaseStep(c *Client) bool {
+	s.stopMonitor(c)
 	c.Multi.Release()
 	if c.Multi = nil; c.Link != nil {
 		c.Link.Unwatch()

@@ -39,7 +39,9 @@ func (e *Engine) Load(ctx context.Context, files persist.Files, data func(*keysp
 	e.Do(func(s *State) {
 		s.Keys.SetLoading(false)
 		s.disk, s.Keys.Limits, s.Keys.Stats = disk, limits, keyspace.Stats{}
-		s.noteExcess()
+		if s.noteExcess(); err == nil {
+			disk.TimeLogLocked(s.noteDiskTime)
+		}
 	})
 	return err
 }

@@ -90,6 +90,7 @@ func (e *Engine) Release() {
 	}
 	s.Broker.FlushPending()
 	s.wakeWaiters()
+	s.flushMonitors()
 	s.enforceClientMemory()
 	clients := s.outboxes.Commit(outbox.Gate{Interest: s.mesh.ConfirmedLocked(), Saved: int64(s.repliesUpTo())})
 	if s.History != nil {
@@ -97,6 +98,7 @@ func (e *Engine) Release() {
 	}
 	e.reportBacklog()
 	links, long := s.mesh.TakeOutputLocked(), s.budget.Exhausted()
+	s.noteHold()
 	e.mu.Unlock()
 
 	if clients == nil {

@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/grapevine-pubsub/grapevine/internal/budget"
+	"github.com/grapevine-pubsub/grapevine/node/internal/stats"
 )
 
 const (
@@ -44,9 +45,11 @@ func (s *State) evictStep(allowance int64) (more bool) {
 	// An eviction is nobody's write: NOLOOP does not hide it, and no reply waits for it.
 	running := s.current
 	s.current = nil
+	began := s.budget.Now()
 	s.BeginAtomic(WritesKeys)
 	more = s.Keys.Evict(s.settings.MaxMemory+allowance, evictionStep)
 	s.EndAtomic()
+	s.Stats.Spikes.Note(stats.EvictionCycle, s.budget.Now()-began)
 	s.current = running
 	s.budget.Charge(budget.Unknown)
 	return more

@@ -65,6 +65,7 @@ type parking struct {
 	ending  Ending
 	renewed bool        // the command has parked again in this run
 	timer   *time.Timer // nil without a timeout
+	call    ParkedCall
 }
 
 // Ending is what has ended a wait before its event.
@@ -83,6 +84,7 @@ var ErrUnblocked = errors.New("UNBLOCKED client unblocked via CLIENT UNBLOCK")
 // parkedClients is the queues in which clients wait.
 type parkedClients struct {
 	blocked     int // clients parked for anything but their next turn
+	timedWaits  int // waits that have a timeout
 	keyWaiters  keyWaiters
 	receipts    receiptWaiters
 	clientPause clientPause
@@ -106,6 +108,7 @@ func (s *State) Park(c *Client, event Event, timeout time.Duration) bool {
 		timeout = min(timeout, max(timeout-c.remote.Waited(), 1))
 	}
 	if timeout > 0 && p.timer == nil {
+		s.timedWaits++
 		p.timer = time.AfterFunc(timeout, func() {
 			s.engine.Do(func(*State) {
 				if c.parked == p {
@@ -189,6 +192,10 @@ func (s *State) unpark(c *Client) {
 	s.keyWaiters.move(c, nil)
 	if p.timer != nil {
 		p.timer.Stop()
+		s.timedWaits--
+	}
+	if p.call.Begun {
+		s.Stats.Commands.End(p.call.ID, p.call.Took)
 	}
 	c.parked = nil
 }

@@ -1,6 +1,8 @@
 package engine
 
 import (
+	"context"
+	"io"
 	"time"
 
 	"github.com/grapevine-pubsub/grapevine/gossip"
@@ -45,6 +47,9 @@ type Sharing interface {
 	SetVoters(names []string) <-chan error
 	// CatchUp waits until this voter's keys have every write that was acknowledged, if there is a leader to ask.
 	CatchUp() <-chan error
+
+	// WriteBackup is Engine.WriteSnapshot with every write that was acknowledged. It alone is called without the lock.
+	WriteBackup(ctx context.Context, out io.Writer) error
 }
 
 // ScriptLibrary is the text of the scripts that every node can run by their digest.

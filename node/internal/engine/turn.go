@@ -34,7 +34,10 @@ type TurnResult struct {
 // EndTurn ends a turn in which so many bytes of input were run.
 func (s *State) EndTurn(t Turn, bytes int) (result TurnResult) {
 	s.current = nil
-	s.Counters.InputBytes += uint64(bytes)
+	if s.Counters.InputBytes += uint64(bytes); bytes > 0 {
+		s.Counters.Reads++
+	}
+	s.load.largestInput.note(int64(max(bytes, t.client.input)))
 	if s.Busy() {
 		return result // the log's open batch is the script's
 	}

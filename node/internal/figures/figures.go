@@ -14,17 +14,20 @@ import "time"
 // Figures is the state of a node at one moment. Gathering it takes time in
 // proportion to the members, not to clients, channels or keys.
 type Figures struct {
-	Server      Server
-	Clients     Clients
-	Memory      Memory
-	Persistence Persistence
-	Stats       Stats
-	Replication Replication
-	CPU         CPU
-	Cluster     Cluster
-	Mesh        Mesh
-	SharedKeys  *SharedKeys // nil unless keys are shared
-	Keyspace    Keyspace
+	Server       Server
+	Clients      Clients
+	Memory       Memory
+	Persistence  Persistence
+	Stats        Stats
+	Replication  Replication
+	CPU          CPU
+	Commandstats *Commandstats // nil unless asked for, like Latencystats
+	Errorstats   Errorstats
+	Latencystats *Latencystats
+	Cluster      Cluster
+	Mesh         Mesh
+	SharedKeys   *SharedKeys // nil unless keys are shared
+	Keyspace     Keyspace
 }
 
 // Health is spelled "ok" or "err" in INFO.
@@ -32,6 +35,9 @@ type Health bool
 
 // Size is bytes, which INFO spells for people: "1.50M".
 type Size uint64
+
+// Seconds is a time that INFO gives to the microsecond.
+type Seconds float64
 
 // Server is the process.
 type Server struct {
@@ -54,33 +60,52 @@ type Server struct {
 
 // Clients is the connections of the Redis ports, and the HTTP requests that count as such.
 type Clients struct {
-	Connected      int `info:"connected_clients" status:"clients" metric:"clients" help:"Open client connections."`
-	HistoryStreams int `info:"history_streams"`
-	Limit          int `info:"maxclients" status:"max_clients" metric:"clients_limit" help:"The setting maxclients."`
-	Blocked        int `info:"blocked_clients"`
-	Tracking       int `info:"tracking_clients"`
-	Subscribed     int `info:"pubsub_clients"`
-	Subscriptions  int `status:"subscriptions" metric:"subscriptions" help:"Subscriptions of this node's clients."`
+	Connected      int   `info:"connected_clients" status:"clients" metric:"clients" help:"Open client connections."`
+	HistoryStreams int   `info:"history_streams"`
+	Limit          int   `info:"maxclients" status:"max_clients" metric:"clients_limit" help:"The setting maxclients."`
+	Blocked        int   `info:"blocked_clients"`
+	TimedWaits     int   `info:"clients_in_timeout_table"`
+	LargestInput   int64 `info:"client_recent_max_input_buffer"`
+	LargestOutput  int64 `info:"client_recent_max_output_buffer"`
+	Tracking       int   `info:"tracking_clients"`
+	Subscribed     int   `info:"pubsub_clients"`
+	Subscriptions  int   `status:"subscriptions" metric:"subscriptions" help:"Subscriptions of this node's clients."`
 }
 
 // Memory is in bytes.
 type Memory struct {
-	Used           uint64  `info:"used_memory"`
-	UsedHuman      Size    `info:"used_memory_human"`
-	Resident       uint64  `info:"used_memory_rss"`
-	ResidentHuman  Size    `info:"used_memory_rss_human"`
-	Peak           uint64  `info:"used_memory_peak"`
-	PeakHuman      Size    `info:"used_memory_peak_human"`
-	Fragmentation  float64 `info:"mem_fragmentation_ratio"`
-	Scripts        int     `info:"number_of_cached_scripts"`
-	ScriptBytes    int     `info:"used_memory_scripts"`
-	Keys           int64   `info:"used_memory_dataset" status:"keys_bytes" metric:"keys_bytes" help:"Estimated memory of keys and values."`
-	KeysLimit      int64   `info:"maxmemory" status:"maxmemory" metric:"keys_limit_bytes" help:"The setting maxmemory; 0 is no limit."`
-	KeysLimitHuman Size    `info:"maxmemory_human"`
-	Policy         string  `info:"maxmemory_policy"`
-	Evictable      bool    `metric:"keys_evictable" help:"1 if maxmemory-policy allows some key to be evicted."`
-	Clients        int64   `info:"mem_clients_normal" metric:"clients_bytes" help:"Estimated memory of all clients' buffers and subscriptions."`
-	ClientsLimit   int64   `info:"maxmemory_clients" metric:"clients_limit_bytes" help:"The setting maxmemory-clients; 0 is no limit."`
+	Used               uint64  `info:"used_memory"`
+	UsedHuman          Size    `info:"used_memory_human"`
+	Resident           uint64  `info:"used_memory_rss"`
+	ResidentHuman      Size    `info:"used_memory_rss_human"`
+	Peak               uint64  `info:"used_memory_peak"`
+	PeakHuman          Size    `info:"used_memory_peak_human"`
+	Fragmentation      float64 `info:"mem_fragmentation_ratio"`
+	FragmentationBytes uint64  `info:"mem_fragmentation_bytes"`
+	AtStart            uint64  `info:"used_memory_startup"`
+	Overhead           uint64  `info:"used_memory_overhead"`
+	NotEvicted         uint64  `info:"mem_not_counted_for_evict"` // the same, since maxmemory counts only the keys
+	Allocator          Allocator
+	Scripts            int    `info:"number_of_cached_scripts"`
+	ScriptBytes        int    `info:"used_memory_scripts"`
+	Keys               int64  `info:"used_memory_dataset" status:"keys_bytes" metric:"keys_bytes" help:"Estimated memory of keys and values."`
+	KeysLimit          int64  `info:"maxmemory" status:"maxmemory" metric:"keys_limit_bytes" help:"The setting maxmemory; 0 is no limit."`
+	KeysLimitHuman     Size   `info:"maxmemory_human"`
+	Policy             string `info:"maxmemory_policy"`
+	Evictable          bool   `metric:"keys_evictable" help:"1 if maxmemory-policy allows some key to be evicted."`
+	Clients            int64  `info:"mem_clients_normal" metric:"clients_bytes" help:"Estimated memory of all clients' buffers and subscriptions."`
+	ClientsLimit       int64  `info:"maxmemory_clients" metric:"clients_limit_bytes" help:"The setting maxmemory-clients; 0 is no limit."`
+}
+
+// Allocator is Go's heap: its objects, the spans that hold any, and what it has not given back to the system.
+type Allocator struct {
+	Allocated   uint64  `info:"allocator_allocated"`
+	Active      uint64  `info:"allocator_active"`
+	Resident    uint64  `info:"allocator_resident"`
+	UnusedRatio float64 `info:"allocator_frag_ratio"`
+	UnusedBytes uint64  `info:"allocator_frag_bytes"`
+	FreeRatio   float64 `info:"allocator_rss_ratio"`
+	FreeBytes   uint64  `info:"allocator_rss_bytes"`
 }
 
 // Persistence is snapshots and the append-only log.
@@ -107,6 +132,7 @@ type Persistence struct {
 	LogHealth             Health    `info:"aof_last_write_status"`
 	LogBytes              int64     `info:"aof_current_size" status:"aof_bytes" metric:"aof_bytes" help:"Size of the append-only log."`
 	LogBaseBytes          int64     `info:"aof_base_size"`
+	RewritePending        bool      `info:"aof_pending_rewrite"` // the older name of aof_rewrite_scheduled
 	LogBuffered           int64     `info:"aof_buffer_length"`
 	WritesRefused         bool      `status:"writes_refused" metric:"writes_refused" help:"1 while writes are refused because the disk is failing."`
 }
@@ -116,6 +142,11 @@ type Counters struct {
 	Connections         uint64 `info:"total_connections_received" status:"connections" metric:"connections_total" help:"Client connections accepted."`
 	Commands            uint64 `info:"total_commands_processed" status:"commands" metric:"commands_total" help:"Commands run."`
 	InputBytes          uint64 `info:"total_net_input_bytes"`
+	OutputBytes         uint64 `info:"total_net_output_bytes"`
+	Reads               uint64 `info:"total_reads_processed"`
+	Writes              uint64 `info:"total_writes_processed"`
+	Backups             uint64 `info:"sync_full"`
+	ExpiryCutShort      uint64 `info:"expired_time_cap_reached_count"`
 	RejectedConnections uint64 `info:"rejected_connections" status:"rejected_connections" metric:"connections_rejected_total" help:"Client connections refused for maxclients."`
 	FailedLogins        uint64 `info:"acl_access_denied_auth" status:"failed_logins" metric:"auth_failures_total" help:"Wrong passwords from Redis clients."`
 	Published           uint64 `info:"messages_published" status:"published" metric:"messages_published_total" help:"Messages published on this node."`
@@ -127,6 +158,7 @@ type Stats struct {
 	Counters
 	CommandRate     uint64            `info:"instantaneous_ops_per_sec"`
 	ExpiredKeys     int64             `info:"expired_keys" metric:"keys_expired_total" help:"Keys removed at their deadline."`
+	OverduePercent  float64           `info:"expired_stale_perc"`
 	EvictedKeys     int64             `info:"evicted_keys" metric:"keys_evicted_total" help:"Keys evicted for maxmemory."`
 	Hits            int64             `info:"keyspace_hits"`
 	Misses          int64             `info:"keyspace_misses"`
@@ -134,6 +166,8 @@ type Stats struct {
 	Patterns        int               `info:"pubsub_patterns"`
 	ShardChannels   int               `info:"pubsubshard_channels"`
 	TrackedKeys     int               `info:"tracking_total_keys"`
+	TrackedReads    int               `info:"tracking_total_items"`
+	Errors          uint64            `info:"total_error_replies"`
 	ClosedForInput  uint64            `info:"client_query_buffer_limit_disconnections"`
 	ClosedForOutput uint64            `info:"client_output_buffer_limit_disconnections"`
 	ClosedForMemory uint64            `info:"evicted_clients"`
@@ -149,8 +183,8 @@ type Replication struct {
 
 // CPU is the seconds that the process has used.
 type CPU struct {
-	System float64 `info:"used_cpu_sys"`
-	User   float64 `info:"used_cpu_user"`
+	System Seconds `info:"used_cpu_sys"`
+	User   Seconds `info:"used_cpu_user"`
 }
 
 // Cluster is for clients that look for Redis Cluster.
@@ -204,4 +238,8 @@ type Keyspace struct {
 }
 
 // Database is one of them.
-type Database struct{ Index, Keys, Expiring int }
+type Database struct {
+	Index, Keys, Expiring int
+	// MeanLifetime is the milliseconds that those with a deadline have left.
+	MeanLifetime int64
+}

@@ -64,14 +64,27 @@ func writeInfo(text *strings.Builder, name string, value reflect.Value) {
 		for _, key := range slices.Sorted(maps.Keys(v)) {
 			fmt.Fprintf(text, "%s%s:%d\r\n", name, key, v[key])
 		}
+	case Seconds:
+		fmt.Fprintf(text, "%s:%.6f\r\n", name, v)
+	case ErrorCounts:
+		for _, code := range slices.Sorted(maps.Keys(v)) {
+			fmt.Fprintf(text, "%s%s:count=%d\r\n", name, code, v[code])
+		}
+	case []CommandCalls:
+		for _, command := range v {
+			fmt.Fprintf(text, "%s%s\r\n", name, command.info())
+		}
+	case []CommandLatency:
+		for _, command := range v {
+			fmt.Fprintf(text, "%s%s\r\n", name, command.info())
+		}
 	case []Voter:
 		for i, voter := range v {
 			fmt.Fprintf(text, "%s%d:name=%s,state=%s,lag=%d\r\n", name, i, voter.Name, voter.State, voter.Lag)
 		}
 	case []Database:
 		for _, db := range v {
-			// Parsers expect avg_ttl, which Redis too gives as 0 when it has no estimate.
-			fmt.Fprintf(text, "%s%d:keys=%d,expires=%d,avg_ttl=0\r\n", name, db.Index, db.Keys, db.Expiring)
+			fmt.Fprintf(text, "%s%d:keys=%d,expires=%d,avg_ttl=%d\r\n", name, db.Index, db.Keys, db.Expiring, db.MeanLifetime)
 		}
 	default:
 		fmt.Fprintf(text, "%s:%v\r\n", name, v)

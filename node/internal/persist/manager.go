@@ -38,8 +38,7 @@ type Dataset interface {
 	Restore(entry rdb.Entry) error
 	// Apply runs a logged write. Its arguments live until the call returns.
 	Apply(db int, args [][]byte) error
-	// SnapshotLocked captures the keys in constant time. At most one snapshot
-	// exists at once.
+	// SnapshotLocked captures the keys in constant time.
 	SnapshotLocked() Snapshot
 }
 

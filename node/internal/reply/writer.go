@@ -31,6 +31,7 @@ type Writer struct {
 	version   resp.Version
 	muted     bool
 	full      bool
+	errors    uint32
 	lastError string
 }
 
@@ -82,6 +83,15 @@ func (w *Writer) TakeError() (text string) {
 	return text
 }
 
+// LastError is TakeError that leaves the error in place.
+func (w *Writer) LastError() string { return w.lastError }
+
+// Errors returns a number that changes with each error, even a discarded one.
+func (w *Writer) Errors() uint32 { return w.errors }
+
+// SetErrors puts that number back.
+func (w *Writer) SetErrors(errors uint32) { w.errors = errors }
+
 // Status adds a simple string.
 func (w *Writer) Status(text string) {
 	if b := &w.Buffer; !w.Discarding() {
@@ -95,6 +105,7 @@ func (w *Writer) OK() { w.Status("OK") }
 // Error adds an error, whose text starts with its code and may quote a client's bytes.
 func (w *Writer) Error(text string) {
 	w.lastError = text
+	w.errors++
 	if b := &w.Buffer; !w.Discarding() {
 		b.Keep(resp.AppendError(b.Room(framing+len(text)), text))
 	}

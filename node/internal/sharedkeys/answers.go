@@ -94,6 +94,7 @@ func (l *Link) writeInterruption() {
 		w.NullArray()
 	case engine.Interrupted:
 		w.Error(engine.ErrUnblocked.Error())
+		l.keys.state.Stats.Errors.Add(engine.ErrUnblocked.Error())
 	}
 	l.endReply(w)
 }
@@ -137,12 +138,12 @@ func (l *Link) deliverNext(r *reader, epoch forward.Epoch) {
 	state := l.keys.state
 	it, w := l.beginReply()
 	l.noteWatch(it, epoch)
-	if r.skip(tagReply) {
+	if it.step != Transaction && r.skip(tagReply) {
 		w.EncodedBytes(r.string())
 	} else {
 		state.BeginAtomic(engine.NoKeys)
-		if it.step == Transaction && r.skip(tagRan) {
-			l.finishTransaction(r, it.queue, w)
+		if it.step == Transaction {
+			l.finishExec(r, it.queue, w)
 		} else {
 			w.EncodedBytes(l.publishUpToReply(r))
 		}
@@ -170,14 +171,30 @@ func (l *Link) publishUpToReply(r *reader) []byte {
 	return nil
 }
 
-// finishTransaction puts the leader's replies together with those of the commands that stay here, which run now.
-func (l *Link) finishTransaction(r *reader, queue *multi.Queue, w *reply.Writer) {
+var execCall = [][]byte{[]byte("exec")}
+
+// finishExec is this node's part of an EXEC, which is where the EXEC itself is counted and shown.
+func (l *Link) finishExec(r *reader, queue *multi.Queue, w *reply.Writer) {
 	c := &l.keys.origin.context
 	c.Client, c.Reply = l.client, w
+	c.RunNested(c.Table.Find(execCall[0]), execCall, func(c *command.Context) {
+		if r.skip(tagRan) {
+			l.finishTransaction(c, r, queue)
+		} else {
+			w.EncodedBytes(l.publishUpToReply(r))
+		}
+	})
+	c.Client, c.Reply = nil, nil
+}
+
+// finishTransaction puts the leader's replies together with those of the commands that stay here, which run now.
+func (l *Link) finishTransaction(c *command.Context, r *reader, queue *multi.Queue) {
+	w := c.Reply
 	w.Array(queue.Len())
 	for id, args := range queue.All() {
 		spec := c.Table.ByID(id)
 		if onLeader(spec, args) {
+			c.ShowForwarded(spec, args)
 			w.EncodedBytes(l.publishUpToReply(r))
 			continue
 		}
@@ -188,5 +205,4 @@ func (l *Link) finishTransaction(r *reader, queue *multi.Queue, w *reply.Writer)
 			c.Call(spec, args)
 		}
 	}
-	c.Client, c.Reply = nil, nil
 }

@@ -184,6 +184,8 @@ func (c *control) serve(conn net.Conn) {
 	case json.NewDecoder(io.LimitReader(conn, maxControlBytes)).Decode(&req) != nil:
 	case req.Op == opBusy:
 		c.followBusy(conn)
+	case req.Op == opBackup:
+		c.serveBackup(conn)
 	default:
 		_ = json.NewEncoder(conn).Encode(c.answer(ctx, req)) // the other node asks again
 	}

@@ -89,6 +89,7 @@ func (l *Link) refuseRest() {
 	for l.answered < len(l.items) {
 		it, w := l.beginReply()
 		w.Error(errClusterDown)
+		l.keys.state.Stats.Errors.Add(errClusterDown)
 		l.endReply(w)
 		l.noteWatch(it, failedWatch)
 		l.writeStatuses()

@@ -54,7 +54,7 @@ func (s *summary) Done(result forward.Result) {
 	s.databases = nil
 	for line := range strings.Lines(string(r.string())) {
 		var db figures.Database
-		if _, err := fmt.Sscanf(line, "db%d:keys=%d,expires=%d", &db.Index, &db.Keys, &db.Expiring); err == nil {
+		if _, err := fmt.Sscanf(line, "db%d:keys=%d,expires=%d,avg_ttl=%d", &db.Index, &db.Keys, &db.Expiring, &db.MeanLifetime); err == nil {
 			s.databases = append(s.databases, db)
 		}
 	}

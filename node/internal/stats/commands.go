@@ -88,6 +88,12 @@ func (t *Commands) Sample(id multi.CommandID, took time.Duration) {
 	}
 }
 
+// TimeNext has the next calls of a command timed, after Of.
+func (t *Commands) TimeNext(id multi.CommandID) {
+	t.settle(int(id))
+	t.all[id].timed = 0
+}
+
 // settle adds a command's skipped calls to its figures, and has the next one timed.
 func (t *Commands) settle(id int) {
 	c := &t.all[id]
@@ -102,8 +108,7 @@ func (t *Commands) settle(id int) {
 // StopSkipping has the next calls of every command timed. It is called once a second.
 func (t *Commands) StopSkipping() {
 	for id := range t.all {
-		t.settle(id)
-		t.all[id].timed = 0
+		t.TimeNext(multi.CommandID(id))
 	}
 }
 

@@ -1,7 +1,6 @@
 package stats
 
 import (
-	"iter"
 	"math"
 	"math/bits"
 	"time"
@@ -52,20 +51,24 @@ func (h *Histogram) Percentile(percent float64) time.Duration {
 	return 0
 }
 
-// Doublings yields times that double from about a microsecond, each with the number of calls that were
-// shorter. It leaves out those that add no call.
-func (h *Histogram) Doublings() iter.Seq2[time.Duration, uint64] {
-	return func(yield func(time.Duration, uint64) bool) {
-		var bucket int
-		var seen uint64
-		for limit := 1024 * time.Nanosecond; seen < h.total; limit *= 2 {
-			before := seen
-			for ; bucket < buckets && endOf(bucket) < limit; bucket++ {
-				seen += h.counts[bucket]
-			}
-			if seen > before && !yield(limit, seen) {
-				return
-			}
+// Doubling is the number of calls that were shorter than a limit.
+type Doubling struct {
+	Limit time.Duration
+	Calls uint64
+}
+
+// Doublings returns the limits that double from about a microsecond, without those that add no call.
+func (h *Histogram) Doublings() (all []Doubling) {
+	var bucket int
+	var seen uint64
+	for limit := 1024 * time.Nanosecond; seen < h.total; limit *= 2 {
+		before := seen
+		for ; bucket < buckets && endOf(bucket) < limit; bucket++ {
+			seen += h.counts[bucket]
+		}
+		if seen > before {
+			all = append(all, Doubling{limit, seen})
 		}
 	}
+	return all
 }

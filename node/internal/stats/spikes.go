@@ -70,8 +70,5 @@ func (h *History) add(spike Spike) {
 // Of returns an event's history, for reading only.
 func (s *Spikes) Of(event Event) History { return s.byEvent[event] }
 
-// Reset forgets an event's history, and reports whether it had one.
-func (s *Spikes) Reset(event Event) (had bool) {
-	had, s.byEvent[event] = len(s.byEvent[event].Spikes) > 0, History{}
-	return had
-}
+// Reset forgets an event's history.
+func (s *Spikes) Reset(event Event) { s.byEvent[event] = History{} }

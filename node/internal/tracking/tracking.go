@@ -15,6 +15,7 @@ type Table[Client comparable] struct {
 	readers    shrinking.Map[string, map[Client]struct{}]
 	clients    shrinking.Map[Client, *reads]
 	bytes      int64
+	reads      int
 }
 
 // reads is the keys that one client has read.
@@ -30,6 +31,9 @@ func New[Client comparable](invalidate func(c Client, key string)) *Table[Client
 
 // Keys returns the number of keys in the table.
 func (t *Table[Client]) Keys() int { return t.readers.Len() }
+
+// Reads counts the pairs of a key and a client that has read it.
+func (t *Table[Client]) Reads() int { return t.reads }
 
 // Bytes estimates the memory of the table.
 func (t *Table[Client]) Bytes() int64 { return t.bytes }
@@ -69,6 +73,7 @@ func (t *Table[Client]) ForgetOne(c Client) bool {
 
 func (t *Table[Client]) forget(r *reads, key string) {
 	r.keys.Delete(key)
+	t.reads--
 	t.count(r, -len(key)-overhead)
 }
 
@@ -91,6 +96,7 @@ func (t *Table[Client]) Remember(c Client, key []byte) {
 	}
 	readers[c] = struct{}{}
 	r.keys.Put(name, struct{}{})
+	t.reads++
 	t.count(r, len(name)+overhead)
 }
 
@@ -123,7 +129,7 @@ func (t *Table[Client]) drop(key string, except Client) {
 
 // Clear empties the table, and calls each for every tracking client.
 func (t *Table[Client]) Clear(each func(Client)) {
-	t.readers, t.bytes = shrinking.Map[string, map[Client]struct{}]{}, 0
+	t.readers, t.bytes, t.reads = shrinking.Map[string, map[Client]struct{}]{}, 0, 0
 	for c, r := range t.clients.All() {
 		*r = reads{}
 		each(c)

@@ -8,6 +8,7 @@ package journal
 import (
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/grapevine-pubsub/grapevine/node/internal/persist/aof"
 	"github.com/grapevine-pubsub/grapevine/node/internal/persist/disk"
@@ -46,6 +47,9 @@ func (i *increment) healthy() bool { return i != nil && i.err == nil }
 
 // Journal is the writing end of one log.
 type Journal struct {
+	// OnDiskTime, unless nil, is told under the lock how long each write and fsync took.
+	OnDiskTime func(Operation, time.Duration)
+
 	// Fixed at construction.
 	lock       sync.Locker
 	onDurable  func(Position)

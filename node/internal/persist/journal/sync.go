@@ -64,8 +64,11 @@ func (j *Journal) syncDueLocked(file *increment) bool {
 func (j *Journal) syncUnlocking(file *increment) {
 	written := file.written
 	j.lock.Unlock()
+	began := time.Now()
 	err := file.file.Sync()
+	took := time.Since(began)
 	j.lock.Lock()
+	j.reportLocked(BackgroundSync, took)
 	if err != nil {
 		j.faultLocked(file, err)
 	} else {

@@ -1,5 +1,7 @@
 package journal
 
+import "time"
+
 // maxPending is the backlog at which AwaitRoom waits.
 const maxPending = 16 << 20
 
@@ -61,6 +63,7 @@ func (j *Journal) write() {
 	}
 	j.lock.Unlock()
 
+	began := time.Now()
 	var errs [len(files)]error
 	for i, file := range files {
 		if file != nil {
@@ -69,10 +72,12 @@ func (j *Journal) write() {
 		}
 	}
 	taken.Reset()
+	took := time.Since(began)
 
 	j.lock.Lock()
 	defer j.lock.Unlock()
 	j.writing = false
+	j.reportLocked(Write, took)
 	for i, file := range files {
 		if errs[i] != nil {
 			j.faultLocked(file, errs[i])
