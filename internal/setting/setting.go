@@ -157,10 +157,12 @@ func parse(value reflect.Value, text string) (err error) {
 		default:
 			return errors.New("argument must be 'yes' or 'no'")
 		}
-	case *int:
-		if *field, err = strconv.Atoi(text); err != nil {
+	case *int, *int64:
+		n, err := strconv.ParseInt(text, 10, value.Type().Bits())
+		if err != nil {
 			return errors.New("argument couldn't be parsed into an integer")
 		}
+		value.SetInt(n)
 	case *time.Duration:
 		if *field, err = time.ParseDuration(strings.ToLower(strings.ReplaceAll(text, " ", ""))); err != nil {
 			return errors.New("argument must be a duration with its unit, such as 500ms, 2s or 5m")

@@ -23,7 +23,7 @@ type sample struct {
 	Wait     time.Duration `setting:"wait" min:"1s" max:"1h"`
 	Colour   colour        `setting:"colour"`
 	Rules    []string      `setting:"rule" lines:"yes"`
-	Offset   int           `setting:"offset" min:"-1"`
+	Offset   int64         `setting:"offset" min:"-1"`
 	Shares   []float64     `setting:"shares" max:"100"`
 }
 
