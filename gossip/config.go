@@ -51,6 +51,18 @@ type Config struct {
 	History HistoryStore
 }
 
+// Check returns the error that New would give for these settings, or Start for the
+// form of Advertise. It looks up no name.
+func (c *Config) Check() error {
+	_, err := newKeyring(c.Keys)
+	if c.Advertise != "" {
+		if _, _, bad := splitAddress(c.Advertise, DefaultPort); bad != nil {
+			err = errors.Join(err, fmt.Errorf("advertise: %w", bad))
+		}
+	}
+	return errors.Join(c.check(), err)
+}
+
 func (c *Config) check() error {
 	errs := []error{checkName("name", c.Name), checkName("cluster name", c.ClusterName)}
 	if c.LinkTimeout <= 0 || c.ReplayBytes <= 0 || c.ReplayAge <= 0 {

@@ -30,7 +30,7 @@ func (a *ClientAuth) UnmarshalText(text []byte) error {
 
 // ports is where a node listens, apart from the mesh. It is fixed by Start.
 type ports struct {
-	plain, secure, http net.Listener     // nil where not open
+	plain, secure, http net.Listener     // nil where not open; plain includes the Unix socket
 	addresses           listen.Addresses // of every port but the mesh's
 	meshIP              netip.Addr
 	loopback            bool // nothing listens beyond it
@@ -58,14 +58,21 @@ func (p *ports) listen(ctx context.Context, c *Config, logger *zap.Logger) error
 		return listener
 	}
 	forClients := net.ListenConfig{KeepAlive: -1} // set for each client, since it can change
-	// As in Redis, port 0 beside a TLS port means that there is no plain one.
-	if c.Port != 0 || c.TLSPort == 0 {
+	// As in Redis, port 0 beside another way in means that there is no plain port.
+	if c.Port != 0 || c.TLSPort == 0 && c.UnixSocket == "" {
 		p.plain = open("port", &c.Port, forClients)
 	}
 	if c.TLSPort != 0 {
 		p.secure = open("tls-port", &c.TLSPort, forClients)
 	}
 	p.http = open("http-port", &c.HTTPPort, net.ListenConfig{})
+	if err == nil && c.UnixSocket != "" {
+		var local net.Listener
+		if local, err = listen.Unix(ctx, c.UnixSocket, c.UnixSocketPerm.mode); err != nil {
+			return fmt.Errorf("unixsocket: %w", err)
+		}
+		p.plain = listen.Merge(p.plain, local)
+	}
 	ip := p.addresses.Main()
 	p.addr, p.httpAddr = netip.AddrPortFrom(ip, uint16(cmp.Or(c.Port, c.TLSPort))), netip.AddrPortFrom(ip, uint16(c.HTTPPort))
 	return err
@@ -77,7 +84,15 @@ func (p *ports) plan(c *Config, logger *zap.Logger) error {
 	if err != nil {
 		return fmt.Errorf("bind: %w", err)
 	}
-	p.loopback = !slices.ContainsFunc(listed, func(a bindlist.Address) bool { return !a.IP.IsLoopback() })
+	var mesh []bindlist.Address
+	if c.GossipBind != "" {
+		if mesh, err = bindlist.Resolve(c.GossipBind); err != nil {
+			return fmt.Errorf("gossip-bind: %w", err)
+		} else if len(mesh) > 1 {
+			return errors.New("gossip-bind: the mesh listens on one address")
+		}
+	}
+	p.loopback = !slices.ContainsFunc(slices.Concat(listed, mesh), func(a bindlist.Address) bool { return !a.IP.IsLoopback() })
 	if !p.loopback {
 		if err := c.checkProtection(); err != nil {
 			return err
@@ -90,8 +105,31 @@ func (p *ports) plan(c *Config, logger *zap.Logger) error {
 	if len(skipped) > 0 {
 		logger.Info("not listening on optional addresses that this machine lacks", zap.Strings("addresses", skipped))
 	}
-	p.meshIP = p.addresses.Main()
-	return p.loadTLS(c, logger)
+	if p.meshIP = p.addresses.Main(); mesh != nil {
+		if _, _, err := listen.Available(mesh); err != nil {
+			return fmt.Errorf("gossip-bind: %w", err)
+		}
+		p.meshIP = mesh[0].IP
+	}
+	if c.UnixSocket != "" {
+		if err := listen.CheckUnix(c.UnixSocket); err != nil {
+			return fmt.Errorf("unixsocket: %w", err)
+		}
+	}
+	return cmp.Or(checkPortNumbers(c), p.loadTLS(c, logger))
+}
+
+func checkPortNumbers(c *Config) error {
+	names, numbers := []string{"port", "tls-port", "http-port", "gossip-port"}, []int{c.Port, c.TLSPort, c.HTTPPort, c.GossipPort}
+	for i, number := range numbers {
+		if first := slices.Index(numbers, number); number != 0 && first < i {
+			return fmt.Errorf("%s: %d is the %s too; each needs its own", names[i], number, names[first])
+		}
+	}
+	if c.SentinelPort != 0 && c.UnixSocket != "" && c.Port == 0 && c.TLSPort == 0 {
+		return errors.New("sentinel-port: its clients connect over TCP, and port 0 beside unixsocket turns that off")
+	}
+	return nil
 }
 
 // clientAddr is the port for Redis clients or, without one, the Unix socket.

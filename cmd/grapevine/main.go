@@ -12,7 +12,6 @@ import (
 
 	"github.com/grapevine-pubsub/grapevine/internal/oslimit"
 	"github.com/grapevine-pubsub/grapevine/internal/version"
-	"github.com/grapevine-pubsub/grapevine/node"
 )
 
 const description = `A Redis-compatible pub/sub gateway. Run any number of nodes and connect any Redis
@@ -27,14 +26,22 @@ Try three nodes in one process, or start them one by one:
     grapevine
     grapevine --port 6380 --gossip-port 7947 --http-port 8380 --join 127.0.0.1:7946
 
-Every flag can also be set in the environment: --gossip-port as GRAPEVINE_GOSSIP_PORT.
+Or bring the configuration of a Redis:
+
+    grapevine check --config /etc/redis/redis.conf
+    grapevine --config /etc/redis/redis.conf
+
+Every flag can also be set in the environment, --gossip-port as GRAPEVINE_GOSSIP_PORT, or in
+that file, as gossip-port 7947. A flag wins over the environment, and that over the file.
 Sizes take Redis's units (64kb, 32mb), and times a unit (500ms, 2s, 5m).`
 
 type commandLine struct {
 	Version kong.VersionFlag `help:"Print the version."`
+	Config  string           `env:"GRAPEVINE_CONFIG" placeholder:"FILE" help:"Read settings from this file, in the format of redis.conf. As for redis-server, its path may also come first, without the flag."`
 
 	Run     runCommand     `cmd:"" default:"1" help:"Run a node. This is the default."`
 	Dev     devCommand     `cmd:"" help:"Run three meshed nodes in one process, each on the ports after those of the last."`
+	Check   checkCommand   `cmd:"" help:"Exit with 0 if these settings, and the files that they name, are fit to start a node. It listens nowhere and writes nothing."`
 	Status  statusCommand  `cmd:"" help:"Print the members and voters as a running node sees them. Give it that node's settings."`
 	Health  healthCommand  `cmd:"" help:"Exit with 0 if the node with these settings is ready for clients."`
 	Keygen  keygenCommand  `cmd:"" help:"Print a new key for --cluster-key."`
@@ -43,10 +50,11 @@ type commandLine struct {
 
 func main() {
 	flags := newSettingFlags()
-	parser := kong.Must(new(commandLine), kong.Name("grapevine"), kong.Description(description),
+	var line commandLine
+	parser := kong.Must(&line, kong.Name("grapevine"), kong.Description(description),
 		kong.Vars{"version": "grapevine " + version.String()}, kong.Embed(flags.fields.Addr().Interface()),
 		kong.Writers(os.Stdout, timeoutWriter{os.Stderr}), kong.ConfigureHelp(kong.HelpOptions{Compact: true}))
-	parsed, err := parser.Parse(joinWords(nameDevVoters(os.Args[1:])))
+	parsed, err := parser.Parse(joinWords(nameDevVoters(flagConfigFile(os.Args[1:]))))
 	if err != nil {
 		parser.FatalIfErrorf(withoutSecrets(err, os.Args[1:]))
 	}
@@ -56,26 +64,13 @@ func main() {
 	defer stop()
 	context.AfterFunc(ctx, stop) // a second signal ends the process at once
 
-	s, err := loadSetup(flags, "")
+	s, err := loadSetup(flags, line.Config)
 	parsed.FatalIfErrorf(err)
-	s.Logger = newLogger(os.Stderr)
+	if command := parsed.Command(); command == "run" || command == "dev" {
+		parsed.FatalIfErrorf(s.startLog())
+	}
 	parsed.BindTo(ctx, (*context.Context)(nil))
 	if err := parsed.Run(s, s.Config); !errors.Is(err, errStopped) {
 		parsed.FatalIfErrorf(err)
 	}
-}
-
-type runCommand struct{}
-
-func (runCommand) Run(ctx context.Context, config node.Config) error {
-	ignoreLostOutput()
-	n, err := startNode(ctx, config)
-	if err != nil {
-		return err
-	}
-	select {
-	case <-ctx.Done():
-	case <-n.Stopping():
-	}
-	return n.Close()
 }

@@ -131,8 +131,5 @@ var ignorable = strings.Fields(
 
 		// TLS towards other servers, and tuning that Go does by itself.
 		`tls-replication tls-cluster tls-client-cert-file tls-client-key-file tls-client-key-file-pass tls-dh-params-file
-	tls-prefer-server-ciphers tls-session-caching tls-session-cache-size tls-session-cache-timeout ` +
-
-		// Limits of Redis's own logs, for a program that lacks them as settings.
-		`acllog-max-len slowlog-log-slower-than slowlog-max-len latency-monitor-threshold latency-tracking latency-tracking-info-percentiles`,
+	tls-prefer-server-ciphers tls-session-caching tls-session-cache-size tls-session-cache-timeout acllog-max-len`,
 )

@@ -22,12 +22,9 @@ func (p Place) String() string { return fmt.Sprintf("%s:%d", p.File, p.Line) }
 // directive is a line that says something.
 type directive struct {
 	Place
-	name string // in lower case
-	args []string
-}
-
-func (d directive) errorf(format string, args ...any) error {
-	return fmt.Errorf("%s: %w", d.Place, fmt.Errorf(format, args...))
+	name  string // in lower case
+	args  []string
+	order int // among the lines of all files
 }
 
 var lineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n")
@@ -35,10 +32,6 @@ var lineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n")
 // parse yields the directives of a file's text, and an error for each line that it cannot split.
 func parse(file, text string) iter.Seq2[directive, error] {
 	return func(yield func(directive, error) bool) {
-		if strings.Contains(text, "\x00") {
-			yield(directive{}, fmt.Errorf("%s is binary or UTF-16; save it as UTF-8 text", file))
-			return
-		}
 		number := 0
 		for line := range strings.Lines(lineEnds.Replace(text)) {
 			number++
@@ -48,9 +41,7 @@ func parse(file, text string) iter.Seq2[directive, error] {
 			}
 			d := directive{Place: Place{file, number}}
 			words, err := split(line)
-			if err != nil {
-				err = d.errorf("%w", err)
-			} else {
+			if err == nil {
 				d.name, d.args = strings.ToLower(words[0]), words[1:]
 			}
 			if !yield(d, err) {

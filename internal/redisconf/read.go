@@ -1,6 +1,7 @@
 package redisconf
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -20,7 +21,8 @@ const (
 // reader follows include, and leaves one list of directives.
 type reader struct {
 	directives []directive
-	problems   []error
+	problems   problems
+	lines      int
 
 	// dir is where relative paths start. Redis changes to the folder of each
 	// dir as it reads the line, and is in the working directory until then.
@@ -36,12 +38,13 @@ func (r *reader) read(path string) error {
 	}
 	r.open = append(r.open, info)
 	for d, err := range parse(path, text) {
-		switch {
+		r.lines++
+		switch d.order = r.lines; {
 		case err != nil:
-			r.problems = append(r.problems, err)
+			r.problems.add(d, err.Error())
 		case d.name == "include":
 			if err := r.include(d); err != nil {
-				r.problems = append(r.problems, d.errorf("include: %w", err))
+				r.problems.add(d, "include: "+err.Error())
 			}
 		case d.name == "dir" && len(d.args) == 1:
 			r.dir = within(r.dir, d.args[0])
@@ -50,7 +53,7 @@ func (r *reader) read(path string) error {
 		default:
 			r.directives = append(r.directives, d)
 		}
-		if len(r.problems) > maxProblems {
+		if r.problems.full() {
 			break
 		}
 	}
@@ -77,6 +80,8 @@ func (r *reader) load(path string) (string, fs.FileInfo, error) {
 	text, err := io.ReadAll(io.LimitReader(file, int64(maxBytes+1-r.bytes)))
 	if r.bytes += len(text); r.bytes > maxBytes {
 		err = fmt.Errorf("%s takes the configuration past %d MiB; is it the right file?", path, maxBytes>>20)
+	} else if bytes.IndexByte(text, 0) >= 0 {
+		err = fmt.Errorf("%s is binary or UTF-16; save it as UTF-8 text", path)
 	}
 	return string(text), info, err
 }

@@ -13,9 +13,6 @@ import (
 	"github.com/grapevine-pubsub/grapevine/internal/setting"
 )
 
-// maxProblems is how many are reported together, so that a file can be mended in one go.
-const maxProblems = 20
-
 // File is what became of a file's directives.
 type File struct {
 	// Set has the lines that gave each setting its value, unless something overrides them.
@@ -26,29 +23,26 @@ type File struct {
 
 // Load applies a file to the settings. Then it calls override, which applies what
 // wins over the file, and returns the names of the settings that it has changed.
-func Load(path string, settings []setting.Setting, override func() (names []string, err error)) (*File, error) {
+func Load(path string, settings []setting.Setting, override func() (names []string, err error)) (File, error) {
 	var r reader
 	if err := r.read(path); err != nil {
-		return nil, fmt.Errorf("config: %w", err)
+		return File{}, fmt.Errorf("config: %w", err)
 	}
 	l := loader{File: File{Set: map[string][]Place{}}, settings: settings, lists: map[string][]string{}, problems: r.problems}
 	for _, d := range r.directives {
-		if len(l.problems) <= maxProblems {
+		if !l.problems.full() {
 			l.take(d)
 		}
 	}
 	l.setLists()
 	overridden, err := override()
 	if err != nil {
-		return nil, err
+		return File{}, err
 	}
 	maps.DeleteFunc(l.Set, func(name string, _ []Place) bool { return slices.Contains(overridden, name) })
 	l.judgeForeign()
 	l.settleFiles()
-	if len(l.problems) > maxProblems {
-		l.problems = append(l.problems[:maxProblems], errors.New("and more"))
-	}
-	return &l.File, errors.Join(l.problems...)
+	return l.File, l.problems.err()
 }
 
 type loader struct {
@@ -56,7 +50,7 @@ type loader struct {
 	settings []setting.Setting
 	lists    map[string][]string // the lines so far of each setting whose lines add up
 	foreign  []directive         // known to Redis, but no setting
-	problems []error
+	problems problems
 }
 
 func (l *loader) take(d directive) {
@@ -67,12 +61,12 @@ func (l *loader) take(d directive) {
 	switch {
 	case isSetting:
 		if err := l.set(s, d); err != nil {
-			l.problems = append(l.problems, d.errorf("%s: %w", d.name, err))
+			l.problems.add(d, d.name+": "+err.Error())
 		}
 	case known(usualName(d.name)):
 		l.foreign = append(l.foreign, d)
 	default:
-		l.problems = append(l.problems, d.errorf("%s", l.describeUnknown(d)))
+		l.problems.add(d, l.describeUnknown(d))
 	}
 }
 
@@ -112,7 +106,7 @@ func (l *loader) set(s setting.Setting, d directive) (err error) {
 func (l *loader) setLists() {
 	for _, s := range l.settings {
 		if _, err := s.SetAll(l.lists[s.Name]); err != nil {
-			l.problems = append(l.problems, fmt.Errorf("%s: %s: %w", l.Set[s.Name][0], s.Name, err))
+			l.problems.add(directive{Place: l.Set[s.Name][0]}, s.Name+": "+err.Error())
 		}
 	}
 }
@@ -129,7 +123,7 @@ func (l *loader) judgeForeign() {
 		switch {
 		case !refusable, strings.HasPrefix(name, "tls-") && !l.usesTLS():
 		case r.harmless == nil, last[name] == d.Place && !r.harmless(strings.Fields(strings.ToLower(strings.Join(d.args, " ")))):
-			l.problems = append(l.problems, d.errorf("%s: %s", d.name, r.advice))
+			l.problems.add(d, d.name+": "+r.advice)
 		}
 		l.ignore(d.name)
 	}
