@@ -120,7 +120,7 @@ func (s *Service) waysTo(member string) (ways []way) {
 }
 
 func (s *Service) open(ctx context.Context, w way, member string) (opened net.Conn, err error) {
-	request := hello{Purpose: toService, Service: s.name, Member: member, Target: w.boot}
+	request := hello{Purpose: toService, Service: s.name, Member: member, Target: w.boot, Via: w.via}
 	err = s.mesh.reach(ctx, w.route, request, func(stream net.Conn, _ hello) error {
 		opened = stream
 		return stream.SetDeadline(time.Time{})
