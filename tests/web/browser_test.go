@@ -75,17 +75,24 @@ func (b *tab) do(steps ...chromedp.Action[chromedp.Void]) {
 // await waits until a script's value is truthy.
 func (b *tab) await(script string) {
 	b.t.Helper()
-	redistest.Eventually(b.t, script, func() bool {
-		holds, err := chromedp.Run(b.ctx, chromedp.Evaluate[bool]("!!("+script+")"))
-		must(b.t, err)
-		return holds
-	})
+	redistest.Eventually(b.t, script, func() bool { return b.holds(script) })
+}
+
+func (b *tab) holds(script string) bool {
+	b.t.Helper()
+	holds, err := chromedp.Run(b.ctx, chromedp.Evaluate[bool]("!!("+script+")"))
+	must(b.t, err)
+	return holds
+}
+
+func hasText(selector, text string) string {
+	return fmt.Sprintf("[...document.querySelectorAll(%q)].some((e) => e.textContent.includes(%q))", selector, text)
 }
 
 // awaitText waits until some element of a selector contains a text.
 func (b *tab) awaitText(selector, text string) {
 	b.t.Helper()
-	b.await(fmt.Sprintf("[...document.querySelectorAll(%q)].some((e) => e.textContent.includes(%q))", selector, text))
+	b.await(hasText(selector, text))
 }
 
 // expectClean checks that the console is empty and that all requests went to one address.

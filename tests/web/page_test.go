@@ -7,6 +7,9 @@ import (
 	"fmt"
 	"io"
 	"net"
+	"net/http"
+	"net/http/httptest"
+	"net/http/httputil"
 	"net/url"
 	"os"
 	"path/filepath"
@@ -95,10 +98,14 @@ func TestPageDrawsTheMesh(t *testing.T) {
 	b := browse(t, "http://"+nodes[0].HTTPAddr())
 	b.awaitLinks(5, 1, 0)
 	visit(t, nodes[1].HTTPAddr()).awaitMetric(`peer_relayed{peer="node3"}`, "1")
+	redistest.Eventually(t, "top to reach a peer through the relay", func() bool {
+		return len(nodes[1].Dial().Do("MESH", "TOP").Field("nodes").Items) == 4
+	})
 	b.awaitText("#members tr", doomed.Address+"alivedirect")
-	b.awaitText("#events tr", "joinnode4")
+	b.awaitText("#events tr", "joinnode4"+redistest.Dial(t, doomed.Address).Do("MESH", "NODES").Items[0].Field("boot").Text)
 	doomed.Crash()
 	b.awaitLinks(2, 1, 3)
+	b.awaitText("#top-trouble", "node4 (unreachable)")
 
 	stall(t, nodes[0].Addr(), "<i>slow</i>")
 	b.awaitText("#slowest td", "<i>slow</i>")
@@ -143,6 +150,12 @@ func TestPageBehindAPasswordShowsMarkupAsText(t *testing.T) {
 	publisher.Check(":2", "PUBLISH", markup, "\xff")
 	b.awaitText("#tail tr", markup+"<i>payload</i>")
 	b.awaitText("#tail td", "base64:/w==")
+	publisher.Check("+OK", "CLIENT", "SETNAME", "<i>publisher</i>")
+	redistest.Eventually(t, "the page to name the publisher and its channels", func() bool {
+		publisher.Do("PUBLISH", markup, "")
+		publisher.Do("PUBLISH", "\xff\u202e", "")
+		return b.holds(hasText("#publishers td", "<i>publisher</i>")) && b.holds(hasText("#busiest td", markup)) && b.holds(hasText("#busiest td", `\xff\u202e`))
+	})
 	b.await(`!document.querySelector("main img, main script, i")`)
 	b.do(chromedp.EmulateViewport(360, 700))
 	b.await("document.documentElement.scrollWidth <= 360")
@@ -154,6 +167,23 @@ func TestPageBehindAPasswordShowsMarkupAsText(t *testing.T) {
 	b.awaitText("#tail-state", "max-pattern-len")
 	must(t, n.Close())
 	b.awaitText("#trouble", "does not answer")
+}
+
+func TestPageShowsWarningsAsText(t *testing.T) {
+	t.Parallel()
+	n := nodetest.Start(t)
+	proxy := httputil.NewSingleHostReverseProxy(&url.URL{Scheme: "http", Host: n.HTTPAddr()})
+	proxy.ModifyResponse = func(r *http.Response) error {
+		body, err := io.ReadAll(r.Body)
+		r.Body.Close()
+		r.Body = io.NopCloser(strings.NewReader(strings.Replace(string(body), `"warnings":[]`, `"warnings":["<i>one</i>","two"]`, 1)))
+		r.Header.Del("Content-Length")
+		return err
+	}
+	front := httptest.NewServer(proxy)
+	t.Cleanup(front.Close)
+	b := browse(t, front.URL)
+	b.await(`[...document.querySelectorAll("#warnings p")].map((p) => p.textContent).join() === "<i>one</i>,two"`)
 }
 
 func TestScreenshot(t *testing.T) {
@@ -177,8 +207,10 @@ func TestScreenshot(t *testing.T) {
 	b.tail("orders.*")
 	b.awaitText("#tail-state", "listening")
 	here, there := home.Dial(), nodes[3].Dial()
+	here.Check("+OK", "CLIENT", "SETNAME", "price-feed")
+	there.Check("+OK", "CLIENT", "SETNAME", "shop")
 	for began, i := time.Now(), 0; time.Since(began) < 20*time.Second; i++ {
-		here.Do("PUBLISH", channels[i%2], "1.0842")
+		here.Do("PUBLISH", channels[i%4/3], "1.0842")
 		if i%3 == 0 {
 			there.Do("PUBLISH", channels[0], "1.0843")
 		}

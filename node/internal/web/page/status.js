@@ -1,14 +1,12 @@
 import { drawMesh } from "./mesh.js";
+import { poll } from "./poll.js";
 import { brief, cell, fill } from "./table.js";
 
-const POLL_MS = 1000;
-const POLL_TIMEOUT_MS = 5000;
 const SAMPLES = 60;
 const LONGEST_NAME = 80;
 
 const compact = new Intl.NumberFormat("en", { notation: "compact", maximumSignificantDigits: 3 });
 const count = (n) => cell(n.toLocaleString("en"), "number");
-const bytes = (n) => (n < 1 << 20 ? `${Math.ceil(n / 1024)} KiB` : `${(n / (1 << 20)).toFixed(1)} MiB`);
 const micros = (n) => (n < 1000 ? `${n} µs` : `${(n / 1000).toFixed(1)} ms`);
 
 function duration(seconds) {
@@ -51,21 +49,27 @@ function showVoters(status) {
   return status.keys_problem && "The shared keys need attention.";
 }
 
+// showWarnings leaves an unchanged list alone, so that a screen reader does not repeat it.
+function showWarnings(warnings) {
+  const list = document.getElementById("warnings");
+  if (JSON.stringify([...list.children].map((item) => item.textContent)) === JSON.stringify(warnings)) return;
+  list.replaceChildren(...warnings.map((textContent) => Object.assign(document.createElement("p"), { textContent })));
+}
+
 function show(status) {
   document.title = `${status.name} · Grapevine`;
   document.getElementById("identity").textContent =
     `node ${status.name} of cluster ${status.cluster} · version ${status.version} · up ${duration(status.uptime_seconds)}`;
+  showWarnings(status.warnings);
   showRates(status, performance.now());
   drawMesh(document.getElementById("mesh"), status.members);
   fill("members", status.members.map((m) => [
-    m.name, m.client_addr, cell(m.state, m.state), m.path || "–",
+    m.name, cell(m.boot, "boot"), m.client_addr, cell(m.state, m.state), m.path || "–",
     cell(m.path ? micros(m.rtt_us) : "–", "number"), count(m.lag), count(m.subscriptions),
   ]));
   fill("channels", (status.channels ?? []).map((c) => [cell(brief(c.name, LONGEST_NAME), "text"), c.kind, count(c.subscribers)]), "No subscriptions.");
-  fill("slowest", (status.slowest ?? []).map((c) => [cell(brief(c.name || `id ${c.id}`, LONGEST_NAME), "text"), c.addr, cell(bytes(c.pending_bytes), "number")]),
-    "Every subscriber is keeping up.");
   fill("events", (status.events ?? []).map((e) => [
-    new Date(e.time).toLocaleTimeString(), cell(e.reason ? `${e.event} (${e.reason})` : e.event, e.event), cell(e.node, "text"),
+    new Date(e.time).toLocaleTimeString(), cell(e.reason ? `${e.event} (${e.reason})` : e.event, e.event), cell(e.node, "text"), cell(e.boot, "boot"),
   ]), "None so far.");
   const keysTrouble = showVoters(status);
   if (keysTrouble) return keysTrouble;
@@ -73,18 +77,4 @@ function show(status) {
   return status.publishers_held ? "Publishers are waiting for a slow peer or disk." : "";
 }
 
-async function poll() {
-  let trouble;
-  try {
-    // Not a relative URL: fetch refuses one that inherits a password from the address bar.
-    const url = new URL("status.json", location.origin + location.pathname);
-    const response = await fetch(url, { signal: AbortSignal.timeout(POLL_TIMEOUT_MS) });
-    trouble = response.ok ? show(await response.json()) : `These figures are old: ${await response.text()}`;
-  } catch (error) {
-    trouble = `These figures are old: the node does not answer (${error.message}).`;
-  }
-  document.getElementById("trouble").textContent = trouble;
-  setTimeout(poll, POLL_MS);
-}
-
-poll();
+poll(() => "status.json", show, document.getElementById("trouble"));

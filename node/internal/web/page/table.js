@@ -3,6 +3,11 @@
 // brief cuts a text that would swamp its table.
 export const brief = (text, longest) => (text.length > longest ? text.slice(0, longest).toWellFormed() + "…" : text);
 
+export function bytes(n) {
+  const [size, unit] = [[2 ** 30, "GiB"], [2 ** 20, "MiB"], [2 ** 10, "KiB"]].find(([size]) => n >= size) ?? [];
+  return unit ? `${(n / size).toFixed(1)} ${unit}` : `${Math.ceil(n)} B`;
+}
+
 // cell describes a table cell with a class.
 export const cell = (text, className) => ({ text, className });
 
