@@ -8,24 +8,22 @@ import (
 )
 
 // A fast command takes time in proportion to its arguments, its reply and its deliveries. A call is heavy, and
-// never left to sampling, if they come to heavyBytes, with deliveryBytes for each delivery and argumentBytes
-// for each argument.
+// never left to sampling, if they come to heavyBytes, with itemBytes more for each argument and delivery.
 const (
-	heavyBytes    = 64 << 10
-	deliveryBytes = 128
-	argumentBytes = 128
+	heavyBytes = 64 << 10
+	itemBytes  = 128
 )
 
 // Run runs a handler as the command that spec describes, with c.Args, and keeps its statistics.
 func (c *Context) Run(spec *Spec, handler Handler) {
-	if c.heavyArgs() || c.inScript || c.Client.Parked() && !c.Nested() || !c.State.Stats.Commands.Skip(spec.ID) {
-		c.runTimed(spec, handler)
-	} else {
+	if c.State.Stats.Commands.Skip(spec.ID) {
 		before := c.progress()
 		handler(c)
-		if c.Reply.Errors() != before.errors || c.madeMuch(before) || c.Client.Parked() {
+		if c.Reply.Errors() != before.errors || c.bytesSince(before) >= heavyBytes || c.Client.Parked() {
 			c.reviewSkipped(spec, before)
 		}
+	} else {
+		c.runTimed(spec, handler)
 	}
 	if spec.Flags&(ReadOnly|RunsScript) == ReadOnly && c.Client.Tracking.Wanted() {
 		for key := range spec.Keys.In(c.Args) {
@@ -43,13 +41,17 @@ func (c *Context) Call(spec *Spec, args [][]byte) {
 
 // RunNested is Call with another handler, for a command that total_commands_processed has counted already.
 func (c *Context) RunNested(spec *Spec, args [][]byte, handler Handler) {
-	outer, errors := c.Args, c.Reply.Errors()
-	c.Args = args
+	outer, before, budget := c.Args, c.progress(), c.State.Budget()
+	if c.Args = args; c.inScript {
+		budget.Now() // or reviewSkipped would count the script's own time
+	}
 	c.depth++
 	c.Run(spec, handler)
 	c.depth--
+	budget.Charge(c.bytesSince(before))
+	budget.Spent() // for the same reason, as between the commands of a pipeline
 	c.Args = outer
-	c.Reply.SetErrors(errors) // they are not the caller's
+	c.Reply.SetErrors(before.errors) // they are not the caller's
 }
 
 // CountRejection counts an error that was given in place of running a command. The spec is nil if there is no such command.
@@ -77,16 +79,13 @@ func (c *Context) progress() progress {
 	return progress{c.Reply.Errors(), c.Reply.Buffer.Len(), c.State.Counters.Delivered}
 }
 
-func (c *Context) heavyArgs() bool {
-	size := len(c.Args) * argumentBytes
-	for i := 1; i < len(c.Args) && size < heavyBytes; i++ {
-		size += len(c.Args[i])
+// bytesSince returns the size of the call that has just run.
+func (c *Context) bytesSince(before progress) int {
+	size := c.Reply.Buffer.Len() - before.replyBytes + (len(c.Args)+int(c.State.Counters.Delivered-before.deliveries))*itemBytes
+	for _, arg := range c.Args {
+		size += len(arg)
 	}
-	return size >= heavyBytes
-}
-
-func (c *Context) madeMuch(since progress) bool {
-	return c.Reply.Buffer.Len()-since.replyBytes+int(c.State.Counters.Delivered-since.deliveries)*deliveryBytes >= heavyBytes
+	return size
 }
 
 func (c *Context) runTimed(spec *Spec, handler Handler) {
@@ -106,10 +105,10 @@ func (c *Context) runTimed(spec *Spec, handler Handler) {
 }
 
 // reviewSkipped follows an untimed call that was not ordinary. If it needs a time of its own, that counts from the
-// last reading of the clock, which adds some microseconds of quick calls at most.
+// last reading of the clock, which adds no more than the quick calls since.
 func (c *Context) reviewSkipped(spec *Spec, before progress) {
 	switch {
-	case c.madeMuch(before) || c.Client.ParkedAgain() && !c.Nested():
+	case c.bytesSince(before) >= heavyBytes || c.Client.ParkedAgain() && !c.Nested():
 		c.State.Stats.Commands.Unskip(spec.ID)
 		c.account(spec, before, c.State.Budget().LastReading())
 	case c.Reply.Errors() != before.errors:
@@ -147,6 +146,7 @@ func (c *Context) account(spec *Spec, before progress, began time.Duration) {
 	if parked != nil {
 		parked.Begun, parked.ID, parked.Took = true, spec.ID, parked.Took+took
 		if took = parked.Took; c.Client.ParkedAgain() {
+			table.Commands.TimeAlways(spec.ID) // or its next run could be counted as another call
 			return
 		}
 	} else {
@@ -157,8 +157,8 @@ func (c *Context) account(spec *Spec, before progress, began time.Duration) {
 		table.SlowLog.Add(c.withoutSecrets(spec, c.Args), took, c.Client.Addr(), c.Client.Name)
 	}
 	switch {
-	case spec.Flags&(Fast|Blocking|ShapesCommands) != Fast || state.Monitored():
-	case c.madeMuch(before) || c.heavyArgs():
+	case spec.Flags&(Fast|ShapesCommands) != Fast || state.Monitored():
+	case c.bytesSince(before) >= heavyBytes:
 		table.Commands.TimeNext(spec.ID)
 	default:
 		table.Commands.Sample(spec.ID, took)

@@ -124,8 +124,9 @@ func (b *Backup) Sent() Event {
 // tells a whole file from a part by the mark at its end.
 func (s *State) EndBackup(b *Backup) error {
 	log := s.options.SampledLogger.With(zap.String("address", b.client.Addr()), zap.Int64("bytes", b.sent))
+	stalled := errors.Is(b.err, errBackupStalled)
 	switch {
-	case b.sent == 0:
+	case b.sent == 0 && !stalled:
 		return b.err
 	case b.err == nil:
 		s.Counters.Backups++
@@ -133,7 +134,7 @@ func (s *State) EndBackup(b *Backup) error {
 	default:
 		log.Warn("a backup was cut short", zap.Error(b.err))
 	}
-	if errors.Is(b.err, errBackupStalled) {
+	if stalled {
 		s.Kill(b.client, ClosedForIdling)
 	} else {
 		s.Finish(b.client)

@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io"
 	"net"
 	"net/http/httputil"
@@ -78,7 +79,7 @@ func (c *control) fetchBackup(ctx context.Context, deadline time.Time, out io.Wr
 		return true, errors.New(res.Error)
 	}
 	if _, err = io.Copy(out, httputil.NewChunkedReader(in)); err != nil {
-		err = errors.New("ERR passing on the leader's backup: " + err.Error())
+		err = fmt.Errorf("ERR passing on the leader's backup: %w", err)
 	}
 	return true, err
 }

@@ -27,6 +27,7 @@ type Command struct {
 
 	timed   int           // quick calls in a row, in this second
 	sample  time.Duration // that stands for the skipped calls
+	exempt  bool          // from sampling
 	granted uint16        // skips, of which those that were used are not yet in the figures above
 }
 
@@ -82,7 +83,7 @@ func (t *Commands) Sample(id multi.CommandID, took time.Duration) {
 	t.settle(int(id))
 	if took > quick {
 		c.timed = 0
-	} else if c.timed++; c.timed >= alwaysTimed && !t.timesAll {
+	} else if c.timed++; c.timed >= alwaysTimed && !t.timesAll && !c.exempt {
 		c.sample, c.granted = took, rand.N[uint16](2*meanSkips)
 		t.skips[id] = c.granted
 	}
@@ -92,6 +93,12 @@ func (t *Commands) Sample(id multi.CommandID, took time.Duration) {
 func (t *Commands) TimeNext(id multi.CommandID) {
 	t.settle(int(id))
 	t.all[id].timed = 0
+}
+
+// TimeAlways has all calls of a command timed, after Of.
+func (t *Commands) TimeAlways(id multi.CommandID) {
+	t.settle(int(id))
+	t.all[id].exempt = true
 }
 
 // settle adds a command's skipped calls to its figures, and has the next one timed.

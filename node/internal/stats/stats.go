@@ -37,5 +37,9 @@ func (t *Table) Configure(s Settings) {
 
 // ResetCounts is CONFIG RESETSTAT. The slow log and the spikes have commands of their own, as in Redis.
 func (t *Table) ResetCounts() {
-	t.Commands.all, t.Commands.skips, t.Errors = nil, nil, Errors{}
+	t.Errors = Errors{}
+	clear(t.Commands.skips)
+	for id, c := range t.Commands.all {
+		t.Commands.all[id] = Command{exempt: c.exempt}
+	}
 }
