@@ -43,6 +43,7 @@ type commandLine struct {
 	Dev     devCommand     `cmd:"" help:"Run three meshed nodes in one process, each on the ports after those of the last."`
 	Check   checkCommand   `cmd:"" help:"Exit with 0 if these settings, and the files that they name, are fit to start a node. It listens nowhere and writes nothing."`
 	Status  statusCommand  `cmd:"" help:"Print the members and voters as a running node sees them. Give it that node's settings."`
+	Top     topCommand     `cmd:"" help:"Show the cluster's busiest channels and publishers, and its slowest subscribers. Give it a running node's settings."`
 	Health  healthCommand  `cmd:"" help:"Exit with 0 if the node with these settings is ready for clients."`
 	Keygen  keygenCommand  `cmd:"" help:"Print a new key for --cluster-key."`
 	Recover recoverCommand `cmd:"" help:"Let the stopped voter in --dir go on alone, when most voters of the shared keys are lost for good."`
