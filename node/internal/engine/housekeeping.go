@@ -49,7 +49,7 @@ func (e *Engine) RunHousekeeping(ctx context.Context) {
 		}
 		if round%10 == 0 {
 			e.closeIdleClients(s)
-			s.load.sample(time.Now(), s.Counters.Commands)
+			s.sampleLoad()
 			if s.sharing != nil {
 				s.sharing.Refresh()
 			}
@@ -81,6 +81,7 @@ func (e *Engine) expireKeys(s *State) {
 		more = s.Keys.ExpireDue(expiryStep)
 		s.EndAtomic()
 		s.ServeKeyWaiters()
+		s.noteExpiry(now, began, more)
 		s.budget.Charge(budget.Unknown)
 		e.YieldIfSpent()
 	}
@@ -96,7 +97,7 @@ func (e *Engine) closeIdleClients(s *State) {
 		return
 	}
 	for _, c := range s.clients.All() {
-		if !c.closing && !c.Parked() && !c.Subscribed() {
+		if !c.closing && !c.Parked() && !c.Subscribed() && !c.monitoring {
 			s.closeIfIdle(c, now, timeout)
 		}
 		e.YieldIfSpent()

@@ -144,4 +144,5 @@ func refuse(c *command.Context, spec *command.Spec, refusal string) {
 		c.Client.Multi.Refused = true
 	}
 	c.Reply.Error(refusal)
+	c.CountRejection(spec, refusal)
 }

@@ -74,11 +74,11 @@ func (s *Session) Resume(state *engine.State) {
 		s.client.Out.BeginReply(p.muted)
 		switch ending := s.client.Ending(); {
 		case ending == engine.Interrupted:
-			c.Reply.Error(engine.ErrUnblocked.Error())
+			c.FailParked(p.spec, engine.ErrUnblocked.Error())
 		case ending == engine.TimedOut && s.client.Waited():
 			c.Reply.NullArray()
 		case p.spec.Flags.Has(command.Write) && state.WriteRefusal() != nil:
-			c.Reply.Error(state.WriteRefusal().Error())
+			c.FailParked(p.spec, state.WriteRefusal().Error())
 		default:
 			s.execute(c, p.spec, p.spec.Flags, p.then)
 		}

@@ -312,6 +312,7 @@ func (s *Session) refuseInput(c *command.Context, err error) {
 	}
 	s.client.Out.BeginReply(s.client.Replies != engine.RepliesOn)
 	c.Reply.Error("ERR " + err.Error())
+	c.CountRejection(nil, c.Reply.LastError())
 	s.client.Out.EndReply()
 	c.State.Dismiss(s.client, engine.ClosedForProtocol)
 }

@@ -35,7 +35,9 @@ func (s *Session) gather(c *command.Context, spec *command.Spec, step sharedkeys
 	if step == sharedkeys.Queue {
 		enqueue(c, spec)
 	} else if c.State.Counters.Commands++; step == sharedkeys.Begin {
-		spec.Run(c)
+		c.RunNested(spec, c.Args, spec.Run)
+	} else if step != sharedkeys.Transaction {
+		c.ShowForwarded(spec, c.Args)
 	}
 	s.link.Add(step, spec, c.Args, muted)
 }

@@ -37,6 +37,8 @@ type connState struct {
 	trackingStops uint64
 	// watchedIn is the epoch of the first WATCH that is in force, or 0 if there is none.
 	watchedIn forward.Epoch
+	// addr and name are for MONITOR and SLOWLOG. An earlier release sends neither.
+	addr, name []byte
 }
 
 func bit(set bool) uint64 {
@@ -52,7 +54,7 @@ func (s *connState) appendTo(b []byte) []byte {
 	} {
 		b = binary.AppendUvarint(b, n)
 	}
-	return b
+	return appendString(appendString(b, s.addr), s.name)
 }
 
 func parseConnState(data []byte) (s connState, ok bool) {
@@ -60,6 +62,9 @@ func parseConnState(data []byte) (s connState, ok bool) {
 	s = connState{
 		clientID: int64(r.number()), db: int(r.number()), version: resp.Version(r.number()), noTouch: r.number() != 0,
 		tracking: engine.TrackingMode(r.number()), noLoop: r.number() != 0, trackingStops: r.number(), watchedIn: forward.Epoch(r.number()),
+	}
+	if r.more() {
+		s.addr, s.name = r.string(), r.string()
 	}
 	return s, !r.malformed && s.db >= 0 && (s.version == resp.RESP2 || s.version == resp.RESP3)
 }

@@ -30,6 +30,9 @@ type batchMemory struct {
 	commands []byte // of all the items
 }
 
+// maxSentName is the most of a client's name that goes with each batch.
+const maxSentName = 128
+
 // failedWatch is the epoch of a WATCH that never reached a leader, so that no EXEC runs unwatched after it.
 const failedWatch forward.Epoch = math.MaxUint64
 
@@ -186,6 +189,7 @@ func (l *Link) submit() {
 		clientID: c.ID, db: c.DB, version: c.Out.Reply.Version(), noTouch: c.NoTouch,
 		tracking: c.Tracking.Mode, noLoop: c.Tracking.NoLoop, trackingStops: l.trackingStops, watchedIn: l.watchedIn,
 	}
+	state.addr, state.name = []byte(c.Addr()), []byte(c.Name[:min(len(c.Name), maxSentName)])
 	l.state = state.appendTo(l.state[:0])
 	batch := forward.Batch{State: l.state, Commands: l.commands[rest[0].start:], ReadOnly: true, Blocking: rest[0].step == Block}
 	var flags command.Flags

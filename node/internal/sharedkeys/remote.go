@@ -146,6 +146,7 @@ func (s *session) adopt(request forward.Request) (refusal string) {
 		return errLaterRelease
 	}
 	c.ID, c.NoTouch = from.clientID, from.noTouch
+	c.Identify(from.addr, from.name)
 	c.Out.Reply.SetVersion(from.version)
 	if s.watchLost = from.watchedIn != 0 && from.watchedIn != request.Epoch; from.watchedIn != request.Epoch {
 		state.Unwatch(c)
@@ -198,6 +199,7 @@ func (s *session) runNext(r *reader, refusal string) bool {
 		s.runTransaction(commands, count, refusal)
 	case refusal != "":
 		e.context.Fail(refusal)
+		e.context.CountRejection(spec, refusal)
 		s.takeReply()
 	default:
 		s.runCommand(spec, e.args, spec.Run)
@@ -259,6 +261,7 @@ func (s *session) runTransaction(r reader, count int, refusal string) {
 	switch s.watchLost = false; {
 	case refusal != "":
 		e.context.Fail(command.ErrAborted(refusal))
+		e.context.CountRejection(nil, command.ErrAborted(refusal))
 		s.takeReply()
 	case broken:
 		e.context.Reply.NullArray()

@@ -46,9 +46,9 @@ func byType(name []byte) (clientFilter, string) {
 func describe(state *engine.State, c *engine.Client) string {
 	tracks := c.Tracking.Mode != engine.TrackingOff
 	var flags []byte
-	for i, set := range [...]bool{c.Subscribed(), c.Multi != nil, c.Blocked(), c.Closing(), tracks, c.NoEvict, c.NoTouch} {
+	for i, set := range [...]bool{c.Monitoring(), c.Subscribed(), c.Multi != nil, c.Blocked(), c.Closing(), tracks, c.NoEvict, c.NoTouch} {
 		if set {
-			flags = append(flags, "PxbcteT"[i])
+			flags = append(flags, "OPxbcteT"[i])
 		}
 	}
 	queued, redirect := -1, -1

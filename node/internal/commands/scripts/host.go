@@ -46,6 +46,7 @@ func (h *host) Call(args [][]byte, version resp.Version) []byte {
 	spec, _ := c.Table.Resolve(args)
 	if refusal := h.refusal(spec, args); refusal != "" {
 		w.Error(refusal)
+		c.CountRejection(spec, refusal)
 	} else {
 		// The heap does not show this: a long string that is published many times is copied only at the end.
 		if spec.Flags.Has(command.Publishes) && c.State.DeferredBytes() > c.State.Settings().MaxScriptMemory {
