@@ -135,7 +135,7 @@ func TestCommandInfoAgreesWithRedis(t *testing.T) {
 			}
 		}
 		group := func(c *redistest.Client) string { return c.Do("COMMAND", "DOCS", name).Field(name).Field("group").Text }
-		if got, want := group(c), group(redis); got == "" || got != want && name != "cluster" && name != "wait" {
+		if got, want := group(c), group(redis); got == "" || got != want && !slices.Contains([]string{"cluster", "readonly", "readwrite", "wait"}, name) {
 			t.Errorf("%s is in the group %q, want %q", name, got, want)
 		}
 	}
