@@ -65,9 +65,13 @@ type app struct {
 
 func newApp(t *testing.T, server string) app {
 	t.Helper()
+	return newAppAt(t, "redis://"+server+"/0")
+}
+
+func newAppAt(t *testing.T, url string) app {
+	t.Helper()
 	folder, err := filepath.Abs("testdata")
 	must(t, err)
-	url := "redis://" + server + "/0"
 	// Each variable that a framework prefers to its configuration is set, so that none leads to another server.
 	return app{t: t, url: url, folder: folder, env: []string{
 		"REDIS_URL=" + url, "REDIS_PROVIDER=REDIS_URL", "CELERY_RESULT_BACKEND=" + url,

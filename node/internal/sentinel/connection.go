@@ -121,6 +121,9 @@ func (c *connection) readCommands() {
 	for open := true; open; {
 		input = slices.Grow(input, readSize)
 		n, err := c.stream.Read(input[len(input):cap(input)])
+		if n == 0 && err != nil {
+			return
+		}
 		for _, slot := range c.slots {
 			slot.SetIdle(true) // which puts it last in line to make room
 		}

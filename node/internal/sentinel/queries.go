@@ -185,5 +185,5 @@ func info(c *connection, args []string) {
 		fmt.Sprint("sentinel_masters:", count), "sentinel_tilt:0", "sentinel_tilt_since_seconds:-1",
 		"sentinel_running_scripts:0", "sentinel_scripts_queue_length:0", "sentinel_simulate_failure_flags:0",
 	}, described...)...)
-	c.out = resp.AppendVerbatim(c.out, c.version, strings.Join(sections, "\r\n"))
+	c.bulks(strings.Join(sections, "\r\n"))
 }
