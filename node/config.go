@@ -50,12 +50,16 @@ type Config struct {
 	HistoryAge   time.Duration `setting:"history-age" group:"History" default:"5m" min:"1s" placeholder:"TIME" help:"How long a message is kept."`
 	HistoryBytes Size          `setting:"history-bytes" group:"History" default:"64mb" min:"1kb" placeholder:"SIZE" help:"Memory for kept messages, on every node."`
 
-	RequirePass     string   `setting:"requirepass" group:"Access" live:"yes" verbatim:"yes" placeholder:"PASSWORD" help:"Password that clients must give."`
-	RequirePassFile string   `setting:"requirepass-file" group:"Access" placeholder:"FILE" help:"File that holds the password."`
-	ClusterKey      []string `setting:"cluster-key" repeats:"yes" group:"Access" secret:"yes" placeholder:"KEY,..." help:"Encrypts and authenticates the mesh. The first key is used and all are accepted."`
-	ClusterKeyFile  string   `setting:"cluster-key-file" group:"Access" placeholder:"FILE" help:"File that holds the cluster keys, one to a line."`
-	HTTPAllowOrigin Origins  `setting:"http-allow-origin" group:"Access" repeats:"yes" placeholder:"ORIGIN,..." help:"Other sites whose pages may use /subscribe and /publish, such as https://app.example.com, or *."`
-	ProtectedMode   bool     `setting:"protected-mode" group:"Access" default:"yes" live:"yes" placeholder:"yes|no" help:"Refuse to listen beyond loopback without a password and a cluster key."`
+	RequirePass      string         `setting:"requirepass" group:"Access" live:"yes" verbatim:"yes" placeholder:"PASSWORD" help:"Password of the default user."`
+	RequirePassFile  string         `setting:"requirepass-file" group:"Access" placeholder:"FILE" help:"File that holds the password."`
+	ACLFile          string         `setting:"aclfile" group:"Access" placeholder:"FILE" help:"File of users and their rules, in Redis's format. It is read again when it changes."`
+	Users            []string       `setting:"user" lines:"yes" group:"Access" secret:"yes" placeholder:"'NAME RULE...'" help:"A user and its rules, in place of aclfile. Repeat it for each user."`
+	ACLPubSubDefault ChannelDefault `setting:"acl-pubsub-default" group:"Access" default:"resetchannels" live:"yes" placeholder:"RULE" help:"The channels of a new user: resetchannels for none, or allchannels as in Redis 6."`
+	ACLLogMaxLen     int            `setting:"acllog-max-len" group:"Access" default:"128" max:"100000" live:"yes" placeholder:"N" help:"Entries kept for ACL LOG."`
+	ClusterKey       []string       `setting:"cluster-key" repeats:"yes" group:"Access" secret:"yes" placeholder:"KEY,..." help:"Encrypts and authenticates the mesh. The first key is used and all are accepted."`
+	ClusterKeyFile   string         `setting:"cluster-key-file" group:"Access" placeholder:"FILE" help:"File that holds the cluster keys, one to a line."`
+	HTTPAllowOrigin  Origins        `setting:"http-allow-origin" group:"Access" repeats:"yes" placeholder:"ORIGIN,..." help:"Other sites whose pages may use /subscribe and /publish, such as https://app.example.com, or *."`
+	ProtectedMode    bool           `setting:"protected-mode" group:"Access" default:"yes" live:"yes" placeholder:"yes|no" help:"Refuse to listen beyond loopback without a password and a cluster key."`
 
 	TLSPort        int        `setting:"tls-port" group:"TLS" default:"0" max:"65535" placeholder:"PORT" help:"Port for Redis clients over TLS; 0 is none. With one, the HTTP port serves HTTPS."`
 	TLSCertFile    string     `setting:"tls-cert-file" group:"TLS" placeholder:"FILE" help:"The node's certificate chain in PEM. Renewed files are loaded without a restart."`
@@ -116,6 +120,8 @@ type Config struct {
 	MaxPatternLen           Size         `setting:"max-pattern-len" group:"Limits" default:"512" min:"32" max:"64kb" live:"yes" placeholder:"SIZE" help:"Longest pattern."`
 	MaxSubscriptions        int          `setting:"max-subscriptions" group:"Limits" default:"1000000" min:"1" live:"yes" placeholder:"N" help:"Most subscriptions of one client."`
 	MaxMemoryClients        ClientMemory `setting:"maxmemory-clients" group:"Limits" default:"auto" live:"yes" placeholder:"SIZE" help:"Memory for the input, output and subscriptions of all clients; past it the largest are closed. A size, N% of maxmemory, auto for half of the memory that the process may use, or 0 for no limit."`
+
+	users *firstUsers // set by prepare
 }
 
 // DefaultConfig returns the settings of a node that is started without flags.
@@ -168,14 +174,17 @@ func (c *Config) prepare() error {
 		keyErr = fmt.Errorf("cluster-key-file: %s must hold keys alone, with no comments", c.ClusterKeyFile)
 	}
 	c.RequirePass, c.ClusterKey = password, setting.List(keys)
-	return errors.Join(err, keyErr, c.prepareSentinel())
+	return errors.Join(err, keyErr, c.prepareSentinel(), c.readUsers())
 }
 
 // checkProtection applies protected mode to a node that listens beyond loopback.
-func (c *Config) checkProtection() error {
+func (c *Config) checkProtection() error { return c.checkProtectionIf(c.startsOpen()) }
+
+// checkProtectionIf is told whether the default user needs no password.
+func (c *Config) checkProtectionIf(open bool) error {
 	var missing []string
-	if c.RequirePass == "" {
-		missing = append(missing, "a password (--requirepass)")
+	if open {
+		missing = append(missing, "a password (--requirepass, or a default user that has one or is off)")
 	}
 	if len(c.ClusterKey) == 0 {
 		missing = append(missing, "a cluster key (--cluster-key; `grapevine keygen` makes one)")

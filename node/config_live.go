@@ -47,7 +47,11 @@ func (l *liveSettings) Draft() ([]setting.Setting, func(*engine.State) (name str
 		if capacity := slots.ClientCapacity(oslimit.Files()); draft.MaxClients > capacity {
 			return "maxclients", redisError(fmt.Sprintf("The operating system is not able to handle the specified number of clients, try with %d", capacity))
 		}
-		if err := draft.checkProtection(); err != nil && !l.loopback {
+		rules := state.Users.Default.Rules
+		if draft.RequirePass != l.config.RequirePass {
+			rules = rules.WithOnlyPassword(draft.RequirePass)
+		}
+		if err := draft.checkProtectionIf(rules.Open()); err != nil && !l.loopback {
 			return "protected-mode", err
 		}
 		l.set(draft)
@@ -78,6 +82,7 @@ func (l *liveSettings) forEngine() engine.Settings {
 	ownKeys := len(c.SharedKeys) == 0
 	return engine.Settings{
 		Name: c.Name, ClusterName: c.ClusterName, Port: c.Port, ConfigFile: c.ConfigFile, Password: c.RequirePass,
+		Protected: c.ProtectedMode && !l.loopback, NewUsersHaveChannels: c.ACLPubSubDefault == allChannels, MaxDenials: c.ACLLogMaxLen,
 		IdleTimeout: time.Duration(c.Timeout) * time.Second, DisconnectOnGap: c.OnGap == GapDisconnect,
 
 		Parser:  resp.Limits{MaxBulk: int(c.ProtoMaxBulkLen), MaxArgs: c.MaxArguments, MaxInline: int(c.MaxInlineLen)},

@@ -28,6 +28,7 @@ import (
 	"github.com/grapevine-pubsub/grapevine/node/internal/session"
 	"github.com/grapevine-pubsub/grapevine/node/internal/sharedkeys"
 	"github.com/grapevine-pubsub/grapevine/node/internal/transport"
+	"github.com/grapevine-pubsub/grapevine/node/internal/usersync"
 	"github.com/grapevine-pubsub/grapevine/node/internal/web"
 )
 
@@ -48,6 +49,7 @@ type Node struct {
 	clients  *transport.Server
 	web      *web.Server
 	sentinel sentinelParts
+	users    *usersync.File // nil without aclfile
 
 	ready    atomic.Bool     // serving clients
 	running  context.Context // ends when Close begins
@@ -90,6 +92,7 @@ func Start(ctx context.Context, config Config) (*Node, error) {
 		n.workers.Go(func() { n.clients.Accept(n.running, n.secure, n.clientTLS) })
 	}
 	n.workers.Go(func() { n.engine.RunHousekeeping(n.running) })
+	n.followUsers()
 	if len(config.SharedKeys) > 0 {
 		n.workers.Go(n.logMajority)
 	}
@@ -130,6 +133,9 @@ func (n *Node) open(ctx context.Context, c *Config) error {
 		return err
 	}
 	table := commands.Table()
+	if err := n.openUsers(c, table.Catalog()); err != nil {
+		return err
+	}
 	n.sessions = session.NewDispatcher(n.engine, table, n.settings)
 	n.serveHTTP(c) // so that /healthz answers during a long load
 	files := persist.Files{Dir: c.Dir, DBFilename: c.DBFilename, AppendDirname: c.AppendDirname, AppendFilename: c.AppendFilename}

@@ -1,6 +1,7 @@
 package history
 
 import (
+	"iter"
 	"slices"
 	"unsafe"
 
@@ -32,6 +33,22 @@ func (s *Selection) AddChannel(name string) { s.channels.Put(name, struct{}{}) }
 func (s *Selection) AddPattern(p string) {
 	s.patterns.Put(p, struct{}{})
 	s.prefixes.Insert(pattern.OutlineOf(p).Prefix)
+}
+
+// Names yields the channels and then the patterns.
+func (s *Selection) Names() iter.Seq[string] {
+	return func(yield func(string) bool) {
+		for name := range s.channels.All() {
+			if !yield(name) {
+				return
+			}
+		}
+		for name := range s.patterns.All() {
+			if !yield(name) {
+				return
+			}
+		}
+	}
 }
 
 // Select makes a selection of channels and of those that match patterns.

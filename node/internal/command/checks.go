@@ -3,6 +3,7 @@ package command
 import (
 	"strings"
 
+	"github.com/grapevine-pubsub/grapevine/node/internal/acl"
 	"github.com/grapevine-pubsub/grapevine/node/internal/engine"
 )
 
@@ -59,6 +60,13 @@ func (c *Context) Refusal(spec *Spec, flags Flags) string {
 		return ErrKeysOff
 	case inMulti && spec.Flags.Has(NoMulti):
 		return "ERR Command not allowed inside a transaction"
+	}
+	if !client.User.Rules.Unrestricted() {
+		if denial := c.denial(spec, c.Args); denial.Reason != acl.Permitted {
+			return c.ErrDenied(denial)
+		}
+	}
+	switch {
 	case s.Busy() && !spec.Flags.Has(WhileBusy) && s.Sharing() == nil:
 		return engine.ErrBusy.Error()
 	case (flags.Has(DenyOOM) || inMulti && !spec.Flags.Has(EndsMulti)) && s.OutOfMemory() && s.Sharing() == nil:

@@ -15,6 +15,8 @@ type Keys struct {
 	Find Finder
 	// Optional means that a call need not name a key, as with EVAL.
 	Optional bool
+	// Needs may be left nil: a command that only reads then needs Reading, and any other full access.
+	Needs Needs
 }
 
 // Finder returns the keys of a call that fits the command's arity, as a part of args.
@@ -33,6 +35,12 @@ var (
 // And adds the keys that a function finds: ZUNIONSTORE has OneKey.And(CountedAt(2)).
 func (k Keys) And(find Finder) Keys {
 	k.Find = find
+	return k
+}
+
+// For says what access the keys need.
+func (k Keys) For(needs Needs) Keys {
+	k.Needs = needs
 	return k
 }
 

@@ -5,6 +5,7 @@ package command
 import (
 	"strings"
 
+	"github.com/grapevine-pubsub/grapevine/node/internal/acl"
 	"github.com/grapevine-pubsub/grapevine/node/internal/multi"
 )
 
@@ -23,7 +24,11 @@ type Spec struct {
 	Arity int
 	Flags Flags
 	Keys  Keys
-	Group Group
+	// Channels is nil unless the command needs permission to channels.
+	Channels ChannelFinder
+	Group    Group
+	// Categories is completed by the Table.
+	Categories acl.Categories
 	// Syntax shows the arguments after the name: "key [NX|XX] member [member ...]".
 	Syntax string
 	// Summary is one sentence on what the command does.
@@ -151,7 +156,7 @@ const (
 	Publishes
 	// Caches marks a ReadOnly command that may store its answer in a key, and is then logged.
 	Caches
-	// ReadsUnnamed marks a ReadOnly command that may read keys besides those that it names.
+	// ReadsUnnamed marks a command that may read keys besides those that it names.
 	ReadsUnnamed
 	// Subscribes marks a command that changes subscriptions.
 	Subscribes

@@ -5,14 +5,16 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/grapevine-pubsub/grapevine/node/internal/acl"
 	"github.com/grapevine-pubsub/grapevine/node/internal/multi"
 )
 
 // Table is every command that a node has. It never changes once made.
 type Table struct {
-	top    []*Spec // in the order of the reference
-	byID   []*Spec // subcommands too
-	byName map[string]*Spec
+	top     []*Spec // in the order of the reference
+	byID    []*Spec // subcommands too
+	byName  map[string]*Spec
+	catalog acl.Catalog // with the same ids
 }
 
 // NewTable makes a table, in which a subcommand must follow its parent. It adds the HELP subcommands.
@@ -35,6 +37,11 @@ func (t *Table) add(spec *Spec) {
 	}
 	spec.ID, spec.upper = multi.CommandID(len(t.byID)), strings.ToUpper(spec.Name)
 	t.byID, t.byName[spec.Name] = append(t.byID, spec), spec
+	if parent, _, isSub := strings.Cut(spec.Name, "|"); isSub && t.byName[parent].Run != nil {
+		spec.Categories |= t.byName[parent].Categories &^ acl.Slow
+	}
+	spec.completePermissions()
+	t.catalog.Add(spec.Name, spec.Categories)
 	if parent, _, isSub := strings.Cut(spec.Name, "|"); isSub {
 		if spec.Name != parent+"|help" {
 			spec.Flags |= t.byName[parent].Flags & NoScript
@@ -47,6 +54,12 @@ func (t *Table) add(spec *Spec) {
 
 // Commands lists the commands without their subcommands, for reading only.
 func (t *Table) Commands() []*Spec { return t.top }
+
+// All lists the commands and subcommands, for reading only.
+func (t *Table) All() []*Spec { return t.byID }
+
+// Catalog returns the commands as ACL rules name them.
+func (t *Table) Catalog() *acl.Catalog { return &t.catalog }
 
 // ByID returns the command with an id.
 func (t *Table) ByID(id multi.CommandID) *Spec { return t.byID[id] }

@@ -12,11 +12,12 @@ import (
 	"github.com/grapevine-pubsub/grapevine/node/internal/commands/server"
 	"github.com/grapevine-pubsub/grapevine/node/internal/commands/streams"
 	"github.com/grapevine-pubsub/grapevine/node/internal/commands/transactions"
+	"github.com/grapevine-pubsub/grapevine/node/internal/commands/users"
 )
 
 // Table returns every command, in the order of the reference.
 func Table() *command.Table {
 	return command.NewTable(slices.Concat(
-		pubsub.Commands(), connection.Commands(), transactions.Commands(), scripts.Commands(), server.Commands(), keys.Commands(), streams.Commands(),
+		pubsub.Commands(), connection.Commands(), transactions.Commands(), scripts.Commands(), server.Commands(), users.Commands(), keys.Commands(), streams.Commands(),
 	))
 }

@@ -6,6 +6,7 @@ import (
 	"net"
 	"time"
 
+	"github.com/grapevine-pubsub/grapevine/node/internal/acl"
 	"github.com/grapevine-pubsub/grapevine/node/internal/broker"
 	"github.com/grapevine-pubsub/grapevine/node/internal/multi"
 	"github.com/grapevine-pubsub/grapevine/node/internal/outbox"
@@ -49,6 +50,9 @@ type Client struct {
 	Link       Link // nil until it has used shared keys
 	// WriteGotBusy means that the script which is busy on the leader has cost it a write.
 	WriteGotBusy bool
+
+	// User is nil only while a log is replayed.
+	User *acl.User
 
 	DB                        int
 	Authenticated             bool
@@ -95,9 +99,6 @@ func (c *Client) Input() int { return c.input }
 // gone reports whether nothing is left of the client but its goroutine.
 func (c *Client) gone() bool { return c.closing && c.Out.Pending() == 0 }
 
-// NeedsAuth reports whether the client has yet to give the password.
-func (s *State) NeedsAuth(c *Client) bool { return !c.Authenticated && s.settings.Password != "" }
-
 // The errors of Open.
 var (
 	ErrFull     = errors.New("max number of clients reached")
@@ -112,7 +113,8 @@ func (s *State) Open(conn Conn, resumer Resumer) (*Client, error) {
 	s.lastID++
 	s.Counters.Connections++
 	now := time.Now()
-	c := &Client{ID: s.lastID, Conn: conn, Created: now, Authenticated: s.settings.Password == "", resumer: resumer, lastActive: now}
+	c := &Client{ID: s.lastID, Conn: conn, Created: now, resumer: resumer, lastActive: now}
+	s.LogOut(c)
 	s.outboxes.Open(&c.Out, conn, func(breach outbox.Breach) { s.Kill(c, closeReasonOf(breach)) })
 	c.Subscriber.Out = &c.Out
 	s.clients.Put(c.ID, c)

@@ -26,13 +26,14 @@ const (
 	ClosedByKill
 	ClosedUnsaved
 	ClosedUnauthenticated
+	ClosedForPermissions
 	closeReasons // their number
 )
 
 func (r CloseReason) String() string {
 	return [closeReasons]string{
 		"pending_messages", "pending_replies", "pending_input", "client_memory", "protocol_error", "http_request",
-		"idle", "gap", "killed", "unsaved_write", "unauthenticated",
+		"idle", "gap", "killed", "unsaved_write", "unauthenticated", "permissions",
 	}[r]
 }
 

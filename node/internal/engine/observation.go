@@ -40,11 +40,7 @@ func (c *Client) Addr() string {
 func (c *Client) IsRemote() bool { return c.remote != nil }
 
 // Identify gives a remote client the address and name that its own node knows it by.
-func (c *Client) Identify(addr, name []byte) {
-	if c.addr != string(addr) || c.Name != string(name) {
-		c.addr, c.Name = string(addr), string(name)
-	}
-}
+func (c *Client) Identify(addr, name string) { c.addr, c.Name = addr, name }
 
 // ParkedCall is the time that a parked command has run for, without its waits.
 type ParkedCall struct {

@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/grapevine-pubsub/grapevine/gossip"
+	"github.com/grapevine-pubsub/grapevine/node/internal/acl"
 )
 
 // Remote is the leader's side of a connection to any node. Its Client has no Conn, is not among the node's
@@ -18,6 +19,10 @@ type Remote interface {
 	HungUp() bool
 	// Waited is the part of the command's timeout that passed before it got here.
 	Waited() time.Duration
+	// Origin names the connection's own node.
+	Origin() string
+	// Denied takes what a script was refused, for the ACL LOG of that node.
+	Denied(acl.Denial)
 }
 
 // NewRemoteClient returns the client of a Remote. State.CloseRemote must follow.

@@ -1,12 +1,11 @@
 package engine
 
 import (
-	"crypto/sha256"
-	"crypto/subtle"
 	"fmt"
 	"time"
 
 	"github.com/grapevine-pubsub/grapevine/gossip"
+	"github.com/grapevine-pubsub/grapevine/node/internal/acl"
 	"github.com/grapevine-pubsub/grapevine/node/internal/keyspace"
 	"github.com/grapevine-pubsub/grapevine/node/internal/outbox"
 	"github.com/grapevine-pubsub/grapevine/node/internal/persist"
@@ -20,9 +19,13 @@ type Settings struct {
 	Name, ClusterName string
 	ConfigFile        string
 	Port              int
-	Password          string
 	IdleTimeout       time.Duration
 	DisconnectOnGap   bool
+
+	Password             string // a change of it replaces the default user's passwords
+	Protected            bool   // protected mode is on, and the node listens beyond loopback
+	NewUsersHaveChannels bool
+	MaxDenials           int
 
 	Parser                 resp.Limits
 	Replies, Messages      outbox.Limit
@@ -53,6 +56,9 @@ func (s *State) Configure(settings Settings) {
 }
 
 func (s *State) applySettings(settings Settings) {
+	if settings.Password != s.settings.Password {
+		s.Users.Set(acl.DefaultName, s.Users.Default.Rules.WithOnlyPassword(settings.Password))
+	}
 	s.settings = settings
 	largest := int64(settings.Parser.MaxBulk)
 	s.Keys.Limits = keyspace.Limits{StringBytes: largest, PatternBytes: int64(settings.MaxPattern)}
@@ -65,13 +71,6 @@ func (s *State) applySettings(settings Settings) {
 		limits.Together = settings.MaxClientMemory + settings.MaxClientMemory/4 + largest
 	}
 	s.outboxes.SetLimits(limits)
-}
-
-// PasswordMatches compares digests, so that its time tells nothing of the password,
-// not even its length. Without a password, anything matches.
-func PasswordMatches(required string, given []byte) bool {
-	want, got := sha256.Sum256([]byte(required)), sha256.Sum256(given)
-	return subtle.ConstantTimeCompare(want[:], got[:]) == 1 || required == ""
 }
 
 // CheckName returns an error for a channel name or pattern of this length, if it is too long.

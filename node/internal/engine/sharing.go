@@ -67,6 +67,8 @@ type Link interface {
 	StopTracking()
 	// Unblock withdraws a blocking command, and reports whether there was one.
 	Unblock(Ending) bool
+	// WaitIsForbidden reports whether the client is in a blocking command that its user may no longer run.
+	WaitIsForbidden() bool
 	Close()
 }
 

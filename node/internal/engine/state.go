@@ -10,6 +10,7 @@ import (
 	"github.com/grapevine-pubsub/grapevine/internal/budget"
 	"github.com/grapevine-pubsub/grapevine/internal/history"
 	"github.com/grapevine-pubsub/grapevine/internal/shrinking"
+	"github.com/grapevine-pubsub/grapevine/node/internal/acl"
 	"github.com/grapevine-pubsub/grapevine/node/internal/broker"
 	"github.com/grapevine-pubsub/grapevine/node/internal/figures"
 	"github.com/grapevine-pubsub/grapevine/node/internal/keyspace"
@@ -50,6 +51,7 @@ type State struct {
 	tracking *tracking.Table[*Client]
 	trackers int // this node's own clients that track keys; a leader's table has the remote ones too
 
+	access
 	clientTable
 	parkedClients
 	durability
@@ -86,6 +88,7 @@ type clientTable struct {
 
 func (s *State) init(e *Engine, options Options, databases int) {
 	s.engine, s.options, s.identity = e, options, newIdentity()
+	s.Users = acl.NewUsers()
 	s.outboxes = outbox.NewSet()
 	s.traffic.meter = top.NewMeter()
 	s.Broker = broker.New(broker.Options{OnChange: s.interestChanged, Budget: &s.budget, Account: s.outboxes.Account()})
@@ -97,6 +100,9 @@ func (s *State) init(e *Engine, options Options, databases int) {
 
 // Budget is the time left in this hold of the lock.
 func (s *State) Budget() *budget.Budget { return &s.budget }
+
+// Logger returns the logger that drops no line for coming often.
+func (s *State) Logger() *zap.Logger { return s.options.Logger }
 
 // SampledLogger returns the logger for what clients can cause without end.
 func (s *State) SampledLogger() *zap.Logger { return s.options.SampledLogger }

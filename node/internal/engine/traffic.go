@@ -48,7 +48,7 @@ func (c *Client) identity() top.Identity {
 	if c.remote != nil {
 		return top.Identity{}
 	}
-	return top.Identity{ID: c.ID, Addr: c.Conn.RemoteAddr(), Name: c.Name, User: "default"}
+	return top.Identity{ID: c.ID, Addr: c.Conn.RemoteAddr(), Name: c.Name, User: c.User.Name}
 }
 
 // serveTop lets peers ask for this node's figures. The mesh must not have started.

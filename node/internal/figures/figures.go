@@ -148,7 +148,10 @@ type Counters struct {
 	Backups             uint64 `info:"sync_full"`
 	ExpiryCutShort      uint64 `info:"expired_time_cap_reached_count"`
 	RejectedConnections uint64 `info:"rejected_connections" status:"rejected_connections" metric:"connections_rejected_total" help:"Client connections refused for maxclients."`
-	FailedLogins        uint64 `info:"acl_access_denied_auth" status:"failed_logins" metric:"auth_failures_total" help:"Wrong passwords from Redis clients."`
+	FailedLogins        uint64 `info:"acl_access_denied_auth" status:"failed_logins" metric:"auth_failures_total" help:"Logins with a wrong name or password."`
+	DeniedCommands      uint64 `info:"acl_access_denied_cmd" metric:"denied_commands_total" help:"Calls refused because the user may not run the command."`
+	DeniedKeys          uint64 `info:"acl_access_denied_key" metric:"denied_keys_total" help:"Calls refused because the user may not use a key."`
+	DeniedChannels      uint64 `info:"acl_access_denied_channel" metric:"denied_channels_total" help:"Calls refused because the user may not use a channel."`
 	Published           uint64 `info:"messages_published" status:"published" metric:"messages_published_total" help:"Messages published on this node."`
 	Delivered           uint64 `info:"messages_delivered" status:"delivered" metric:"messages_delivered_total" help:"Deliveries to this node's subscribers."`
 }

@@ -139,10 +139,11 @@ func (r *Runtime) aclCheckCmd(L *lua.LState) int {
 	if problem != "" {
 		raise(L, problem)
 	}
-	if !r.host.Knows(args) {
-		raise(L, "ERR Invalid command passed to redis.acl_check_cmd()")
+	permitted, problem := r.host.Permits(args)
+	if problem != "" {
+		raise(L, problem)
 	}
-	return sandbox.Return(L, lua.LTrue)
+	return sandbox.Return(L, lua.LBool(permitted))
 }
 
 func (r *Runtime) setresp(L *lua.LState) int {

@@ -24,8 +24,8 @@ type Host interface {
 	// It returns nil if the reply or the script's messages are too large.
 	// The bytes of a long argument never change.
 	Call(args [][]byte, version resp.Version) []byte
-	// Knows reports whether the arguments name a command.
-	Knows(args [][]byte) bool
+	// Permits reports whether the script's user may make a call, or returns an error if it is none.
+	Permits(args [][]byte) (permitted bool, problem string)
 	Log(level LogLevel, text string)
 }
 

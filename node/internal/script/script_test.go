@@ -14,7 +14,7 @@ import (
 type fixedHost []byte
 
 func (h fixedHost) Call([][]byte, resp.Version) []byte { return h }
-func (fixedHost) Knows([][]byte) bool                  { return true }
+func (fixedHost) Permits([][]byte) (bool, string)      { return true, "" }
 func (fixedHost) Log(script.LogLevel, string)          {}
 
 func (fixedHost) Check(elapsed time.Duration) error {

@@ -136,6 +136,7 @@ func (s *Session) execute(c *command.Context, spec *command.Spec, flags command.
 
 // refuse answers with an error, which also keeps an open transaction from running.
 func refuse(c *command.Context, spec *command.Spec, refusal string) {
+	c.LogRefusal(spec, refusal)
 	switch {
 	case spec != nil && spec.Flags.Has(command.RunsQueue):
 		c.State.DiscardTransaction(c.Client)

@@ -3,6 +3,7 @@ package session
 import (
 	"bytes"
 
+	"github.com/grapevine-pubsub/grapevine/node/internal/acl"
 	"github.com/grapevine-pubsub/grapevine/node/internal/command"
 	"github.com/grapevine-pubsub/grapevine/node/internal/engine"
 )
@@ -15,6 +16,7 @@ type parkedCommand struct {
 	// badInput, unless nil, stands in for a command: the input could not be parsed.
 	badInput error
 	then     command.Handler
+	rules    *acl.Rules // that have permitted it
 	holds    int
 	muted    bool
 	copied   int // bytes of args that were copied out of the input; 0 while they are in it
@@ -26,7 +28,7 @@ const argumentOverhead = 24
 // keep records a command whose handler has parked the client.
 func (s *Session) keep(c *command.Context, spec *command.Spec) {
 	wait := c.TakeWait()
-	p := &parkedCommand{args: c.Args, spec: spec, then: wait.Then, holds: wait.Holds, muted: c.Reply.Muted()}
+	p := &parkedCommand{args: c.Args, spec: spec, then: wait.Then, rules: c.Client.User.Rules, holds: wait.Holds, muted: c.Reply.Muted()}
 	if p.then == nil {
 		p.then = spec.Run
 	}
@@ -55,6 +57,21 @@ func (p *parkedCommand) bytes(client *engine.Client) int {
 	return p.holds + max(p.copied, len(p.args)*argumentOverhead)
 }
 
+// stillPermitted checks a parked command whose user's rules have changed, and ends it if it fails.
+// Only a pop, a read or a subscription could outlast its permission for long.
+func stillPermitted(c *command.Context, spec *command.Spec) bool {
+	if !spec.Flags.Has(command.Blocking | command.Subscribes) {
+		return true
+	}
+	denial, denied := c.Denied(spec, c.Args, acl.AtTopLevel)
+	if denied && spec.Flags.Has(command.Subscribes) {
+		c.State.Dismiss(c.Client, engine.ClosedForPermissions) // it may have had some of its confirmations
+	} else if denied {
+		c.Fail(c.ErrDenied(denial))
+	}
+	return !denied
+}
+
 // Resume runs the parked command again. It is for the engine, which calls it under
 // the lock when a key changes.
 func (s *Session) Resume(state *engine.State) {
@@ -77,6 +94,7 @@ func (s *Session) Resume(state *engine.State) {
 			c.FailParked(p.spec, engine.ErrUnblocked.Error())
 		case ending == engine.TimedOut && s.client.Waited():
 			c.Reply.NullArray()
+		case p.rules != s.client.User.Rules && !stillPermitted(c, p.spec):
 		case p.spec.Flags.Has(command.Write) && state.WriteRefusal() != nil:
 			c.FailParked(p.spec, state.WriteRefusal().Error())
 		default:

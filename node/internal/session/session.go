@@ -32,6 +32,7 @@ const (
 // Dispatcher is what the sessions of a node share.
 type Dispatcher struct {
 	engine *engine.Engine
+	table  *command.Table
 
 	// Guarded by the engine's lock.
 	shared    *sharedkeys.Keys // nil unless keys are shared
@@ -42,12 +43,15 @@ type Dispatcher struct {
 
 // NewDispatcher returns a dispatcher of the commands in a table.
 func NewDispatcher(e *engine.Engine, table *command.Table, config command.Configuration) *Dispatcher {
-	d := &Dispatcher{engine: e}
+	d := &Dispatcher{engine: e, table: table}
 	e.Do(func(state *engine.State) {
 		d.context = command.Context{State: state, Store: state.Keys, Table: table, Config: config}
 	})
 	return d
 }
+
+// Table returns the commands. It needs no lock.
+func (d *Dispatcher) Table() *command.Table { return d.table }
 
 // Session is one client's protocol state. One goroutine at a time calls its methods.
 type Session struct {

@@ -155,8 +155,12 @@ func (l *Link) deliverNext(r *reader, epoch forward.Epoch) {
 // publishUpToReply publishes a command's messages, and returns its reply.
 func (l *Link) publishUpToReply(r *reader) []byte {
 	state := l.keys.state
-	for r.skip(tagMessage) {
-		if msg := r.message(); !r.malformed {
+	for {
+		if r.skip(tagDenied) {
+			l.takeDenial(r)
+		} else if !r.skip(tagMessage) {
+			break
+		} else if msg := r.message(); !r.malformed {
 			state.Publish(&msg, false)
 		}
 	}

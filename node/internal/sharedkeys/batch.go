@@ -23,6 +23,7 @@ const (
 	tagMessage
 	tagRan
 	tagPush
+	tagDenied // among a script's messages: a reason and an object for ACL LOG
 )
 
 // connState is what the leader must know of a connection at the start of a batch.
@@ -38,8 +39,14 @@ type connState struct {
 	// watchedIn is the epoch of the first WATCH that is in force, or 0 if there is none.
 	watchedIn forward.Epoch
 	// addr and name are for MONITOR and SLOWLOG. An earlier release sends neither.
-	addr, name []byte
+	addr, name string
+	// user is empty for the default one, and permissions unless the leader has to check some.
+	user, permissions string
 }
+
+// withPermissions is added to the version in a state that has permissions, so that a leader which
+// would ignore them refuses the batch.
+const withPermissions = 16
 
 func bit(set bool) uint64 {
 	if set {
@@ -50,21 +57,26 @@ func bit(set bool) uint64 {
 
 func (s *connState) appendTo(b []byte) []byte {
 	for _, n := range [...]uint64{
-		uint64(s.clientID), uint64(s.db), uint64(s.version), bit(s.noTouch), uint64(s.tracking), bit(s.noLoop), s.trackingStops, uint64(s.watchedIn),
+		uint64(s.clientID), uint64(s.db), uint64(s.version) + withPermissions*bit(s.permissions != ""), bit(s.noTouch), uint64(s.tracking), bit(s.noLoop), s.trackingStops, uint64(s.watchedIn),
 	} {
 		b = binary.AppendUvarint(b, n)
 	}
-	return appendString(appendString(b, s.addr), s.name)
+	for _, text := range [...]string{s.addr, s.name, s.user, s.permissions} {
+		b = append(appendCount(b, len(text)), text...)
+	}
+	return b
 }
 
-func parseConnState(data []byte) (s connState, ok bool) {
+// parseConnState reuses the texts of the last state where they are the same, so that it need not allocate.
+func parseConnState(data []byte, last *connState) (s connState, ok bool) {
 	r := reader{rest: data}
 	s = connState{
-		clientID: int64(r.number()), db: int(r.number()), version: resp.Version(r.number()), noTouch: r.number() != 0,
+		clientID: int64(r.number()), db: int(r.number()), version: resp.Version(r.number() &^ withPermissions), noTouch: r.number() != 0,
 		tracking: engine.TrackingMode(r.number()), noLoop: r.number() != 0, trackingStops: r.number(), watchedIn: forward.Epoch(r.number()),
 	}
 	if r.more() {
-		s.addr, s.name = r.string(), r.string()
+		s.addr, s.name = r.text(last.addr), r.text(last.name)
+		s.user, s.permissions = r.text(last.user), r.text(last.permissions)
 	}
 	return s, !r.malformed && s.db >= 0 && (s.version == resp.RESP2 || s.version == resp.RESP3)
 }

@@ -84,6 +84,14 @@ func (r *reader) string() (text []byte) {
 	return text
 }
 
+// text reads a string, and returns a known one in its place if they are equal.
+func (r *reader) text(known string) string {
+	if read := r.string(); string(read) != known {
+		return string(read)
+	}
+	return known
+}
+
 // args reads a command into the memory of scratch. It has a name unless it is malformed.
 func (r *reader) args(scratch [][]byte) [][]byte {
 	args := scratch[:0]

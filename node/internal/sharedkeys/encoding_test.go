@@ -10,7 +10,7 @@ import (
 
 func FuzzWhatIsReadIsWrittenAlike(f *testing.F) {
 	f.Add(appendArgs(nil, [][]byte{[]byte("SET"), {}, []byte("v")}))
-	f.Add((&connState{clientID: 7, db: 3, version: resp.RESP3, noLoop: true, watchedIn: failedWatch}).appendTo(nil))
+	f.Add((&connState{clientID: 7, db: 3, version: resp.RESP3, noLoop: true, watchedIn: failedWatch, user: "u", permissions: "~k +get"}).appendTo(nil))
 	f.Add([]byte{0xff, 0xff, 0xff, 0xff, 0x0f})
 	f.Fuzz(func(t *testing.T, data []byte) {
 		r := reader{rest: data}
@@ -20,8 +20,8 @@ func FuzzWhatIsReadIsWrittenAlike(f *testing.F) {
 				t.Errorf("the command %q changed", args)
 			}
 		}
-		if state, ok := parseConnState(data); ok {
-			if again, _ := parseConnState(state.appendTo(nil)); again != state {
+		if state, ok := parseConnState(data, new(connState)); ok {
+			if again, _ := parseConnState(state.appendTo(nil), &state); again != state {
 				t.Errorf("%+v became %+v", state, again)
 			}
 		}

@@ -189,13 +189,15 @@ func (l *Link) submit() {
 		clientID: c.ID, db: c.DB, version: c.Out.Reply.Version(), noTouch: c.NoTouch,
 		tracking: c.Tracking.Mode, noLoop: c.Tracking.NoLoop, trackingStops: l.trackingStops, watchedIn: l.watchedIn,
 	}
-	state.addr, state.name = []byte(c.Addr()), []byte(c.Name[:min(len(c.Name), maxSentName)])
-	l.state = state.appendTo(l.state[:0])
-	batch := forward.Batch{State: l.state, Commands: l.commands[rest[0].start:], ReadOnly: true, Blocking: rest[0].step == Block}
+	state.addr, state.name = c.Addr(), c.Name[:min(len(c.Name), maxSentName)]
+	batch := forward.Batch{Commands: l.commands[rest[0].start:], ReadOnly: true, Blocking: rest[0].step == Block}
 	var flags command.Flags
 	for i := range rest {
 		batch.ReadOnly, flags = batch.ReadOnly && rest[i].repeatable, flags|rest[i].flags
 	}
+	l.describeUser(&state, flags)
+	l.state = state.appendTo(l.state[:0])
+	batch.State = l.state
 	// Only a script can hold up one leader after another. Other commands run, since a client may hang up without
 	// waiting for their replies.
 	if flags.Has(command.RunsScript) {

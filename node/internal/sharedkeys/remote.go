@@ -71,6 +71,8 @@ type session struct {
 	remote *forward.Remote
 	client *engine.Client
 
+	last          connState // of its latest batch
+	user          remoteUser
 	trackingStops uint64
 	watchLost     bool // its WATCH was in an earlier epoch
 	waited        time.Duration
@@ -141,8 +143,8 @@ func (s *session) send(answered bool) {
 // adopt makes the client what its origin says it is, or returns the error for all its commands.
 func (s *session) adopt(request forward.Request) (refusal string) {
 	state, c := s.keys.state, s.client
-	from, ok := parseConnState(request.State)
-	if !ok {
+	from, ok := parseConnState(request.State, &s.last)
+	if s.last = from; !ok || !s.adoptUser(&from) {
 		return errLaterRelease
 	}
 	c.ID, c.NoTouch = from.clientID, from.noTouch

@@ -3,6 +3,7 @@ package sharedkeys
 import (
 	"slices"
 
+	"github.com/grapevine-pubsub/grapevine/node/internal/acl"
 	"github.com/grapevine-pubsub/grapevine/node/internal/command"
 	"github.com/grapevine-pubsub/grapevine/node/internal/engine"
 )
@@ -46,6 +47,9 @@ func (k *Keys) StepFor(c *command.Context, spec *command.Spec, queues bool) (ste
 	case !inMulti && spec.Name == "multi":
 		return Begin, ""
 	case inMulti && spec.Flags.Has(command.RunsQueue) && k.needsLeader(c.Client):
+		if denial := c.QueueDenial(); denial.Reason != acl.Permitted {
+			return Local, "NOPERM " + denial.SinceQueued()
+		}
 		step = Transaction
 	case inMulti || !onLeader(spec, c.Args):
 		return Local, ""

@@ -1,11 +1,17 @@
 package web
 
 import (
+	"context"
 	"net/http"
 	"strings"
 )
 
-// guard lets through only requests with the password and, where one is needed,
+type callerKey struct{}
+
+// callerOf returns the caller of a request that has passed guard.
+func callerOf(r *http.Request) Caller { return r.Context().Value(callerKey{}).(Caller) }
+
+// guard lets through only requests that log in and have, where one is needed,
 // a client certificate. Their connections are not closed to make room for others.
 func (s *Server) guard(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
@@ -13,24 +19,36 @@ func (s *Server) guard(next http.Handler) http.Handler {
 			http.Error(w, "a client certificate is required (tls-auth-clients)", http.StatusForbidden)
 			return
 		}
-		if admitted, _ := s.node.Admits(password(r)); !admitted {
+		caller := s.node.LogIn(credentials(r), r.RemoteAddr)
+		if caller == nil {
 			w.Header().Set("WWW-Authenticate", `Basic realm="Grapevine", charset="UTF-8"`)
-			http.Error(w, "the password is required: as Basic authentication with any user name, or as a Bearer token", http.StatusUnauthorized)
+			http.Error(w, "the password is required: a user's as Basic authentication, or the default user's as a Bearer token", http.StatusUnauthorized)
 			return
 		}
 		slot := slotOf(r)
 		slot.SetIdle(false)
 		defer slot.SetIdle(true)
-		next.ServeHTTP(w, r)
+		next.ServeHTTP(w, r.WithContext(context.WithValue(r.Context(), callerKey{}, caller)))
 	})
 }
 
-func password(r *http.Request) string {
-	if _, password, ok := r.BasicAuth(); ok {
-		return password
+func credentials(r *http.Request) Credentials {
+	if user, password, ok := r.BasicAuth(); ok {
+		return Credentials{user, password}
 	}
 	if scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " "); strings.EqualFold(scheme, "Bearer") {
-		return token
+		return Credentials{Password: token}
 	}
-	return ""
+	return Credentials{}
+}
+
+// needing lets through only users who may run a command that tells as much as the route.
+func needing(command string, next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if err := callerOf(r).May(command); err != nil {
+			fail(w, err)
+		} else {
+			next.ServeHTTP(w, r)
+		}
+	})
 }

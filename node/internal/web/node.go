@@ -13,12 +13,14 @@ import (
 // Node is the node as its HTTP port sees it. Any goroutine may call its methods.
 type Node interface {
 	// Ready reports whether the node is serving clients. The methods below
-	// Admits are called only after it has been.
+	// LogIn are called only after it has been.
 	Ready() bool
 	// Stuck reports whether the process should be restarted. Neither it nor Ready ever waits.
 	Stuck() bool
-	// Admits reports whether a password is right, and whether one is required.
-	Admits(password string) (admitted, required bool)
+	// NeedsLogin reports whether a request without a password is refused.
+	NeedsLogin() bool
+	// LogIn returns nil if the credentials of a request from an address are wrong.
+	LogIn(credentials Credentials, remote string) Caller
 
 	// CatchingUp reports whether the node is a voter on which the leader cannot count yet.
 	CatchingUp() bool
@@ -28,16 +30,30 @@ type Node interface {
 	Top(ctx context.Context, q top.Query) (top.Report, error)
 
 	MaxMessageBytes() int64
-	// Connect makes a request a client of the node, past AUTH. If the node closes that
-	// client before Close, it calls interrupt, which must not block. Close waits for that call.
-	Connect(remote string, interrupt func()) (Client, error)
 	// AwaitClients returns when every Client is closed. The node must have stopped
 	// admitting them, and it bounds the wait by closing those that are left.
 	AwaitClients()
-	// OpenHistory starts to read history from a cursor, or from now if that is empty.
-	// It returns nil if not all that is asked for is kept and there is no cursor.
+}
+
+// Credentials is what a request logs in with. A name that no user has stands for the default user.
+type Credentials struct{ User, Password string }
+
+// Caller is a request that has logged in. Each method may return a Forbidden.
+type Caller interface {
+	// May returns an error unless the user may run a command, which is given without arguments.
+	May(command string) error
+	// Connect makes the request a client of the node. If the node closes that client
+	// before Close, it calls interrupt, which must not block. Close waits for that call.
+	Connect(interrupt func()) (Client, error)
+	// OpenHistory starts to read history from a cursor, or from now if that is empty. Without a cursor,
+	// it returns nil if not all that is asked for is kept, or the user may not run HISTORY.
 	OpenHistory(asked Subscription, cursor string) (HistoryStream, error)
 }
+
+// Forbidden is the error of a request that its user may not make.
+type Forbidden string
+
+func (f Forbidden) Error() string { return string(f) }
 
 // Refusal is an error for which the request is at fault.
 type Refusal string
@@ -78,7 +94,7 @@ type Message struct {
 // HistoryStream reads kept messages.
 type HistoryStream interface {
 	// Next returns the next page, which is empty if nothing came within the wait.
-	// It reports false once ctx has ended or the node is stopping.
+	// It reports false once ctx has ended, the node is stopping, or the user may read no more.
 	Next(ctx context.Context, wait time.Duration) (history.Page, bool)
 	Close()
 }

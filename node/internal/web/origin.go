@@ -79,8 +79,7 @@ func (s *Server) mayBeRebound(r *http.Request) bool {
 	if _, err := netip.ParseAddr(name); err == nil || !strings.Contains(name, ".") || strings.HasSuffix(name, ".localhost") {
 		return false
 	}
-	_, required := s.node.Admits("")
-	return !required && !slices.ContainsFunc(s.options.AllowedOrigins, func(origin string) bool { return strings.EqualFold(hostOf(origin), r.Host) })
+	return !s.node.NeedsLogin() && !slices.ContainsFunc(s.options.AllowedOrigins, func(origin string) bool { return strings.EqualFold(hostOf(origin), r.Host) })
 }
 
 func hostOf(origin string) string {

@@ -37,7 +37,7 @@ func (s *Server) publishBody(w http.ResponseWriter, r *http.Request, channel str
 		return 0, &http.MaxBytesError{Limit: limit}
 	}
 	control, interrupted := http.NewResponseController(w), false
-	client, err := s.node.Connect(r.RemoteAddr, func() {
+	client, err := callerOf(r).Connect(func() {
 		interrupted = true
 		_ = control.SetReadDeadline(time.Now())
 	})
@@ -81,12 +81,14 @@ func readBody(body io.Reader, client Client) ([]byte, error) {
 	}
 }
 
-// fail answers with the client's fault for a Refusal or a large body, and otherwise with the node's.
+// fail answers with the client's fault for a Refusal, a Forbidden or a large body, and otherwise with the node's.
 func fail(w http.ResponseWriter, err error) {
 	if tooLarge, is := errors.AsType[*http.MaxBytesError](err); is {
 		http.Error(w, fmt.Sprintf("the message exceeds proto-max-bulk-len (%d bytes)", tooLarge.Limit), http.StatusRequestEntityTooLarge)
 	} else if _, refused := errors.AsType[Refusal](err); refused {
 		http.Error(w, err.Error(), http.StatusBadRequest)
+	} else if _, forbidden := errors.AsType[Forbidden](err); forbidden {
+		http.Error(w, err.Error(), http.StatusForbidden)
 	} else {
 		http.Error(w, err.Error(), http.StatusServiceUnavailable)
 	}

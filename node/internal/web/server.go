@@ -82,11 +82,11 @@ func (s *Server) routes() http.Handler {
 	private := http.NewServeMux()
 	files, _ := fs.Sub(page, "page") // the folder is embedded
 	private.Handle("GET /", http.FileServerFS(files))
-	private.Handle("GET /status.json", s.whenReady(s.onKnownHosts(s.status)))
-	private.Handle("GET /top.json", s.whenReady(s.onKnownHosts(s.top)))
-	private.Handle("GET /metrics", s.whenReady(metricsHandler(s.node)))
+	private.Handle("GET /status.json", needing("mesh|top", s.whenReady(s.onKnownHosts(s.status))))
+	private.Handle("GET /top.json", needing("mesh|top", s.whenReady(s.onKnownHosts(s.top))))
+	private.Handle("GET /metrics", needing("info", s.whenReady(metricsHandler(s.node))))
 	if s.options.Profiling {
-		private.Handle("GET /debug/pprof/{name...}", s.onKnownHosts(profiles))
+		private.Handle("GET /debug/pprof/{name...}", needing("config|get", s.onKnownHosts(profiles)))
 	}
 
 	ok := http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "ok\n") })

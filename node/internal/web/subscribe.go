@@ -27,7 +27,8 @@ func (s *Server) subscribe(w http.ResponseWriter, r *http.Request) {
 	if err = ErrUnavailable; s.node.Ready() {
 		err = s.stream(stream, r, asked, cmp.Or(r.Header.Get("Last-Event-ID"), query.Get("cursor")))
 	}
-	if _, refused := errors.AsType[Refusal](err); refused {
+	_, refused := errors.AsType[Refusal](err)
+	if _, forbidden := errors.AsType[Forbidden](err); refused || forbidden {
 		fail(w, err)
 		return
 	}
@@ -40,7 +41,7 @@ func (s *Server) subscribe(w http.ResponseWriter, r *http.Request) {
 
 // stream returns an error only if it has sent nothing.
 func (s *Server) stream(stream *eventStream, r *http.Request, asked Subscription, cursor string) error {
-	kept, err := s.node.OpenHistory(asked, cursor)
+	kept, err := callerOf(r).OpenHistory(asked, cursor)
 	switch {
 	case err != nil:
 		return err
@@ -76,7 +77,7 @@ func (s *Server) stream(stream *eventStream, r *http.Request, asked Subscription
 // streamLive subscribes as any client does. The response starts only once that
 // is confirmed, so the browser's "open" means what a confirmation does.
 func (s *Server) streamLive(stream *eventStream, r *http.Request, asked Subscription) error {
-	client, err := s.node.Connect(r.RemoteAddr, stream.interrupt)
+	client, err := callerOf(r).Connect(stream.interrupt)
 	if err != nil {
 		return err
 	}

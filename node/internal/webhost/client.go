@@ -26,21 +26,20 @@ type client struct {
 	body    int           // bytes that a command holds while it is parked
 }
 
-// Connect implements web.Node.
-func (h *Host) Connect(remote string, interrupt func()) (web.Client, error) {
-	addr, _ := netip.ParseAddrPort(remote) // net/http spelled it
+func (c *caller) Connect(interrupt func()) (web.Client, error) {
+	addr, _ := netip.ParseAddrPort(c.remote) // net/http spelled it
 	conn := &memoryConn{
-		local: net.TCPAddrFromAddrPort(h.options.Addr), remote: net.TCPAddrFromAddrPort(addr),
+		local: net.TCPAddrFromAddrPort(c.options.Addr), remote: net.TCPAddrFromAddrPort(addr),
 		changed: make(chan struct{}, 1), interrupt: interrupt,
 	}
-	s, err := h.options.Sessions.Open(conn, func(_ *engine.State, c *engine.Client) {
-		c.Authenticated, c.LibName = true, "http"
-		h.clients.Add(1)
+	s, err := c.options.Sessions.Open(conn, func(_ *engine.State, opened *engine.Client) {
+		opened.User, opened.Authenticated, opened.LibName = c.user, true, "http"
+		c.clients.Add(1)
 	})
 	if err != nil {
 		return nil, admissionError(err)
 	}
-	return &client{conn: conn, session: s, onClose: h.clients.Done}, nil
+	return &client{conn: conn, session: s, onClose: c.clients.Done}, nil
 }
 
 // AwaitClients implements web.Node.
@@ -134,10 +133,13 @@ func (c *client) follow(result session.Result) {
 	}
 }
 
-// replyError blames the request for ERR. Other codes name a state of the node.
+// replyError blames the request for ERR and NOPERM. Other codes name a state of the node.
 func replyError(reply string) error {
 	if cause, found := strings.CutPrefix(reply, "ERR "); found {
 		return web.Refusal(cause)
+	}
+	if cause, found := strings.CutPrefix(reply, "NOPERM "); found {
+		return web.Forbidden(cause)
 	}
 	return errors.New(reply)
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/grapevine-pubsub/grapevine/gossip"
 	"github.com/grapevine-pubsub/grapevine/internal/history"
+	"github.com/grapevine-pubsub/grapevine/node/internal/acl"
 	"github.com/grapevine-pubsub/grapevine/node/internal/engine"
 	"github.com/grapevine-pubsub/grapevine/node/internal/web"
 )
@@ -18,24 +19,26 @@ const (
 	pageBytes    = 64 << 10
 )
 
-// OpenHistory implements web.Node.
-func (h *Host) OpenHistory(asked web.Subscription, cursorText string) (web.HistoryStream, error) {
+func (c *caller) OpenHistory(asked web.Subscription, cursorText string) (web.HistoryStream, error) {
 	cursor, err := history.ParseCursor(cmp.Or(cursorText, "$"))
 	if err != nil {
 		return nil, web.Refusal(err.Error())
 	}
-	if kept, err := h.admitHistoryStream(asked, cursor); !kept {
+	if kept, err := c.admitHistoryStream(asked, cursor); !kept {
 		return nil, err
 	}
 	return &historyStream{
-		engine: h.engine, stopping: h.options.Stopping, cursor: cursor, selection: history.Select(asked.Channels, asked.Patterns),
+		caller: c, asked: asked, stopping: c.options.Stopping, cursor: cursor, selection: history.Select(asked.Channels, asked.Patterns),
 	}, nil
 }
 
 // admitHistoryStream checks a request, and counts it as a history stream if it reports true.
-func (h *Host) admitHistoryStream(asked web.Subscription, cursor history.Cursor) (admitted bool, err error) {
-	s := h.engine.AcquireOrBusy()
-	defer h.engine.Release()
+func (c *caller) admitHistoryStream(asked web.Subscription, cursor history.Cursor) (admitted bool, err error) {
+	s := c.engine.AcquireOrBusy()
+	defer c.engine.Release()
+	if err := c.forbid(s, c.streamDenial(asked, false)); err != nil {
+		return false, err
+	}
 	allKept, notKept := true, ""
 	for kind, names := range [...][]string{gossip.Channel: asked.Channels, gossip.Pattern: asked.Patterns} {
 		for _, name := range names {
@@ -45,14 +48,17 @@ func (h *Host) admitHistoryStream(asked web.Subscription, cursor history.Cursor)
 			if allKept && !keeps(s, gossip.Kind(kind), name) {
 				allKept, notKept = false, name
 			}
-			h.engine.YieldIfSpent()
+			c.engine.YieldIfSpent()
 		}
 	}
+	denial := c.streamDenial(asked, true)
 	switch limit := s.Settings().MaxSubscriptions; {
 	case len(asked.Channels)+len(asked.Patterns) > limit:
 		return false, web.Refusal(fmt.Sprintf("the number of names exceeds max-subscriptions (%d)", limit))
-	case !allKept && cursor.IsNow():
+	case (!allKept || denial.Reason != acl.Permitted) && cursor.IsNow():
 		return false, nil
+	case denial.Reason != acl.Permitted:
+		return false, c.forbid(s, denial)
 	case !allKept:
 		return false, web.Refusal(fmt.Sprintf("a cursor needs kept channels, and no --history pattern covers %.128q", notKept))
 	}
@@ -69,7 +75,9 @@ func keeps(s *engine.State, kind gossip.Kind, name string) bool {
 
 // historyStream implements web.HistoryStream, as a loop of HISTORY calls would.
 type historyStream struct {
-	engine    *engine.Engine
+	*caller
+	asked     web.Subscription
+	checked   *acl.Rules // that last permitted it
 	stopping  <-chan struct{}
 	cursor    history.Cursor
 	selection *history.Selection
@@ -126,7 +134,14 @@ func (r *historyStream) await(ctx context.Context, ready <-chan struct{}, timeou
 	return false
 }
 
+// ended is called under the lock.
 func (r *historyStream) ended(ctx context.Context) bool {
+	if r.checked != r.user.Rules {
+		if r.streamDenial(r.asked, false).Reason != acl.Permitted || r.streamDenial(r.asked, true).Reason != acl.Permitted {
+			return true
+		}
+		r.checked = r.user.Rules
+	}
 	select {
 	case <-r.stopping:
 		return true

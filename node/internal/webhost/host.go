@@ -5,6 +5,7 @@ package webhost
 import (
 	"errors"
 	"net/netip"
+	"strings"
 	"sync"
 	"time"
 
@@ -47,13 +48,6 @@ func (h *Host) Ready() bool { return h.options.Ready() }
 // Stuck implements web.Node.
 func (h *Host) Stuck() bool { return h.engine.Stuck() }
 
-// Admits implements web.Node.
-func (h *Host) Admits(password string) (admitted, required bool) {
-	var want string
-	h.engine.DoOrBusy(func(s *engine.State) { want = s.Settings().Password })
-	return engine.PasswordMatches(want, []byte(password)), want != ""
-}
-
 // MaxMessageBytes implements web.Node.
 func (h *Host) MaxMessageBytes() int64 {
 	s := h.engine.AcquireOrBusy()
@@ -82,7 +76,12 @@ func (h *Host) Figures() (f *figures.Figures) {
 func (h *Host) Details() (d web.Details) {
 	d.Channels, d.Slowest = h.rankings.get(h.engine)
 	var events []engine.MeshEvent
-	h.engine.DoOrBusy(func(s *engine.State) { events = s.RecentEvents() })
+	h.engine.DoOrBusy(func(s *engine.State) {
+		if events = s.RecentEvents(); len(s.PeersWithOtherUsers) > 0 {
+			d.Warnings = append(d.Warnings, "Users or passwords differ between this node and "+strings.Join(s.PeersWithOtherUsers, ", ")+
+				". Compare ACL LIST, and give every node the same.")
+		}
+	})
 	for _, e := range events {
 		d.Events = append(d.Events, web.Event{Time: e.Time, Event: string(e.Type), Node: e.Node, Reason: string(e.Reason), Boot: e.Boot})
 	}

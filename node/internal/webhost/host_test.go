@@ -55,7 +55,7 @@ func newHost(t *testing.T, specs ...command.Spec) *Host {
 
 func connect(t *testing.T, h *Host) web.Client {
 	t.Helper()
-	c, err := h.Connect("127.0.0.1:1", func() {})
+	c, err := h.LogIn(web.Credentials{}, "127.0.0.1:1").Connect(func() {})
 	must(t, err)
 	t.Cleanup(c.Close)
 	return c

@@ -23,7 +23,7 @@ var clientCommands = []command.Spec{
 
 func clientID(c *command.Context) { c.Reply.Int(c.Client.ID) }
 
-func clientInfo(c *command.Context) { c.Reply.Verbatim(describe(c.State, c.Client)) }
+func clientInfo(c *command.Context) { c.Reply.Verbatim(c.State.Describe(c.Client)) }
 
 // isOneWord reports whether text can stand as a field of CLIENT LIST.
 func isOneWord(text []byte) bool {

@@ -2,6 +2,7 @@
 package connection
 
 import (
+	"github.com/grapevine-pubsub/grapevine/node/internal/acl"
 	"github.com/grapevine-pubsub/grapevine/node/internal/command"
 	"github.com/grapevine-pubsub/grapevine/node/internal/engine"
 	"github.com/grapevine-pubsub/grapevine/resp"
@@ -13,7 +14,7 @@ func Commands() []command.Spec {
 	const always = greets | command.WhileSubscribed | command.Unqueued | command.EndsMulti
 	return command.InGroup(command.Connection, []command.Spec{
 		command.Define("hello", hello, -1, greets|command.ShapesCommands, command.NoKeys, "[protover [AUTH username password] [SETNAME name]]", "Chooses RESP2 or RESP3 and describes the server."),
-		command.Define("auth", auth, -2, greets, command.NoKeys, "[username] password", "Gives the password. The only user is \"default\"."),
+		command.Define("auth", auth, -2, greets, command.NoKeys, "[username] password", "Logs in as a user, or as the default one."),
 		command.Define("ping", ping, -1, command.Fast|command.WhileSubscribed, command.NoKeys, "[message]", "Answers PONG, or the message."),
 		command.Define("echo", echo, 2, command.Fast, command.NoKeys, "message", "Answers with the message."),
 		command.Define("quit", quit, -1, always, command.NoKeys, "", "Closes the connection after the replies so far."),
@@ -56,7 +57,7 @@ func reset(c *command.Context) {
 		}
 		client.DB, client.Name, client.Replies = 0, "", engine.RepliesOn
 		client.NoEvict, client.NoTouch = false, false
-		client.Authenticated = c.State.Settings().Password == ""
+		c.State.LogOut(client)
 		c.Reply.Status("RESET")
 	})
 }
@@ -69,22 +70,16 @@ func auth(c *command.Context) {
 		if logIn(c, c.Args[1], c.Args[2]) {
 			c.Reply.OK()
 		}
-	case c.State.Settings().Password == "":
+	case c.State.Users.Default.Rules.NoPassword():
 		c.Fail("ERR AUTH <password> called without any password configured for the default user. Are you sure your configuration is correct?")
-	case logIn(c, []byte("default"), c.Args[1]):
+	case logIn(c, []byte(acl.DefaultName), c.Args[1]):
 		c.Reply.OK()
 	}
 }
 
 // logIn checks credentials, and answers with an error if they are wrong.
 func logIn(c *command.Context, user, password []byte) bool {
-	if string(user) != "default" || !engine.PasswordMatches(c.State.Settings().Password, password) {
-		c.State.Counters.FailedLogins++
-		c.Fail("WRONGPASS invalid username-password pair or user is disabled.")
-		return false
-	}
-	c.Client.Authenticated = true
-	return true
+	return c.State.LogIn(c.Client, user, password, c.Place()) || c.Fail("WRONGPASS invalid username-password pair or user is disabled.")
 }
 
 func hello(c *command.Context) {

@@ -6,9 +6,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
-	"time"
 
-	"github.com/grapevine-pubsub/grapevine/gossip"
 	"github.com/grapevine-pubsub/grapevine/node/internal/command"
 	"github.com/grapevine-pubsub/grapevine/node/internal/engine"
 	"github.com/grapevine-pubsub/grapevine/resp"
@@ -41,35 +39,11 @@ func byType(name []byte) (clientFilter, string) {
 	return nil, fmt.Sprintf("ERR Unknown client type '%s'", command.Excerpt(name))
 }
 
-// describe returns a client's line in CLIENT INFO. Parsers need all of Redis's
-// fields, so those with no counterpart here are 0, and fd is -1.
-func describe(state *engine.State, c *engine.Client) string {
-	tracks := c.Tracking.Mode != engine.TrackingOff
-	var flags []byte
-	for i, set := range [...]bool{c.Monitoring(), c.Subscribed(), c.Multi != nil, c.Blocked(), c.Closing(), tracks, c.NoEvict, c.NoTouch} {
-		if set {
-			flags = append(flags, "OPxbcteT"[i])
-		}
-	}
-	queued, redirect := -1, -1
-	if c.Multi != nil {
-		queued = c.Multi.Len()
-	}
-	if tracks {
-		redirect = 0
-	}
-	return fmt.Sprintf("id=%d addr=%s laddr=%s fd=-1 name=%s age=%d idle=%d flags=%s db=%d sub=%d psub=%d ssub=%d multi=%d "+
-		"qbuf=%d qbuf-free=0 argv-mem=0 multi-mem=%d rbs=0 rbp=0 obl=0 oll=0 omem=%d tot-mem=%d events=r cmd=%s user=default redir=%d resp=%d lib-name=%s lib-ver=%s\n",
-		c.ID, c.Conn.RemoteAddr(), c.Conn.LocalAddr(), c.Name, time.Since(c.Created)/time.Second, time.Since(c.LastActive())/time.Second,
-		cmp.Or(string(flags), "N"), c.DB, c.Subscriber.Count(gossip.Channel), c.Subscriber.Count(gossip.Pattern), c.Subscriber.Count(gossip.Shard), queued,
-		c.Input(), c.Multi.Bytes(), c.Out.Pending(), state.MemoryOf(c), cmp.Or(c.LastCommand, "NULL"), redirect, c.Out.Reply.Version(), c.LibName, c.LibVersion)
-}
-
-// listLine adds the totals to describe. CLIENT INFO goes without them, as in Redis 7.2, since go-redis
+// listLine adds the totals to State.Describe. CLIENT INFO goes without them, as in Redis 7.2, since go-redis
 // parses that reply, and its older versions fail on a field that they do not know.
 func listLine(state *engine.State, c *engine.Client) string {
 	return fmt.Sprintf("%s tot-net-in=%d tot-net-out=%d tot-cmds=%d messages-published=%d messages-received=%d\n",
-		strings.TrimSuffix(describe(state, c), "\n"), c.Totals.Input, c.Conn.Written(), c.Totals.Commands, c.Totals.Published, c.Out.MessagesTaken())
+		strings.TrimSuffix(state.Describe(c), "\n"), c.Totals.Input, c.Conn.Written(), c.Totals.Commands, c.Totals.Published, c.Out.MessagesTaken())
 }
 
 func clientList(c *command.Context) {
@@ -179,10 +153,11 @@ func killFilters(c *command.Context, options [][]byte) (filters []clientFilter, 
 		case "laddr":
 			filter = func(other *engine.Client) bool { return other.Conn.LocalAddr().String() == string(value) }
 		case "user":
-			if string(value) != "default" {
+			user := c.State.Users.Find(value)
+			if user == nil {
 				return nil, fmt.Sprintf("ERR No such user '%s'", command.Excerpt(value))
 			}
-			continue
+			filter = func(other *engine.Client) bool { return other.User == user }
 		case "skipme":
 			if !command.Is(value, "yes") && !command.Is(value, "no") {
 				return nil, command.ErrSyntax

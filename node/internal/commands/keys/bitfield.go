@@ -3,6 +3,7 @@ package keys
 import (
 	"bytes"
 
+	"github.com/grapevine-pubsub/grapevine/node/internal/acl"
 	"github.com/grapevine-pubsub/grapevine/node/internal/bitmap"
 	"github.com/grapevine-pubsub/grapevine/node/internal/command"
 	"github.com/grapevine-pubsub/grapevine/node/internal/keyspace"
@@ -10,8 +11,23 @@ import (
 )
 
 var bitFieldCommands = []command.Spec{
-	command.Define("bitfield", bitField(true), -2, grows, command.OneKey, "key [GET type offset|SET type offset value|INCRBY type offset increment|OVERFLOW WRAP|SAT|FAIL ...]", "Reads and writes integers of any width within a string."),
+	command.Define("bitfield", bitField(true), -2, grows, command.OneKey.For(bitFieldNeeds), "key [GET type offset|SET type offset value|INCRBY type offset increment|OVERFLOW WRAP|SAT|FAIL ...]", "Reads and writes integers of any width within a string."),
 	command.Define("bitfield_ro", bitField(false), -2, reads|fast, command.OneKey, "key [GET type offset ...]", "Reads integers of any width within a string."),
+}
+
+// bitFieldNeeds asks for writing unless the call is made of GET and OVERFLOW alone.
+func bitFieldNeeds(args [][]byte, _ int) acl.Access {
+	for rest := args[2:]; len(rest) > 0; {
+		switch {
+		case command.Is(rest[0], "get") && len(rest) > 2:
+			rest = rest[3:]
+		case command.Is(rest[0], "overflow") && len(rest) > 1:
+			rest = rest[2:]
+		default:
+			return acl.FullAccess
+		}
+	}
+	return acl.ReadAccess
 }
 
 type fieldVerb uint8

@@ -15,7 +15,7 @@ var bitCommands = []command.Spec{
 	command.Define("setbit", setBit, 4, grows, command.OneKey, "key offset 0|1", "Writes one bit of a string, and answers with the old one."),
 	command.Define("bitcount", bitCount, -2, reads, command.OneKey, "key [start end [BYTE|BIT]]", "Counts the set bits of a string."),
 	command.Define("bitpos", bitPos, -3, reads, command.OneKey, "key 0|1 [start [end [BYTE|BIT]]]", "Finds the first set or clear bit of a string."),
-	command.Define("bitop", bitOp, -4, grows, command.Keys{First: 2, Last: -1, Step: 1}, "AND|OR|XOR|NOT destination key [key ...]", "Combines strings bit by bit, and stores the result."),
+	command.Define("bitop", bitOp, -4, grows, command.Keys{First: 2, Last: -1, Step: 1}.For(command.Storing), "AND|OR|XOR|NOT destination key [key ...]", "Combines strings bit by bit, and stores the result."),
 }
 
 var eventSetBit = keyspace.Event{Class: keyspace.Strings, Name: "setbit"}

@@ -9,7 +9,7 @@ import (
 )
 
 var copyCommands = []command.Spec{
-	command.Define("copy", copyKey, -3, grows, command.TwoKeys, "source destination [DB index] [REPLACE]", "Copies a value, with its deadline, to another key."),
+	command.Define("copy", copyKey, -3, grows, command.TwoKeys.For(command.Copying), "source destination [DB index] [REPLACE]", "Copies a value, with its deadline, to another key."),
 	command.Define("move", moveToDB, 3, writes|fast, command.OneKey, "key index", "Moves a key to another database, if it is missing there."),
 }
 

@@ -3,6 +3,7 @@ package keys
 import (
 	"math"
 
+	"github.com/grapevine-pubsub/grapevine/node/internal/acl"
 	"github.com/grapevine-pubsub/grapevine/node/internal/command"
 	"github.com/grapevine-pubsub/grapevine/resp"
 )
@@ -12,10 +13,10 @@ var connectionCommands = []command.Spec{
 }
 
 var databaseCommands = []command.Spec{
-	command.Define("dbsize", func(c *command.Context) { c.Reply.Count(c.DB().Len()) }, 1, reads|fast, command.NoKeys, "", "Counts the keys in the selected database."),
-	command.Define("swapdb", swapDB, 3, writes|fast, command.NoKeys, "index1 index2", "Exchanges the contents of two databases."),
-	command.Define("flushdb", flushDB, -1, writes, command.NoKeys, "[ASYNC|SYNC]", "Empties the selected database."),
-	command.Define("flushall", flushAll, -1, writes, command.NoKeys, "[ASYNC|SYNC]", "Empties every database."),
+	command.InCategories(acl.Keyspace, command.Define("dbsize", func(c *command.Context) { c.Reply.Count(c.DB().Len()) }, 1, reads|fast, command.NoKeys, "", "Counts the keys in the selected database.")),
+	command.InCategories(acl.Keyspace|acl.Dangerous, command.Define("swapdb", swapDB, 3, writes|fast, command.NoKeys, "index1 index2", "Exchanges the contents of two databases.")),
+	command.InCategories(acl.Keyspace|acl.Dangerous, command.Define("flushdb", flushDB, -1, writes, command.NoKeys, "[ASYNC|SYNC]", "Empties the selected database.")),
+	command.InCategories(acl.Keyspace|acl.Dangerous, command.Define("flushall", flushAll, -1, writes, command.NoKeys, "[ASYNC|SYNC]", "Empties every database.")),
 }
 
 func checkDB(c *command.Context, index int64) bool {

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"math"
 
+	"github.com/grapevine-pubsub/grapevine/node/internal/acl"
 	"github.com/grapevine-pubsub/grapevine/node/internal/command"
 	"github.com/grapevine-pubsub/grapevine/node/internal/dataset"
 	"github.com/grapevine-pubsub/grapevine/node/internal/keyspace"
@@ -12,7 +13,7 @@ import (
 
 var dumpCommands = []command.Spec{
 	command.Define("dump", dumpKey, 2, reads, command.OneKey, "key", "Encodes a value for RESTORE, here or on Redis."),
-	command.Define("restore", restore, -4, grows, command.OneKey, "key milliseconds payload [REPLACE] [ABSTTL] [IDLETIME seconds|FREQ frequency]", "Makes a key from what DUMP gave, here or on Redis."),
+	command.InCategories(acl.Keyspace|acl.Dangerous, command.Define("restore", restore, -4, grows, command.OneKey.For(command.Writing), "key milliseconds payload [REPLACE] [ABSTTL] [IDLETIME seconds|FREQ frequency]", "Makes a key from what DUMP gave, here or on Redis.")),
 }
 
 func dumpKey(c *command.Context) {

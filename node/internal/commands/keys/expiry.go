@@ -8,15 +8,15 @@ import (
 )
 
 var expiryCommands = []command.Spec{
-	command.Define("expire", expire("expire", seconds), -3, writes|fast, command.OneKey, "key seconds [NX|XX|GT|LT]", "Gives a key some seconds to live."),
-	command.Define("pexpire", expire("pexpire", milliseconds), -3, writes|fast, command.OneKey, "key milliseconds [NX|XX|GT|LT]", "Gives a key some milliseconds to live."),
-	command.Define("expireat", expire("expireat", unixSeconds), -3, writes|fast, command.OneKey, "key unix-seconds [NX|XX|GT|LT]", "Makes a key expire at a given second."),
-	command.Define("pexpireat", expire("pexpireat", unixMilliseconds), -3, writes|fast, command.OneKey, "key unix-milliseconds [NX|XX|GT|LT]", "Makes a key expire at a given millisecond."),
+	command.Define("expire", expire("expire", seconds), -3, writes|fast, command.OneKey.For(command.Writing), "key seconds [NX|XX|GT|LT]", "Gives a key some seconds to live."),
+	command.Define("pexpire", expire("pexpire", milliseconds), -3, writes|fast, command.OneKey.For(command.Writing), "key milliseconds [NX|XX|GT|LT]", "Gives a key some milliseconds to live."),
+	command.Define("expireat", expire("expireat", unixSeconds), -3, writes|fast, command.OneKey.For(command.Writing), "key unix-seconds [NX|XX|GT|LT]", "Makes a key expire at a given second."),
+	command.Define("pexpireat", expire("pexpireat", unixMilliseconds), -3, writes|fast, command.OneKey.For(command.Writing), "key unix-milliseconds [NX|XX|GT|LT]", "Makes a key expire at a given millisecond."),
 	command.Define("ttl", lifespan(seconds), 2, reads|fast, command.OneKey, "key", "Tells how many seconds a key has left."),
 	command.Define("pttl", lifespan(milliseconds), 2, reads|fast, command.OneKey, "key", "Tells how many milliseconds a key has left."),
 	command.Define("expiretime", lifespan(unixSeconds), 2, reads|fast, command.OneKey, "key", "Tells at which second a key expires."),
 	command.Define("pexpiretime", lifespan(unixMilliseconds), 2, reads|fast, command.OneKey, "key", "Tells at which millisecond a key expires."),
-	command.Define("persist", func(c *command.Context) { c.Reply.Flag(persistKey(c)) }, 2, writes|fast, command.OneKey, "key", "Stops a key from expiring."),
+	command.Define("persist", func(c *command.Context) { c.Reply.Flag(persistKey(c)) }, 2, writes|fast, command.OneKey.For(command.Writing), "key", "Stops a key from expiring."),
 }
 
 var eventExpire = keyspace.Event{Class: keyspace.Generic, Name: "expire"}

@@ -7,20 +7,20 @@ import (
 )
 
 var hashCommands = []command.Spec{
-	command.Define("hset", hset, -4, grows|fast, command.OneKey, "key field value [field value ...]", "Writes fields of a hash and counts the new ones."),
-	command.Define("hsetnx", hsetNX, 4, grows|fast, command.OneKey, "key field value", "Writes a field if the hash lacks it."),
-	command.Define("hmset", hmset, -4, grows|fast, command.OneKey, "key field value [field value ...]", "Writes fields of a hash and answers OK."),
+	command.Define("hset", hset, -4, grows|fast, command.OneKey.For(command.Writing), "key field value [field value ...]", "Writes fields of a hash and counts the new ones."),
+	command.Define("hsetnx", hsetNX, 4, grows|fast, command.OneKey.For(command.Writing), "key field value", "Writes a field if the hash lacks it."),
+	command.Define("hmset", hmset, -4, grows|fast, command.OneKey.For(command.Writing), "key field value [field value ...]", "Writes fields of a hash and answers OK."),
 	command.Define("hget", hget, 3, reads|fast, command.OneKey, "key field", "Reads a field of a hash."),
 	command.Define("hmget", hmget, -3, reads|fast, command.OneKey, "key field [field ...]", "Reads several fields of a hash."),
 	command.Define("hgetall", hgetAll, 2, reads, command.OneKey, "key", "Reads a whole hash."),
-	command.Define("hdel", forEachMember((*keyspace.Hash).Remove, keyspace.Hashes, "hdel"), -3, writes|fast, command.OneKey, "key field [field ...]", "Removes fields from a hash."),
-	command.Define("hexists", hexists, 3, reads|fast, command.OneKey, "key field", "Tells whether a hash has a field."),
-	command.Define("hlen", length[keyspace.Hash], 2, reads|fast, command.OneKey, "key", "Counts the fields of a hash."),
+	command.Define("hdel", forEachMember((*keyspace.Hash).Remove, keyspace.Hashes, "hdel"), -3, writes|fast, command.OneKey.For(command.Writing), "key field [field ...]", "Removes fields from a hash."),
+	command.Define("hexists", hexists, 3, reads|fast, command.OneKey.For(command.Inspecting), "key field", "Tells whether a hash has a field."),
+	command.Define("hlen", length[keyspace.Hash], 2, reads|fast, command.OneKey.For(command.Inspecting), "key", "Counts the fields of a hash."),
 	command.Define("hkeys", hashColumn(func(e keyspace.Element) string { return e.Name }), 2, reads, command.OneKey, "key", "Lists the fields of a hash."),
 	command.Define("hvals", hashColumn(fieldValue), 2, reads, command.OneKey, "key", "Lists the values of a hash."),
 	command.Define("hincrby", hincrBy, 4, grows|fast, command.OneKey, "key field increment", "Adds to an integer in a hash."),
 	command.Define("hincrbyfloat", hincrByFloat, 4, grows|fast, command.OneKey, "key field increment", "Adds to a number in a hash that may have a fraction."),
-	command.Define("hstrlen", hstrLen, 3, reads|fast, command.OneKey, "key field", "Counts the bytes of a field's value."),
+	command.Define("hstrlen", hstrLen, 3, reads|fast, command.OneKey.For(command.Inspecting), "key field", "Counts the bytes of a field's value."),
 	command.Define("hrandfield", randomElements[keyspace.Hash]("withvalues", replyValue), -2, reads, command.OneKey, "key [count [WITHVALUES]]", "Reads fields of a hash at random; a negative count allows repeats."),
 	command.Define("hscan", scanElements[keyspace.Hash](fieldValue), -3, reads, command.OneKey, "key cursor "+scanSyntax, "Reads a hash a page at a time."),
 }

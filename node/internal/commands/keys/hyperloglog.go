@@ -3,15 +3,16 @@ package keys
 import (
 	"slices"
 
+	"github.com/grapevine-pubsub/grapevine/node/internal/acl"
 	"github.com/grapevine-pubsub/grapevine/node/internal/command"
 	"github.com/grapevine-pubsub/grapevine/node/internal/hyperloglog"
 	"github.com/grapevine-pubsub/grapevine/node/internal/keyspace"
 )
 
 var hyperLogLogCommands = []command.Spec{
-	command.Define("pfadd", pfAdd, -2, grows|fast, command.OneKey, "key [element ...]", "Counts elements in a HyperLogLog."),
+	command.Define("pfadd", pfAdd, -2, grows|fast, command.OneKey.For(command.Writing), "key [element ...]", "Counts elements in a HyperLogLog."),
 	command.Define("pfcount", pfCount, -2, reads|command.Caches, command.AllKeys, "key [key ...]", "Estimates how many distinct elements some HyperLogLogs have seen together."),
-	command.Define("pfmerge", pfMerge, -2, grows, command.AllKeys, "destination [key ...]", "Makes a HyperLogLog count all that others have seen."),
+	command.Define("pfmerge", pfMerge, -2, grows, command.AllKeys.For(command.Needing(acl.FullAccess, acl.ReadAccess)), "destination [key ...]", "Makes a HyperLogLog count all that others have seen."),
 }
 
 const errCorruptSketch = "INVALIDOBJ Corrupted HLL object detected"

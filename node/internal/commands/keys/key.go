@@ -3,20 +3,21 @@ package keys
 import (
 	"bytes"
 
+	"github.com/grapevine-pubsub/grapevine/node/internal/acl"
 	"github.com/grapevine-pubsub/grapevine/node/internal/command"
 	"github.com/grapevine-pubsub/grapevine/node/internal/keyspace"
 )
 
 var keyCommands = []command.Spec{
-	command.Define("del", del, -2, writes, command.AllKeys, "key [key ...]", "Removes keys."),
-	command.Define("unlink", del, -2, writes|fast, command.AllKeys, "key [key ...]", "Removes keys, as DEL does."),
-	command.Define("exists", countKeys(keyspace.ForInspecting), -2, reads|fast, command.AllKeys, "key [key ...]", "Counts how many of the given keys are there."),
-	command.Define("touch", countKeys(keyspace.ForTouching), -2, reads|fast, command.AllKeys, "key [key ...]", "Marks keys as just used, and counts those that are there."),
+	command.Define("del", del, -2, writes, command.AllKeys.For(command.Writing), "key [key ...]", "Removes keys."),
+	command.Define("unlink", del, -2, writes|fast, command.AllKeys.For(command.Writing), "key [key ...]", "Removes keys, as DEL does."),
+	command.Define("exists", countKeys(keyspace.ForInspecting), -2, reads|fast, command.AllKeys.For(command.Inspecting), "key [key ...]", "Counts how many of the given keys are there."),
+	command.Define("touch", countKeys(keyspace.ForTouching), -2, reads|fast, command.AllKeys.For(command.Inspecting), "key [key ...]", "Marks keys as just used, and counts those that are there."),
 	command.Define("randomkey", randomKey, 1, reads, command.NoKeys, "", "Names a key at random."),
-	command.Define("type", typeOf, 2, reads|fast, command.OneKey, "key", "Names the type of a key's value."),
-	command.Define("rename", rename, 3, writes, command.TwoKeys, "key newkey", "Moves a value to another key, replacing what was there."),
-	command.Define("renamenx", renameNX, 3, writes|fast, command.TwoKeys, "key newkey", "Moves a value to another key if that key is missing."),
-	command.Define("keys", keys, 2, reads, command.NoKeys, "pattern", "Lists all the keys that match a pattern."),
+	command.Define("type", typeOf, 2, reads|fast, command.OneKey.For(command.Inspecting), "key", "Names the type of a key's value."),
+	command.Define("rename", rename, 3, writes, command.TwoKeys.For(command.Moving), "key newkey", "Moves a value to another key, replacing what was there."),
+	command.Define("renamenx", renameNX, 3, writes|fast, command.TwoKeys.For(command.Moving), "key newkey", "Moves a value to another key if that key is missing."),
+	command.InCategories(acl.Keyspace|acl.Dangerous, command.Define("keys", keys, 2, reads, command.NoKeys, "pattern", "Lists all the keys that match a pattern.")),
 	command.Define("scan", scanKeys, -2, reads, command.NoKeys, "cursor "+scanSyntax+" [TYPE type]", "Lists the keys a page at a time."),
 }
 

@@ -9,18 +9,18 @@ import (
 )
 
 var listCommands = []command.Spec{
-	command.Define("lpush", push("lpush", keyspace.Head), -3, grows|fast, command.OneKey, "key item [item ...]", "Adds items at the head of a list."),
-	command.Define("rpush", push("rpush", keyspace.Tail), -3, grows|fast, command.OneKey, "key item [item ...]", "Adds items at the tail of a list."),
-	command.Define("lpushx", pushIfPresent("lpush", keyspace.Head), -3, grows|fast, command.OneKey, "key item [item ...]", "Adds items at the head of a list that exists."),
-	command.Define("rpushx", pushIfPresent("rpush", keyspace.Tail), -3, grows|fast, command.OneKey, "key item [item ...]", "Adds items at the tail of a list that exists."),
-	command.Define("linsert", linsert, 5, grows, command.OneKey, "key BEFORE|AFTER pivot item", "Adds an item next to the first copy of another."),
+	command.Define("lpush", push("lpush", keyspace.Head), -3, grows|fast, command.OneKey.For(command.Writing), "key item [item ...]", "Adds items at the head of a list."),
+	command.Define("rpush", push("rpush", keyspace.Tail), -3, grows|fast, command.OneKey.For(command.Writing), "key item [item ...]", "Adds items at the tail of a list."),
+	command.Define("lpushx", pushIfPresent("lpush", keyspace.Head), -3, grows|fast, command.OneKey.For(command.Writing), "key item [item ...]", "Adds items at the head of a list that exists."),
+	command.Define("rpushx", pushIfPresent("rpush", keyspace.Tail), -3, grows|fast, command.OneKey.For(command.Writing), "key item [item ...]", "Adds items at the tail of a list that exists."),
+	command.Define("linsert", linsert, 5, grows, command.OneKey.For(command.Writing), "key BEFORE|AFTER pivot item", "Adds an item next to the first copy of another."),
 	command.Define("lpos", lpos, -3, reads, command.OneKey, "key item [RANK rank] [COUNT count] [MAXLEN length]", "Finds the positions of an item in a list."),
 	command.Define("lrange", lrange, 4, reads, command.OneKey, "key start stop", "Reads the items between two positions of a list."),
-	command.Define("llen", length[keyspace.List], 2, reads|fast, command.OneKey, "key", "Counts the items of a list."),
+	command.Define("llen", length[keyspace.List], 2, reads|fast, command.OneKey.For(command.Inspecting), "key", "Counts the items of a list."),
 	command.Define("lindex", lindex, 3, reads, command.OneKey, "key index", "Reads the item at a position of a list."),
-	command.Define("lset", lset, 4, grows, command.OneKey, "key index item", "Replaces the item at a position of a list."),
-	command.Define("lrem", lrem, 4, writes, command.OneKey, "key count item", "Removes copies of an item from a list."),
-	command.Define("ltrim", ltrim, 4, writes, command.OneKey, "key start stop", "Cuts a list down to the items between two positions."),
+	command.Define("lset", lset, 4, grows, command.OneKey.For(command.Writing), "key index item", "Replaces the item at a position of a list."),
+	command.Define("lrem", lrem, 4, writes, command.OneKey.For(command.Writing), "key count item", "Removes copies of an item from a list."),
+	command.Define("ltrim", ltrim, 4, writes, command.OneKey.For(command.Writing), "key start stop", "Cuts a list down to the items between two positions."),
 }
 
 func push(event string, end keyspace.End) command.Handler {

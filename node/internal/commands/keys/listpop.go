@@ -14,10 +14,10 @@ var listPopCommands = []command.Spec{
 	command.Define("brpop", blockingPop(&right), -3, writes|blocks, keysBeforeTimeout, "key [key ...] timeout", "Takes the tail of the first list that has one, or waits for one."),
 	command.Define("lmpop", lmpop(false), -4, writes, command.NoKeys.And(command.CountedAt(1)), "numkeys key [key ...] LEFT|RIGHT [COUNT count]", "Takes items from the first list that has any."),
 	command.Define("blmpop", lmpop(true), -5, writes|blocks, command.NoKeys.And(command.CountedAt(2)), "timeout numkeys key [key ...] LEFT|RIGHT [COUNT count]", "Is LMPOP that waits for an item."),
-	command.Define("lmove", lmove, 5, grows, command.TwoKeys, "source destination LEFT|RIGHT LEFT|RIGHT", "Moves an item from an end of one list to an end of another."),
-	command.Define("blmove", lmove, 6, grows|blocks, command.TwoKeys, "source destination LEFT|RIGHT LEFT|RIGHT timeout", "Is LMOVE that waits for an item."),
-	command.Define("rpoplpush", rpopLPush, 3, grows, command.TwoKeys, "source destination", "Moves the tail of one list to the head of another."),
-	command.Define("brpoplpush", rpopLPush, 4, grows|blocks, command.TwoKeys, "source destination timeout", "Is RPOPLPUSH that waits for an item."),
+	command.Define("lmove", lmove, 5, grows, command.TwoKeys.For(command.Moving), "source destination LEFT|RIGHT LEFT|RIGHT", "Moves an item from an end of one list to an end of another."),
+	command.Define("blmove", lmove, 6, grows|blocks, command.TwoKeys.For(command.Moving), "source destination LEFT|RIGHT LEFT|RIGHT timeout", "Is LMOVE that waits for an item."),
+	command.Define("rpoplpush", rpopLPush, 3, grows, command.TwoKeys.For(command.Moving), "source destination", "Moves the tail of one list to the head of another."),
+	command.Define("brpoplpush", rpopLPush, 4, grows|blocks, command.TwoKeys.For(command.Moving), "source destination timeout", "Is RPOPLPUSH that waits for an item."),
 }
 
 // side is an end of a list, with its events and the words of its effects.

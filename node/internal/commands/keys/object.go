@@ -10,10 +10,10 @@ var secondKey = command.Keys{First: 2, Last: 2, Step: 1}
 
 var objectCommands = []command.Spec{
 	command.Define("object", nil, -2, 0, command.NoKeys, "", "Tells how a key is stored and used."),
-	command.Define("object|encoding", inspect(objectEncoding), 3, reads, secondKey, "key", "Names the encoding that Redis would choose for a value."),
-	command.Define("object|idletime", inspect(objectIdleTime), 3, reads, secondKey, "key", "Tells how many seconds ago a key was last used."),
-	command.Define("object|freq", inspect(objectFrequency), 3, reads, secondKey, "key", "Tells how often a key is used, under an LFU policy."),
-	command.Define("object|refcount", inspect(func(c *command.Context, _ keyspace.Value) { c.Reply.Int(1) }), 3, reads, secondKey, "key", "Answers 1, since keys share no values."),
+	command.Define("object|encoding", inspect(objectEncoding), 3, reads, secondKey.For(command.Inspecting), "key", "Names the encoding that Redis would choose for a value."),
+	command.Define("object|idletime", inspect(objectIdleTime), 3, reads, secondKey.For(command.Inspecting), "key", "Tells how many seconds ago a key was last used."),
+	command.Define("object|freq", inspect(objectFrequency), 3, reads, secondKey.For(command.Inspecting), "key", "Tells how often a key is used, under an LFU policy."),
+	command.Define("object|refcount", inspect(func(c *command.Context, _ keyspace.Value) { c.Reply.Int(1) }), 3, reads, secondKey.For(command.Inspecting), "key", "Answers 1, since keys share no values."),
 }
 
 func inspect(describe func(*command.Context, keyspace.Value)) command.Handler {

@@ -8,13 +8,13 @@ import (
 )
 
 var setCommands = []command.Spec{
-	command.Define("sadd", forEachMember((*keyspace.Set).Add, keyspace.Sets, "sadd"), -3, grows|fast, command.OneKey, "key member [member ...]", "Adds members to a set."),
-	command.Define("srem", forEachMember((*keyspace.Set).Remove, keyspace.Sets, "srem"), -3, writes|fast, command.OneKey, "key member [member ...]", "Removes members from a set."),
+	command.Define("sadd", forEachMember((*keyspace.Set).Add, keyspace.Sets, "sadd"), -3, grows|fast, command.OneKey.For(command.Writing), "key member [member ...]", "Adds members to a set."),
+	command.Define("srem", forEachMember((*keyspace.Set).Remove, keyspace.Sets, "srem"), -3, writes|fast, command.OneKey.For(command.Writing), "key member [member ...]", "Removes members from a set."),
 	command.Define("smembers", smembers, 2, reads, command.OneKey, "key", "Lists the members of a set."),
-	command.Define("sismember", sisMember, 3, reads|fast, command.OneKey, "key member", "Tells whether a set has a member."),
+	command.Define("sismember", sisMember, 3, reads|fast, command.OneKey.For(command.Inspecting), "key member", "Tells whether a set has a member."),
 	command.Define("smismember", smisMember, -3, reads|fast, command.OneKey, "key member [member ...]", "Tells for each of several members whether a set has it."),
-	command.Define("smove", smove, 4, writes|fast, command.TwoKeys, "source destination member", "Moves a member from one set to another."),
-	command.Define("scard", length[keyspace.Set], 2, reads|fast, command.OneKey, "key", "Counts the members of a set."),
+	command.Define("smove", smove, 4, writes|fast, command.TwoKeys.For(command.Moving), "source destination member", "Moves a member from one set to another."),
+	command.Define("scard", length[keyspace.Set], 2, reads|fast, command.OneKey.For(command.Inspecting), "key", "Counts the members of a set."),
 	command.Define("spop", spop, -2, writes|fast, command.OneKey, "key [count]", "Takes members from a set at random."),
 	command.Define("srandmember", randomElements[keyspace.Set]("", nil), -2, reads, command.OneKey, "key [count]", "Reads members of a set at random; a negative count allows repeats."),
 	command.Define("sscan", scanElements[keyspace.Set](nil), -3, reads, command.OneKey, "key cursor "+scanSyntax, "Reads a set a page at a time."),

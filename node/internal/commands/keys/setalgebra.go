@@ -13,9 +13,9 @@ var setAlgebraCommands = []command.Spec{
 	command.Define("sunion", replySet(unionOfSets), -2, reads, command.AllKeys, "key [key ...]", "Lists the members that are in any of the sets."),
 	command.Define("sinter", replySet(intersectionOfSets), -2, reads, command.AllKeys, "key [key ...]", "Lists the members that are in all of the sets."),
 	command.Define("sdiff", replySet(differenceOfSets), -2, reads, command.AllKeys, "key [key ...]", "Lists the members of the first set that are in none of the others."),
-	command.Define("sunionstore", storeSet("sunionstore", unionOfSets), -3, grows, command.AllKeys, "destination key [key ...]", "Stores the result of SUNION."),
-	command.Define("sinterstore", storeSet("sinterstore", intersectionOfSets), -3, grows, command.AllKeys, "destination key [key ...]", "Stores the result of SINTER."),
-	command.Define("sdiffstore", storeSet("sdiffstore", differenceOfSets), -3, grows, command.AllKeys, "destination key [key ...]", "Stores the result of SDIFF."),
+	command.Define("sunionstore", storeSet("sunionstore", unionOfSets), -3, grows, command.AllKeys.For(command.Storing), "destination key [key ...]", "Stores the result of SUNION."),
+	command.Define("sinterstore", storeSet("sinterstore", intersectionOfSets), -3, grows, command.AllKeys.For(command.Storing), "destination key [key ...]", "Stores the result of SINTER."),
+	command.Define("sdiffstore", storeSet("sdiffstore", differenceOfSets), -3, grows, command.AllKeys.For(command.Storing), "destination key [key ...]", "Stores the result of SDIFF."),
 	command.Define("sintercard", sinterCard, -3, reads, command.NoKeys.And(command.CountedAt(1)), "numkeys key [key ...] [LIMIT limit]", "Counts the members that are in all of the sets."),
 }
 

@@ -7,15 +7,18 @@ import (
 	"math/rand/v2"
 	"slices"
 
+	"github.com/grapevine-pubsub/grapevine/node/internal/acl"
 	"github.com/grapevine-pubsub/grapevine/node/internal/command"
 	"github.com/grapevine-pubsub/grapevine/node/internal/keyspace"
 )
 
 const sortSyntax = "key [BY pattern] [LIMIT offset count] [GET pattern ...] [ASC|DESC] [ALPHA]"
 
+const sortCategories = acl.List | acl.Set | acl.SortedSet | acl.Dangerous
+
 var sortCommands = []command.Spec{
-	command.Define("sort", sortKey(true), -2, grows, command.OneKey.And(findSortTarget), sortSyntax+" [STORE destination]", "Sorts a list, set or sorted set, and may store the result as a list."),
-	command.Define("sort_ro", sortKey(false), -2, reads|command.ReadsUnnamed, command.OneKey.And(func([][]byte) ([][]byte, bool) { return nil, true }), sortSyntax, "Sorts a list, set or sorted set."),
+	command.InCategories(sortCategories, command.Define("sort", sortKey(true), -2, grows|command.ReadsUnnamed, command.OneKey.And(findSortTarget).For(command.Copying), sortSyntax+" [STORE destination]", "Sorts a list, set or sorted set, and may store the result as a list.")),
+	command.InCategories(sortCategories, command.Define("sort_ro", sortKey(false), -2, reads|command.ReadsUnnamed, command.OneKey.And(func([][]byte) ([][]byte, bool) { return nil, true }), sortSyntax, "Sorts a list, set or sorted set.")),
 }
 
 // sortItem is an element with what it is sorted by.

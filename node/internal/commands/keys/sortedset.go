@@ -8,11 +8,11 @@ import (
 )
 
 var sortedSetCommands = []command.Spec{
-	command.Define("zadd", zadd(zaddOptions{}), -4, grows|fast, command.OneKey, "key [NX|XX] [GT|LT] [CH] [INCR] score member [score member ...]", "Gives members of a sorted set their scores."),
+	command.Define("zadd", zadd(zaddOptions{}), -4, grows|fast, command.OneKey.For(command.Writing), "key [NX|XX] [GT|LT] [CH] [INCR] score member [score member ...]", "Gives members of a sorted set their scores."),
 	command.Define("zincrby", zadd(zaddOptions{incr: true}), 4, grows|fast, command.OneKey, "key increment member", "Adds to a member's score."),
-	command.Define("zrem", forEachMember((*keyspace.SortedSet).Remove, keyspace.SortedSets, "zrem"), -3, writes|fast, command.OneKey, "key member [member ...]", "Removes members from a sorted set."),
+	command.Define("zrem", forEachMember((*keyspace.SortedSet).Remove, keyspace.SortedSets, "zrem"), -3, writes|fast, command.OneKey.For(command.Writing), "key member [member ...]", "Removes members from a sorted set."),
 	command.Define("zscore", zscore, 3, reads|fast, command.OneKey, "key member", "Reads a member's score."),
-	command.Define("zcard", length[keyspace.SortedSet], 2, reads|fast, command.OneKey, "key", "Counts the members of a sorted set."),
+	command.Define("zcard", length[keyspace.SortedSet], 2, reads|fast, command.OneKey.For(command.Inspecting), "key", "Counts the members of a sorted set."),
 	command.Define("zmscore", zmscore, -3, reads|fast, command.OneKey, "key member [member ...]", "Reads the scores of several members."),
 	command.Define("zrank", zrank("zrank", false), -3, reads|fast, command.OneKey, "key member [WITHSCORE]", "Counts the members that come before a given one."),
 	command.Define("zrevrank", zrank("zrevrank", true), -3, reads|fast, command.OneKey, "key member [WITHSCORE]", "Counts the members that come after a given one."),

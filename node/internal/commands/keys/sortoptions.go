@@ -18,6 +18,10 @@ type sortOptions struct {
 
 func parseSortOptions(c *command.Context, mayStore bool) (o sortOptions, ok bool) {
 	o.count, o.by, ok = -1, sortPattern{self: true}, true
+	readsAnyKey := c.ReadsAnyKey()
+	mayFollow := func(option string) bool {
+		return readsAnyKey || c.Failf("ERR %s option of SORT denied due to insufficient ACL permissions.", option)
+	}
 	for args := c.Args[2:]; ok && len(args) > 0; args = args[1:] {
 		switch arg := args[0]; {
 		case command.Is(arg, "asc"), command.Is(arg, "desc"):
@@ -34,8 +38,10 @@ func parseSortOptions(c *command.Context, mayStore bool) (o sortOptions, ok bool
 		case command.Is(arg, "by") && len(args) > 1:
 			o.by, args = parseSortPattern(args[1]), args[1:]
 			o.unsorted = o.unsorted || !o.by.varies
+			ok = !o.by.varies || mayFollow("BY")
 		case command.Is(arg, "get") && len(args) > 1:
 			o.gets, args = append(o.gets, parseSortPattern(args[1])), args[1:]
+			ok = mayFollow("GET")
 		default:
 			ok = c.Fail(command.ErrSyntax)
 		}

@@ -1,6 +1,9 @@
 package keys
 
 import (
+	"slices"
+
+	"github.com/grapevine-pubsub/grapevine/node/internal/acl"
 	"github.com/grapevine-pubsub/grapevine/node/internal/command"
 	"github.com/grapevine-pubsub/grapevine/node/internal/keyspace"
 )
@@ -9,18 +12,18 @@ const lifetimeSyntax = "EX seconds|PX milliseconds|EXAT unix-seconds|PXAT unix-m
 
 var stringCommands = []command.Spec{
 	command.Define("get", get, 2, reads|fast, command.OneKey, "key", "Reads a string."),
-	command.Define("set", set, -3, grows, command.OneKey, "key value [NX|XX] [GET] ["+lifetimeSyntax+"|KEEPTTL]", "Stores a string in place of whatever the key held."),
-	command.Define("setnx", setNX, 3, grows|fast, command.OneKey, "key value", "Stores a string if the key is missing."),
-	command.Define("setex", setFor("setex", seconds), 4, grows, command.OneKey, "key seconds value", "Stores a string that lasts some seconds."),
-	command.Define("psetex", setFor("psetex", milliseconds), 4, grows, command.OneKey, "key milliseconds value", "Stores a string that lasts some milliseconds."),
+	command.Define("set", set, -3, grows, command.OneKey.For(setNeeds), "key value [NX|XX] [GET] ["+lifetimeSyntax+"|KEEPTTL]", "Stores a string in place of whatever the key held."),
+	command.Define("setnx", setNX, 3, grows|fast, command.OneKey.For(command.Writing), "key value", "Stores a string if the key is missing."),
+	command.Define("setex", setFor("setex", seconds), 4, grows, command.OneKey.For(command.Writing), "key seconds value", "Stores a string that lasts some seconds."),
+	command.Define("psetex", setFor("psetex", milliseconds), 4, grows, command.OneKey.For(command.Writing), "key milliseconds value", "Stores a string that lasts some milliseconds."),
 	command.Define("getset", getSet, 3, grows|fast, command.OneKey, "key value", "Stores a string and answers with the one it replaced."),
 	command.Define("getdel", getDel, 2, writes|fast, command.OneKey, "key", "Reads a string and removes its key."),
 	command.Define("getex", getEx, -2, writes|fast, command.OneKey, "key ["+lifetimeSyntax+"|PERSIST]", "Reads a string and changes when it expires."),
 	command.Define("mget", mget, -2, reads|fast, command.AllKeys, "key [key ...]", "Reads several strings."),
-	command.Define("mset", mset, -3, grows, command.KeyValues, "key value [key value ...]", "Stores several strings at once."),
-	command.Define("msetnx", msetNX, -3, grows, command.KeyValues, "key value [key value ...]", "Stores several strings if all their keys are missing."),
-	command.Define("append", appendString, 3, grows|fast, command.OneKey, "key value", "Adds bytes to the end of a string."),
-	command.Define("strlen", strlen, 2, reads|fast, command.OneKey, "key", "Counts the bytes of a string."),
+	command.Define("mset", mset, -3, grows, command.KeyValues.For(command.Writing), "key value [key value ...]", "Stores several strings at once."),
+	command.Define("msetnx", msetNX, -3, grows, command.KeyValues.For(command.Writing), "key value [key value ...]", "Stores several strings if all their keys are missing."),
+	command.Define("append", appendString, 3, grows|fast, command.OneKey.For(command.Writing), "key value", "Adds bytes to the end of a string."),
+	command.Define("strlen", strlen, 2, reads|fast, command.OneKey.For(command.Inspecting), "key", "Counts the bytes of a string."),
 }
 
 var eventSet = keyspace.Event{Class: keyspace.Strings, Name: "set"}
@@ -110,6 +113,13 @@ func parseStringOptions(c *command.Context, args [][]byte, forSet bool) (o strin
 }
 
 func get(c *command.Context) { replyText(c) }
+
+func setNeeds(args [][]byte, _ int) acl.Access {
+	if slices.ContainsFunc(args[3:], func(arg []byte) bool { return command.Is(arg, "get") }) {
+		return acl.FullAccess
+	}
+	return acl.WriteAccess
+}
 
 func set(c *command.Context) {
 	o, ok := parseStringOptions(c, c.Args[3:], true)

@@ -10,7 +10,7 @@ import (
 var substringCommands = []command.Spec{
 	command.Define("getrange", getRange, 4, reads, command.OneKey, "key start end", "Reads a part of a string."),
 	command.Define("substr", getRange, 4, reads, command.OneKey, "key start end", "Reads a part of a string, as GETRANGE does."),
-	command.Define("setrange", setRange, 4, grows, command.OneKey, "key offset value", "Overwrites a part of a string, which grows with zero bytes if it must."),
+	command.Define("setrange", setRange, 4, grows, command.OneKey.For(command.Writing), "key offset value", "Overwrites a part of a string, which grows with zero bytes if it must."),
 }
 
 // stringLimit returns the size past which a string cannot grow. A log holds writes that were

@@ -16,9 +16,9 @@ var sortedSetAlgebraCommands = []command.Spec{
 	command.Define("zunion", combination{"zunion", unionOfScored, true}.reply, -3, reads, command.NoKeys.And(command.CountedAt(1)), "numkeys key [key ...] "+weightSyntax+" [WITHSCORES]", "Reads the members that are in any of the sets, with their scores combined."),
 	command.Define("zinter", combination{"zinter", intersectionOfScored, true}.reply, -3, reads, command.NoKeys.And(command.CountedAt(1)), "numkeys key [key ...] "+weightSyntax+" [WITHSCORES]", "Reads the members that are in all of the sets, with their scores combined."),
 	command.Define("zdiff", combination{"zdiff", differenceOfScored, false}.reply, -3, reads, command.NoKeys.And(command.CountedAt(1)), "numkeys key [key ...] [WITHSCORES]", "Reads the members of the first set that are in none of the others."),
-	command.Define("zunionstore", combination{"zunionstore", unionOfScored, true}.store, -4, grows, command.OneKey.And(command.CountedAt(2)), "destination numkeys key [key ...] "+weightSyntax, "Stores the result of ZUNION."),
-	command.Define("zinterstore", combination{"zinterstore", intersectionOfScored, true}.store, -4, grows, command.OneKey.And(command.CountedAt(2)), "destination numkeys key [key ...] "+weightSyntax, "Stores the result of ZINTER."),
-	command.Define("zdiffstore", combination{"zdiffstore", differenceOfScored, false}.store, -4, grows, command.OneKey.And(command.CountedAt(2)), "destination numkeys key [key ...]", "Stores the result of ZDIFF."),
+	command.Define("zunionstore", combination{"zunionstore", unionOfScored, true}.store, -4, grows, command.OneKey.And(command.CountedAt(2)).For(command.Storing), "destination numkeys key [key ...] "+weightSyntax, "Stores the result of ZUNION."),
+	command.Define("zinterstore", combination{"zinterstore", intersectionOfScored, true}.store, -4, grows, command.OneKey.And(command.CountedAt(2)).For(command.Storing), "destination numkeys key [key ...] "+weightSyntax, "Stores the result of ZINTER."),
+	command.Define("zdiffstore", combination{"zdiffstore", differenceOfScored, false}.store, -4, grows, command.OneKey.And(command.CountedAt(2)).For(command.Storing), "destination numkeys key [key ...]", "Stores the result of ZDIFF."),
 	command.Define("zintercard", zinterCard, -3, reads, command.NoKeys.And(command.CountedAt(1)), "numkeys key [key ...] [LIMIT limit]", "Counts the members that are in all of the sets."),
 }
 

@@ -14,15 +14,15 @@ var rangeCommands = []command.Spec{
 	command.Define("zcount", zcount(byScore), 4, reads|fast, command.OneKey, "key min max", "Counts the members between two scores."),
 	command.Define("zlexcount", zcount(byName), 4, reads|fast, command.OneKey, "key min max", "Counts the members between two names."),
 	command.Define("zrange", zrange(rangeOptions{free: true}), -4, reads, command.OneKey, "key start stop [BYSCORE|BYLEX] [REV] [LIMIT offset count] [WITHSCORES]", "Reads the members between two ranks, scores or names."),
-	command.Define("zrangestore", zrangeStore, -5, grows, command.TwoKeys, "destination key start stop [BYSCORE|BYLEX] [REV] [LIMIT offset count]", "Stores the members between two ranks, scores or names."),
+	command.Define("zrangestore", zrangeStore, -5, grows, command.TwoKeys.For(command.Storing), "destination key start stop [BYSCORE|BYLEX] [REV] [LIMIT offset count]", "Stores the members between two ranks, scores or names."),
 	command.Define("zrevrange", zrange(rangeOptions{reverse: true}), -4, reads, command.OneKey, "key start stop [WITHSCORES]", "Reads the members between two ranks, from the highest."),
 	command.Define("zrangebyscore", zrange(rangeOptions{by: byScore}), -4, reads, command.OneKey, "key min max [WITHSCORES] [LIMIT offset count]", "Reads the members between two scores."),
 	command.Define("zrevrangebyscore", zrange(rangeOptions{by: byScore, reverse: true}), -4, reads, command.OneKey, "key max min [WITHSCORES] [LIMIT offset count]", "Reads the members between two scores, from the highest."),
 	command.Define("zrangebylex", zrange(rangeOptions{by: byName}), -4, reads, command.OneKey, "key min max [LIMIT offset count]", "Reads the members between two names."),
 	command.Define("zrevrangebylex", zrange(rangeOptions{by: byName, reverse: true}), -4, reads, command.OneKey, "key max min [LIMIT offset count]", "Reads the members between two names, from the last."),
-	command.Define("zremrangebyrank", zremRange("zremrangebyrank", byRank), 4, writes, command.OneKey, "key start stop", "Removes the members between two ranks."),
-	command.Define("zremrangebyscore", zremRange("zremrangebyscore", byScore), 4, writes, command.OneKey, "key min max", "Removes the members between two scores."),
-	command.Define("zremrangebylex", zremRange("zremrangebylex", byName), 4, writes, command.OneKey, "key min max", "Removes the members between two names."),
+	command.Define("zremrangebyrank", zremRange("zremrangebyrank", byRank), 4, writes, command.OneKey.For(command.Writing), "key start stop", "Removes the members between two ranks."),
+	command.Define("zremrangebyscore", zremRange("zremrangebyscore", byScore), 4, writes, command.OneKey.For(command.Writing), "key min max", "Removes the members between two scores."),
+	command.Define("zremrangebylex", zremRange("zremrangebylex", byName), 4, writes, command.OneKey.For(command.Writing), "key min max", "Removes the members between two names."),
 }
 
 // measure is what the ends of a range are given in.

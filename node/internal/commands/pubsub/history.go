@@ -6,14 +6,15 @@ import (
 
 	"github.com/grapevine-pubsub/grapevine/gossip"
 	"github.com/grapevine-pubsub/grapevine/internal/history"
+	"github.com/grapevine-pubsub/grapevine/node/internal/acl"
 	"github.com/grapevine-pubsub/grapevine/node/internal/command"
 	"github.com/grapevine-pubsub/grapevine/node/internal/engine"
 	"github.com/grapevine-pubsub/grapevine/resp"
 )
 
 var historyCommands = []command.Spec{
-	command.Define("history", readHistory, -4, command.Messaging, command.NoKeys, "cursor [COUNT n] [BLOCK ms] CHANNELS|PATTERNS name [name ...]",
-		"Returns the next cursor and the kept messages after this one, on any node."),
+	command.OnChannels(findHistoryNames, command.InCategories(acl.Blocking, command.Define("history", readHistory, -4, command.Messaging, command.NoKeys, "cursor [COUNT n] [BLOCK ms] CHANNELS|PATTERNS name [name ...]",
+		"Returns the next cursor and the kept messages after this one, on any node."))),
 }
 
 const (
@@ -31,7 +32,18 @@ type historyRead struct {
 	timeout   time.Duration
 	kind      gossip.Kind // of the names
 	selection *history.Selection
-	bytes     int // of the selection
+	bytes     int        // of the selection
+	rules     *acl.Rules // that have permitted it
+}
+
+// findHistoryNames follows parseOptions, in which each option has one value.
+func findHistoryNames(args [][]byte) (names [][]byte, arePatterns bool) {
+	for rest := args[2:]; len(rest) >= 2; rest = rest[2:] {
+		if arePatterns = command.Is(rest[0], "patterns"); arePatterns || command.Is(rest[0], "channels") {
+			return rest[1:], arePatterns
+		}
+	}
+	return nil, false
 }
 
 func readHistory(c *command.Context) {
@@ -39,7 +51,7 @@ func readHistory(c *command.Context) {
 		c.Fail("ERR no channels are kept; start the nodes with --history PATTERN")
 		return
 	}
-	r := &historyRead{count: defaultCount, selection: history.NewSelection()}
+	r := &historyRead{count: defaultCount, selection: history.NewSelection(), rules: c.Client.User.Rules}
 	names, ok := r.parseOptions(c)
 	if limit := c.State.Settings().MaxSubscriptions; len(names) > limit {
 		c.Failf("ERR the number of names exceeds max-subscriptions (%d)", limit)
@@ -102,8 +114,26 @@ func (r *historyRead) selectName(c *command.Context, name []byte) bool {
 	return true
 }
 
+// stillPermitted checks the call again if the user's rules have changed while it waited, and replies if it fails.
+func (r *historyRead) stillPermitted(c *command.Context) bool {
+	if r.rules == c.Client.User.Rules {
+		return true
+	}
+	r.rules = c.Client.User.Rules
+	args := [][]byte{[]byte("history"), []byte("$"), []byte("channels")}
+	if r.kind == gossip.Pattern {
+		args[2] = []byte("patterns")
+	}
+	for name := range r.selection.Names() {
+		args = append(args, []byte(name))
+	}
+	denial, denied := c.Denied(c.Table.Find(args[0]), args, acl.AtTopLevel)
+	return !denied || c.Fail(c.ErrDenied(denial))
+}
+
 func (r *historyRead) answer(c *command.Context) {
 	switch fetched := c.State.History.Fetching(); {
+	case !r.stillPermitted(c):
 	case fetched == nil:
 		r.read(c, r.replyOrWait)
 	case c.Nested():

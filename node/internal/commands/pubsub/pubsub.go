@@ -27,15 +27,21 @@ func Commands() []command.Spec {
 		publishes  = command.Messaging | command.Fast | command.Publishes
 	)
 	return command.InGroup(command.PubSub, []command.Spec{
-		command.Define("publish", channels.publish, 3, publishes, command.NoKeys, "channel message", "Sends a message to the subscribers on every node, and returns their number."),
-		command.Define("subscribe", channels.subscribe, -2, subscribes, command.NoKeys, "channel [channel ...]", "Subscribes to channels; the confirmation means that every node knows."),
+		command.OnChannels(firstChannel, command.Define("publish", channels.publish, 3, publishes, command.NoKeys, "channel message", "Sends a message to the subscribers on every node, and returns their number.")),
+		command.OnChannels(channels.named, command.Define("subscribe", channels.subscribe, -2, subscribes, command.NoKeys, "channel [channel ...]", "Subscribes to channels; the confirmation means that every node knows.")),
 		command.Define("unsubscribe", channels.unsubscribe, -1, subscribes, command.NoKeys, "[channel ...]", "Leaves the given channels, or all."),
-		command.Define("psubscribe", patterns.subscribe, -2, subscribes, command.NoKeys, "pattern [pattern ...]", "Subscribes to the channels that match glob patterns."),
+		command.OnChannels(patterns.named, command.Define("psubscribe", patterns.subscribe, -2, subscribes, command.NoKeys, "pattern [pattern ...]", "Subscribes to the channels that match glob patterns.")),
 		command.Define("punsubscribe", patterns.unsubscribe, -1, subscribes, command.NoKeys, "[pattern ...]", "Leaves the given patterns, or all."),
-		command.Define("spublish", shards.publish, 3, publishes, command.OneKey, "shardchannel message", "Like PUBLISH, in the separate namespace of shard channels; works on any node."),
-		command.Define("ssubscribe", shards.subscribe, -2, subscribes, command.AllKeys, "shardchannel [shardchannel ...]", "Subscribes to shard channels; works on any node."),
+		command.OnChannels(firstChannel, command.Define("spublish", shards.publish, 3, publishes, command.OneKey, "shardchannel message", "Like PUBLISH, in the separate namespace of shard channels; works on any node.")),
+		command.OnChannels(shards.named, command.Define("ssubscribe", shards.subscribe, -2, subscribes, command.AllKeys, "shardchannel [shardchannel ...]", "Subscribes to shard channels; works on any node.")),
 		command.Define("sunsubscribe", shards.unsubscribe, -1, subscribes, command.AllKeys, "[shardchannel ...]", "Leaves the given shard channels, or all."),
 	}, countCommands, historyCommands)
+}
+
+func firstChannel(args [][]byte) (names [][]byte, arePatterns bool) { return args[1:2], false }
+
+func (ns namespace) named(args [][]byte) (names [][]byte, arePatterns bool) {
+	return args[1:], ns.kind == gossip.Pattern
 }
 
 func (ns namespace) publish(c *command.Context) {

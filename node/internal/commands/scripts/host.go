@@ -6,6 +6,7 @@ import (
 	"go.uber.org/zap"
 	"go.uber.org/zap/zapcore"
 
+	"github.com/grapevine-pubsub/grapevine/node/internal/acl"
 	"github.com/grapevine-pubsub/grapevine/node/internal/command"
 	"github.com/grapevine-pubsub/grapevine/node/internal/reply"
 	"github.com/grapevine-pubsub/grapevine/node/internal/script"
@@ -69,13 +70,18 @@ func (h *host) Call(args [][]byte, version resp.Version) []byte {
 
 // refusal returns the error that keeps a script from running a command, or "". The order is Redis's.
 func (h *host) refusal(spec *command.Spec, args [][]byte) string {
-	switch state := h.c.State; {
+	switch {
 	case spec == nil:
 		return "ERR Unknown Redis command called from script"
 	case !spec.Accepts(len(args)):
 		return "ERR Wrong number of args calling Redis command from script"
 	case spec.Flags.Has(command.NoScript):
 		return "ERR This Redis command is not allowed from script"
+	}
+	if denial, denied := h.c.Denied(spec, args, acl.InScript); denied {
+		return "ERR ACL failure in script: " + denial.Brief(h.c.Client.User.Name)
+	}
+	switch state := h.c.State; {
 	case state.Settings().RefuseKeys && spec.TouchesKeys():
 		return command.ErrKeysOff
 	case spec.Flags.Has(command.Write|command.Publishes|command.Caches) && h.flags.Has(script.NoWrites):
@@ -94,9 +100,15 @@ func (h *host) refusal(spec *command.Spec, args [][]byte) string {
 	return ""
 }
 
-func (h *host) Knows(args [][]byte) bool {
-	spec, _ := h.c.Table.Resolve(args)
-	return spec != nil
+func (h *host) Permits(args [][]byte) (permitted bool, problem string) {
+	switch spec, _ := h.c.Table.Resolve(args); {
+	case spec == nil:
+		return false, "ERR Invalid command passed to redis.acl_check_cmd()"
+	case !spec.Accepts(len(args)):
+		return false, "ERR Wrong number of args for redis.acl_check_cmd()"
+	default:
+		return spec.Denial(h.c.Client.User.Rules, args).Reason == acl.Permitted, ""
+	}
 }
 
 func (h *host) Check(elapsed time.Duration) error { return h.c.PauseScript(elapsed) }

@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"slices"
 
+	"go.uber.org/zap"
+
 	"github.com/grapevine-pubsub/grapevine/gossip"
 	"github.com/grapevine-pubsub/grapevine/internal/budget"
 	"github.com/grapevine-pubsub/grapevine/internal/pattern"
@@ -91,10 +93,17 @@ func configSet(c *command.Context) {
 			return
 		}
 	}
+	// The change may be of loglevel, and is logged if either the old or the new level has room for it.
+	const message = "settings changed by CONFIG SET"
+	entry := c.State.Logger().Check(zap.InfoLevel, message)
 	if name, err := apply(c.State); err != nil {
 		fail(name, err.Error())
 		return
 	}
+	if entry == nil {
+		entry = c.State.Logger().Check(zap.InfoLevel, message)
+	}
+	entry.Write(append(c.State.Who(c.Client), zap.Strings("settings", withoutSecrets(targets)))...)
 	c.Reply.OK()
 }
 
@@ -104,6 +113,17 @@ func configRewrite(c *command.Context) {
 		return
 	}
 	c.Fail("ERR Rewriting config file: a node never writes to it; make the same change in the file")
+}
+
+func withoutSecrets(settings []setting.Setting) (spelled []string) {
+	for _, s := range settings {
+		value := s.String()
+		if s.Secret || s.Name == "requirepass" { // which CONFIG GET shows, as Redis's does
+			value = "(redacted)"
+		}
+		spelled = append(spelled, s.Name+" "+value)
+	}
+	return spelled
 }
 
 func configResetStat(c *command.Context) {

@@ -8,15 +8,16 @@ import (
 	"github.com/grapevine-pubsub/grapevine/gossip"
 	"github.com/grapevine-pubsub/grapevine/internal/pattern"
 	"github.com/grapevine-pubsub/grapevine/internal/socket"
+	"github.com/grapevine-pubsub/grapevine/node/internal/acl"
 	"github.com/grapevine-pubsub/grapevine/node/internal/command"
 	"github.com/grapevine-pubsub/grapevine/node/internal/reply"
 )
 
 var introspectionCommands = []command.Spec{
-	command.Define("command", commandInfo, -1, 0, command.NoKeys, "", "Describes every command."),
+	command.InCategories(acl.Connection, command.Define("command", commandInfo, -1, 0, command.NoKeys, "", "Describes every command.")),
 	command.Define("command|count", commandCount, 2, 0, command.NoKeys, "", "Counts the commands."),
 	command.Define("command|list", commandList, -2, 0, command.NoKeys, "[FILTERBY MODULE name|ACLCAT category|PATTERN pattern]",
-		"Names the commands and subcommands. None is in a module or an ACL category."),
+		"Names the commands and subcommands. None is in a module."),
 	command.Define("command|info", commandInfo, -2, 0, command.NoKeys, "[name ...]", "Gives the arity, flags and key positions of commands."),
 	command.Define("command|docs", commandDocs, -2, 0, command.NoKeys, "[name ...]", "Gives the summary and arguments of commands."),
 	command.Define("command|getkeys", commandGetKeys, -3, 0, command.NoKeys, "command [argument ...]", "Lists the keys in a call of a command."),
@@ -25,16 +26,20 @@ var introspectionCommands = []command.Spec{
 func commandCount(c *command.Context) { c.Reply.Count(len(c.Table.Commands())) }
 
 func commandList(c *command.Context) {
-	matches := func(string) bool { return true }
+	matches := func(*command.Spec) bool { return true }
 	if options := c.Args[2:]; len(options) > 0 {
 		switch filters := len(options) == 3 && command.Is(options[0], "filterby"); {
 		case filters && command.Is(options[1], "pattern"):
 			if !c.NameFits(gossip.Pattern, options[2]) {
 				return
 			}
-			matches = pattern.Compile(string(bytes.ToLower(options[2]))).MatchString
-		case filters && (command.Is(options[1], "module") || command.Is(options[1], "aclcat")):
-			matches = func(string) bool { return false }
+			filter := pattern.Compile(string(bytes.ToLower(options[2])))
+			matches = func(e *command.Spec) bool { return filter.MatchString(e.Name) }
+		case filters && command.Is(options[1], "aclcat"):
+			category := acl.CategoryNamed(string(command.Excerpt(options[2])))
+			matches = func(e *command.Spec) bool { return e.Categories&category != 0 }
+		case filters && command.Is(options[1], "module"):
+			matches = func(*command.Spec) bool { return false }
 		default:
 			c.Fail(command.ErrSyntax)
 			return
@@ -43,7 +48,7 @@ func commandList(c *command.Context) {
 	var names []string
 	for _, parent := range c.Table.Commands() {
 		for _, e := range append([]*command.Spec{parent}, parent.Subcommands...) {
-			if matches(e.Name) {
+			if matches(e) {
 				names = append(names, e.Name)
 			}
 		}
@@ -108,8 +113,12 @@ func writeInfo(w *reply.Writer, e *command.Spec) {
 	w.Int(int64(e.Keys.First))
 	w.Int(int64(e.Keys.Last))
 	w.Int(int64(e.Keys.Step))
-	// ACL categories, tips and key specifications serve ACLs and Redis Cluster.
-	w.Set(0)
+	categories := e.Categories.Names()
+	for i, name := range categories {
+		categories[i] = "@" + name
+	}
+	statusSet(w, categories)
+	// Tips and key specifications serve Redis Cluster.
 	w.Set(0)
 	w.Set(0)
 	if len(e.Subcommands) == 0 {

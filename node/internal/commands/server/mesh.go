@@ -3,14 +3,15 @@ package server
 import (
 	"math"
 
+	"github.com/grapevine-pubsub/grapevine/node/internal/acl"
 	"github.com/grapevine-pubsub/grapevine/node/internal/command"
 )
 
 var meshCommands = []command.Spec{
-	command.Define("wait", wait, 3, 0, command.NoKeys, "numpeers timeout", "Waits until so many peers have delivered, or did not want, what this connection has published."),
+	command.InCategories(acl.Connection, command.Define("wait", wait, 3, 0, command.NoKeys, "numpeers timeout", "Waits until so many peers have delivered, or did not want, what this connection has published.")),
 	command.Define("mesh", nil, -2, 0, command.NoKeys, "", "Reports on the cluster as this node sees it."),
-	command.Define("mesh|nodes", meshNodes, 2, 0, command.NoKeys, "", "Lists the members with their state, path, round-trip time, lag and subscriptions."),
-	command.Define("mesh|info", meshInfo, 2, 0, command.NoKeys, "", "Counts links, traffic, replays and gaps."),
+	command.InCategories(acl.Dangerous, command.Define("mesh|nodes", meshNodes, 2, 0, command.NoKeys, "", "Lists the members with their state, path, round-trip time, lag and subscriptions.")),
+	command.InCategories(acl.Dangerous, command.Define("mesh|info", meshInfo, 2, 0, command.NoKeys, "", "Counts links, traffic, replays and gaps.")),
 	command.Define("mesh|top", meshTop, -2, command.Admin|command.NoScript|command.NoMulti, command.NoKeys, "[BY MESSAGES|BYTES] [COUNT count]",
 		"Ranks the whole cluster's busiest channels and publishers, and its slowest subscribers."),
 }

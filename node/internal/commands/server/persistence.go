@@ -1,6 +1,7 @@
 package server
 
 import (
+	"github.com/grapevine-pubsub/grapevine/node/internal/acl"
 	"github.com/grapevine-pubsub/grapevine/node/internal/command"
 	"github.com/grapevine-pubsub/grapevine/node/internal/persist"
 )
@@ -9,7 +10,7 @@ var persistenceCommands = []command.Spec{
 	command.Define("save", caughtUp(save), 1, command.NoScript|command.Admin|command.NoMulti, command.NoKeys, "", "Writes a snapshot and answers when it is on disk; other clients go on."),
 	command.Define("bgsave", caughtUp(bgsave), -1, command.NoScript|command.Admin, command.NoKeys, "[SCHEDULE]", "Starts to write a snapshot."),
 	command.Define("bgrewriteaof", bgrewriteaof, 1, command.NoScript|command.Admin, command.NoKeys, "", "Starts to rewrite the append-only log."),
-	command.Define("lastsave", lastsave, 1, command.Fast, command.NoKeys, "", "Returns the Unix time of the last snapshot."),
+	command.InCategories(acl.Admin|acl.Dangerous, command.Define("lastsave", lastsave, 1, command.Fast, command.NoKeys, "", "Returns the Unix time of the last snapshot.")),
 }
 
 // caughtUp makes a snapshot of shared keys wait until this voter has what was acknowledged before.

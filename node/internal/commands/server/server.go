@@ -6,19 +6,20 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/grapevine-pubsub/grapevine/node/internal/acl"
 	"github.com/grapevine-pubsub/grapevine/node/internal/command"
 )
 
 // Commands lists the commands on the node and its cluster.
 func Commands() []command.Spec {
 	return command.InGroup(command.Server, []command.Spec{
-		command.Define("info", info, -1, command.OnLeader, command.NoKeys, "[section ...]", "Reports on this node."),
+		command.InCategories(acl.Dangerous, command.Define("info", info, -1, command.OnLeader, command.NoKeys, "[section ...]", "Reports on this node.")),
 		command.Define("monitor", monitor, 1, command.Admin|command.NoScript, command.NoKeys, "", "Shows the commands that this node gets from now on, without passwords, until RESET."),
-		command.Define("role", role, 1, command.Fast|command.NoScript, command.NoKeys, "", "Answers that this node is a master without replicas."),
+		command.InCategories(acl.Admin|acl.Dangerous, command.Define("role", role, 1, command.Fast|command.NoScript, command.NoKeys, "", "Answers that this node is a master without replicas.")),
 		command.Define("time", serverTime, 1, command.Fast, command.NoKeys, "", "Returns this node's clock in seconds and microseconds."),
 		command.Define("cluster", cluster, -2, 0, command.NoKeys, "subcommand", "Is refused as by a standalone Redis; connect in standalone mode."),
-		command.Define("readonly", cluster, 1, command.Fast, command.NoKeys, "", "Is refused like CLUSTER, which redis-cli --bigkeys expects."),
-		command.Define("readwrite", cluster, 1, command.Fast, command.NoKeys, "", "Is refused like CLUSTER."),
+		command.InCategories(acl.Connection, command.Define("readonly", cluster, 1, command.Fast, command.NoKeys, "", "Is refused like CLUSTER, which redis-cli --bigkeys expects.")),
+		command.InCategories(acl.Connection, command.Define("readwrite", cluster, 1, command.Fast, command.NoKeys, "", "Is refused like CLUSTER.")),
 	}, meshCommands, sharedKeysCommands, configCommands, memoryCommands, slowLogCommands, latencyCommands,
 		persistenceCommands, replicationCommands, shutdownCommands, introspectionCommands)
 }

@@ -2,13 +2,14 @@ package server
 
 import (
 	"github.com/grapevine-pubsub/grapevine/internal/setting"
+	"github.com/grapevine-pubsub/grapevine/node/internal/acl"
 	"github.com/grapevine-pubsub/grapevine/node/internal/command"
 )
 
 const errNotShared = "ERR keys are not shared: this node was started without --shared-keys"
 
 var sharedKeysCommands = []command.Spec{
-	command.Define("mesh|keys", meshKeys, 2, 0, command.NoKeys, "", "Reports on the shared keys: the leader, the majority, and the voters with their lag."),
+	command.InCategories(acl.Dangerous, command.Define("mesh|keys", meshKeys, 2, 0, command.NoKeys, "", "Reports on the shared keys: the leader, the majority, and the voters with their lag.")),
 	command.Define("mesh|voters", meshVoters, -3, command.Admin|command.NoScript|command.NoMulti, command.NoKeys, "name [name ...]",
 		"Makes these nodes the voters of the shared keys, one change at a time; MESH KEYS shows the progress."),
 }

@@ -10,10 +10,10 @@ import (
 )
 
 var claimCommands = []command.Spec{
-	command.Define("xclaim", xclaim, -6, writes|fast, command.OneKey,
+	command.Define("xclaim", xclaim, -6, writes|fast, command.OneKey.For(command.Writing),
 		"key group consumer min-idle id [id ...] [IDLE milliseconds] [TIME unix-milliseconds] [RETRYCOUNT count] [FORCE] [JUSTID] [LASTID id]",
 		"Gives a consumer those of the named pending entries that have been idle long enough."),
-	command.Define("xautoclaim", xautoclaim, -6, writes|fast, command.OneKey,
+	command.Define("xautoclaim", xautoclaim, -6, writes|fast, command.OneKey.For(command.Writing),
 		"key group consumer min-idle start [COUNT count] [JUSTID]",
 		"Gives a consumer the next pending entries that have been idle long enough, and returns a cursor."),
 }

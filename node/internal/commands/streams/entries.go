@@ -10,13 +10,13 @@ import (
 )
 
 var entryCommands = []command.Spec{
-	command.Define("xadd", xadd, -5, grows|fast, command.OneKey,
+	command.Define("xadd", xadd, -5, grows|fast, command.OneKey.For(command.Writing),
 		"key [NOMKSTREAM] [MAXLEN|MINID [=|~] threshold [LIMIT count]] *|id field value [field value ...]",
 		"Appends an entry to a stream, and returns its ID."),
-	command.Define("xdel", xdel, -3, writes|fast, command.OneKey, "key id [id ...]", "Removes entries."),
-	command.Define("xtrim", xtrim, -4, writes, command.OneKey,
+	command.Define("xdel", xdel, -3, writes|fast, command.OneKey.For(command.Writing), "key id [id ...]", "Removes entries."),
+	command.Define("xtrim", xtrim, -4, writes, command.OneKey.For(command.Writing),
 		"key MAXLEN|MINID [=|~] threshold [LIMIT count]", "Removes the oldest entries."),
-	command.Define("xsetid", xsetid, -3, grows|fast, command.OneKey,
+	command.Define("xsetid", xsetid, -3, grows|fast, command.OneKey.For(command.Writing),
 		"key last-id [ENTRIESADDED count] [MAXDELETEDID id]", "Sets a stream's last ID and its counters."),
 }
 

@@ -8,15 +8,15 @@ import (
 
 var groupCommands = []command.Spec{
 	command.Define("xgroup", nil, -2, 0, command.NoKeys, "subcommand", "Manages consumer groups."),
-	command.Define("xgroup|create", createGroup, -5, grows, subcommandKey,
+	command.Define("xgroup|create", createGroup, -5, grows, subcommandKey.For(command.Writing),
 		"key group id|$ [MKSTREAM] [ENTRIESREAD count]", "Adds a consumer group, which reads the entries after an ID."),
-	command.Define("xgroup|setid", moveGroup, -5, writes, subcommandKey,
+	command.Define("xgroup|setid", moveGroup, -5, writes, subcommandKey.For(command.Writing),
 		"key group id|$ [ENTRIESREAD count]", "Sets the ID after which a group reads."),
-	command.Define("xgroup|destroy", destroyGroup, 4, writes, subcommandKey,
+	command.Define("xgroup|destroy", destroyGroup, 4, writes, subcommandKey.For(command.Writing),
 		"key group", "Removes a group, with its consumers and pending entries."),
-	command.Define("xgroup|createconsumer", createConsumer, 5, grows, subcommandKey,
+	command.Define("xgroup|createconsumer", createConsumer, 5, grows, subcommandKey.For(command.Writing),
 		"key group consumer", "Adds a consumer to a group."),
-	command.Define("xgroup|delconsumer", deleteConsumer, 5, writes, subcommandKey,
+	command.Define("xgroup|delconsumer", deleteConsumer, 5, writes, subcommandKey.For(command.Writing),
 		"key group consumer", "Removes a consumer, and returns how many pending entries went with it."),
 }
 

@@ -7,7 +7,7 @@ import (
 )
 
 var pendingCommands = []command.Spec{
-	command.Define("xack", xack, -4, writes|fast, command.OneKey, "key group id [id ...]", "Acknowledges pending entries."),
+	command.Define("xack", xack, -4, writes|fast, command.OneKey.For(command.Writing), "key group id [id ...]", "Acknowledges pending entries."),
 	command.Define("xpending", xpending, -3, reads, command.OneKey,
 		"key group [[IDLE milliseconds] start end count [consumer]]", "Sums up or lists the entries that a group has not acknowledged."),
 }

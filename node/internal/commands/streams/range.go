@@ -8,7 +8,7 @@ import (
 )
 
 var rangeCommands = []command.Spec{
-	command.Define("xlen", xlen, 2, reads|fast, command.OneKey, "key", "Counts a stream's entries."),
+	command.Define("xlen", xlen, 2, reads|fast, command.OneKey.For(command.Inspecting), "key", "Counts a stream's entries."),
 	command.Define("xrange", xrange, -4, reads, command.OneKey,
 		"key start end [COUNT count]", "Returns the entries between two IDs, the oldest first."),
 	command.Define("xrevrange", xrevrange, -4, reads, command.OneKey,

@@ -14,7 +14,7 @@ var readCommands = []command.Spec{
 	command.Define("xread", xread, -4, reads|command.Blocking, command.Keys{Find: findStreams},
 		"[COUNT count] [BLOCK milliseconds] STREAMS key [key ...] id [id ...]",
 		"Returns the entries after an ID in each stream, or waits for one."),
-	command.Define("xreadgroup", xreadgroup, -7, writes|command.Blocking, command.Keys{Find: findStreams},
+	command.Define("xreadgroup", xreadgroup, -7, writes|command.Blocking, command.Keys{Find: findStreams}.For(command.Reading),
 		"GROUP group consumer [COUNT count] [BLOCK milliseconds] [NOACK] STREAMS key [key ...] id [id ...]",
 		"Gives a consumer entries that its group has not had, or waits for one; or repeats its pending entries."),
 }

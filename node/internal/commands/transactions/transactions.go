@@ -2,6 +2,7 @@
 package transactions
 
 import (
+	"github.com/grapevine-pubsub/grapevine/node/internal/acl"
 	"github.com/grapevine-pubsub/grapevine/node/internal/command"
 	"github.com/grapevine-pubsub/grapevine/node/internal/multi"
 )
@@ -13,7 +14,7 @@ func Commands() []command.Spec {
 		command.Define("multi", begin, 1, control, command.NoKeys, "", "Starts to queue commands."),
 		command.Define("exec", exec, 1, command.Unqueued|command.EndsMulti|command.RunsQueue|command.NoScript, command.NoKeys, "", "Runs the queued commands with nothing in between; their messages travel as one."),
 		command.Define("discard", discard, 1, control|command.EndsMulti, command.NoKeys, "", "Drops the queued commands."),
-		command.Define("watch", watch, -2, control|command.OnLeader, command.AllKeys, "key [key ...]", "Makes the next EXEC fail if one of these keys changes first."),
+		command.Define("watch", watch, -2, control|command.OnLeader, command.AllKeys.For(command.Inspecting), "key [key ...]", "Makes the next EXEC fail if one of these keys changes first."),
 		command.Define("unwatch", unwatch, 1, control&^command.Unqueued, command.NoKeys, "", "Forgets the watched keys."),
 	})
 }
@@ -52,7 +53,12 @@ func exec(c *command.Context) {
 		}
 		c.Reply.Array(queue.Len())
 		for id, args := range queue.All() {
-			c.Call(c.Table.ByID(id), args)
+			spec := c.Table.ByID(id)
+			if denial, denied := c.Denied(spec, args, acl.InTransaction); denied {
+				c.Fail("NOPERM " + denial.SinceQueued())
+			} else {
+				c.Call(spec, args)
+			}
 		}
 	}
 	c.State.DiscardTransaction(c.Client)

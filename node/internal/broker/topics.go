@@ -1,0 +1,20 @@
+package broker
+
+import (
+	"iter"
+
+	"github.com/grapevine-pubsub/grapevine/gossip"
+)
+
+// Topics yields what the subscriber subscribes to. That may change between two of them, as in shrinking.Map.All.
+func (s *Subscriber) Topics() iter.Seq[gossip.Topic] {
+	return func(yield func(gossip.Topic) bool) {
+		for kind := range s.places {
+			for t := range s.places[kind].All() {
+				if !yield(t.Topic) {
+					return
+				}
+			}
+		}
+	}
+}

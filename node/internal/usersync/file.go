@@ -1,0 +1,180 @@
+// Package usersync keeps a node's users in step with their file, and compares them with its peers' users.
+package usersync
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"go.uber.org/zap"
+
+	"github.com/grapevine-pubsub/grapevine/node/internal/acl"
+	"github.com/grapevine-pubsub/grapevine/node/internal/engine"
+)
+
+const (
+	// pollInterval is how often the file is read. Content is compared, and not times, which
+	// Kubernetes' swapped links and `cp -p` make unreliable.
+	pollInterval = 500 * time.Millisecond
+	// maxRequests bounds the calls of ACL LOAD and ACL SAVE that wait.
+	maxRequests = 16
+)
+
+var (
+	errEmpty = errors.New("the file is empty, as it is while some editors write it; to drop all of its users, send ACL LOAD")
+	errSave  = errors.New("ERR There was an error trying to save the ACLs. Please check the server logs for more information")
+	errBusy  = errors.New("ERR too many calls of ACL LOAD and ACL SAVE are waiting; try again")
+)
+
+// File is the file of --aclfile. It implements engine.UserFile.
+type File struct {
+	path     string
+	catalog  *acl.Catalog
+	engine   *engine.Engine
+	logger   *zap.Logger
+	requests chan request
+
+	// Owned by Run.
+	handled reading // the last that was applied or refused
+}
+
+type request struct {
+	run    func(by []zap.Field) error
+	by     []zap.Field
+	result chan<- error
+}
+
+// reading is the outcome of one read of the file.
+type reading struct {
+	content []byte
+	err     error
+}
+
+func (r reading) same(other reading) bool {
+	return bytes.Equal(r.content, other.content) && (r.err == nil) == (other.err == nil)
+}
+
+// NewFile returns a file whose content has given the engine its users. Run must follow.
+func NewFile(path string, content []byte, catalog *acl.Catalog, e *engine.Engine, logger *zap.Logger) *File {
+	return &File{path: path, catalog: catalog, engine: e, logger: logger, requests: make(chan request, maxRequests), handled: reading{content: content}}
+}
+
+// Run applies each change of the file, and serves Load and Save, until ctx ends.
+func (f *File) Run(ctx context.Context) {
+	ticker := time.NewTicker(pollInterval)
+	defer ticker.Stop()
+	for previous := f.handled; ; {
+		select {
+		case <-ctx.Done():
+			return
+		case r := <-f.requests:
+			r.result <- r.run(r.by)
+		case <-ticker.C:
+			// A change counts once two reads agree, since one may have met the file half written.
+			now := f.read()
+			if now.same(previous) && !now.same(f.handled) {
+				if now.err == nil && len(bytes.TrimSpace(now.content)) == 0 {
+					f.handled = now
+					f.refuse(fmt.Errorf("%s: %w", f.path, errEmpty), nil)
+				} else {
+					_ = f.apply(now, nil) // it logs
+				}
+			}
+			previous = now
+		}
+	}
+}
+
+func (f *File) read() (r reading) {
+	r.content, r.err = os.ReadFile(f.path)
+	return r
+}
+
+// Load implements engine.UserFile.
+func (f *File) Load(by []zap.Field) <-chan error {
+	return f.submit(by, func(by []zap.Field) error {
+		if err := f.apply(f.read(), by); err != nil {
+			return fmt.Errorf("ERR %w; no user was changed", err)
+		}
+		return nil
+	})
+}
+
+// Save implements engine.UserFile.
+func (f *File) Save(by []zap.Field) <-chan error { return f.submit(by, f.save) }
+
+func (f *File) submit(by []zap.Field, run func([]zap.Field) error) <-chan error {
+	result := make(chan error, 1)
+	select {
+	case f.requests <- request{run, by, result}:
+	default:
+		result <- errBusy
+	}
+	return result
+}
+
+// apply makes the users those of a reading, or leaves them all as they are.
+func (f *File) apply(r reading, by []zap.Field) error {
+	f.handled = r
+	editor, err := acl.Editor{Catalog: f.catalog}, r.err
+	f.engine.DoOrBusy(func(s *engine.State) { editor.AllChannels = s.Settings().NewUsersHaveChannels })
+	var defined acl.Definitions
+	if err == nil {
+		defined, err = editor.ParseFile(f.path, r.content)
+	}
+	var change acl.Change
+	if err == nil {
+		f.engine.DoOrBusy(func(s *engine.State) { change, err = s.ReplaceUsers(defined) })
+	}
+	if err != nil {
+		f.refuse(err, by)
+		return err
+	}
+	f.logger.Info("users loaded", append(by, zap.String("file", f.path),
+		zap.Strings("added", change.Added), zap.Strings("changed", change.Changed), zap.Strings("removed", change.Removed))...)
+	return nil
+}
+
+func (f *File) refuse(err error, by []zap.Field) {
+	f.logger.Error("cannot load the ACL file; keeping the old users", append(by, zap.Error(err))...)
+}
+
+func (f *File) save(by []zap.Field) error {
+	var defined acl.Definitions
+	f.engine.DoOrBusy(func(s *engine.State) { defined = s.Users.Definitions() })
+	content := []byte(strings.Join(defined.Lines(), "\n") + "\n")
+	if err := replaceFile(f.path, content); err != nil {
+		f.logger.Error("cannot save the ACL file", append(by, zap.Error(err))...)
+		return errSave
+	}
+	f.handled = reading{content: content}
+	f.logger.Info("users saved", append(by, zap.String("file", f.path))...)
+	return nil
+}
+
+// replaceFile gives a file, or what a link points to, new content in one step. It keeps the file's mode.
+func replaceFile(path string, content []byte) error {
+	target, err := filepath.EvalSymlinks(path)
+	if err != nil {
+		return err
+	}
+	old, err := os.Stat(target)
+	if err != nil {
+		return err
+	}
+	next, err := os.CreateTemp(filepath.Dir(target), filepath.Base(target)+".tmp-*")
+	if err != nil {
+		return err
+	}
+	defer os.Remove(next.Name())
+	_, err = next.Write(content)
+	if err = errors.Join(err, next.Chmod(old.Mode().Perm()), next.Sync(), next.Close()); err != nil {
+		return err
+	}
+	return os.Rename(next.Name(), target)
+}
