@@ -4,7 +4,9 @@ import (
 	"bytes"
 	"context"
 	"crypto/rand"
+	"crypto/tls"
 	"fmt"
+	"net"
 	"os"
 	"os/exec"
 	"slices"
@@ -80,11 +82,27 @@ func await(t *testing.T, what string, holds func() bool) {
 }
 
 // endpoint is a node as the test reaches it, through a port on loopback.
-type endpoint struct{ name, addr, password string }
+type endpoint struct {
+	name, addr, password string
+	secure               *tls.Config // nil without TLS
+}
+
+// connect returns a client that has not logged in.
+func (e endpoint) connect(t *testing.T) *redistest.Client {
+	t.Helper()
+	if e.secure == nil {
+		return redistest.Dial(t, e.addr)
+	}
+	socket, err := tls.DialWithDialer(&net.Dialer{Timeout: redistest.Patience}, "tcp", e.addr, e.secure)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return redistest.Adopt(t, redistest.Wrap(socket))
+}
 
 func (e endpoint) dial(t *testing.T) *redistest.Client {
 	t.Helper()
-	c := redistest.Dial(t, e.addr)
+	c := e.connect(t)
 	if e.password != "" {
 		c.Check("+OK", "AUTH", e.password)
 	}

@@ -1,7 +1,10 @@
 package tests
 
 import (
+	"cmp"
 	"crypto/rand"
+	"crypto/tls"
+	"errors"
 	"fmt"
 	"net/http"
 	"net/netip"
@@ -10,6 +13,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
@@ -21,7 +25,11 @@ type kubelet struct {
 	manifests
 	t       *testing.T
 	network string
-	secret  map[string]string
+	// secretData holds the keys of each Secret, and folders the place from which the pods mount it.
+	secretData map[string]map[string][]byte
+	folders    map[string]string
+	// clientTLS has a certificate, and trusts that of the pods.
+	clientTLS *tls.Config
 }
 
 // pod is a pair of containers, as in Kubernetes: a sandbox that holds the
@@ -32,9 +40,24 @@ type pod struct {
 	ip            netip.Addr
 }
 
-func newKubelet(t *testing.T, folder string) *kubelet {
-	k := &kubelet{manifests: buildManifests(t, folder), t: t, network: runName + "-" + filepath.Base(folder) + "-pods"}
-	k.secret = map[string]string{"password": rand.Text(), "cluster-key": docker(t, "run", "--rm", "--network", "none", image, "keygen")}
+func newKubelet(t *testing.T, m manifests) *kubelet {
+	needImage(t)
+	k := &kubelet{manifests: m, t: t, network: runName + "-" + filepath.Base(t.Name()) + "-pods", folders: map[string]string{}}
+	// The Secrets that an operator makes beforehand, and then those of the manifests.
+	k.secretData = map[string]map[string][]byte{
+		"grapevine":    {"password": []byte(rand.Text()), "cluster-key": []byte(docker(t, "run", "--rm", "--network", "none", image, "keygen"))},
+		"own-users":    {"users.acl": []byte("user orders on >first ~orders:* +@all\nuser metrics on >scrape +info\n")},
+		"own-sentinel": {"password": []byte("watch")},
+		"prometheus":   {"username": []byte("metrics"), "password": []byte("scrape")},
+	}
+	k.secretData["own-tls"], k.clientTLS = newCertificate(t, m.client.Name+"."+namespace+".svc")
+	for name, secret := range m.secrets {
+		k.secretData[name] = secret.Data
+	}
+	for _, volume := range m.set.Spec.Template.Spec.Volumes {
+		k.folders[volume.Name] = t.TempDir()
+	}
+	k.syncSecrets()
 	docker(t, "network", "create", k.network)
 	t.Cleanup(func() {
 		docker(t, "network", "rm", k.network)
@@ -72,13 +95,17 @@ func (k *kubelet) start(ordinals ...int) []*pod {
 	clientPort := k.client.Spec.Ports[0].TargetPort
 	// Like the headless Service, the alias resolves to every pod, ready or not.
 	options := []string{"--network-alias", k.headless.Name}
-	for _, port := range []intstr.IntOrString{clientPort, c.ReadinessProbe.HTTPGet.Port} {
-		options = append(options, "--publish", fmt.Sprint("127.0.0.1::", k.port(k.t, port).ContainerPort))
+	for _, port := range append([]corev1.ServicePort{{TargetPort: c.ReadinessProbe.HTTPGet.Port}}, k.client.Spec.Ports...) {
+		options = append(options, "--publish", fmt.Sprint("127.0.0.1::", k.port(k.t, port.TargetPort).ContainerPort))
 	}
 	var pods []*pod
+	password := string(k.secretData[k.secretOf("secrets")]["password"])
 	for _, ordinal := range ordinals {
 		p := &pod{sandbox: k.sandbox(options...)}
-		p.endpoint = endpoint{name: fmt.Sprint(k.set.Name, "-", ordinal), addr: k.published(p, clientPort), password: k.secret["password"]}
+		p.endpoint = endpoint{name: fmt.Sprint(k.set.Name, "-", ordinal), addr: k.published(p, clientPort), password: password}
+		if k.variable("GRAPEVINE_TLS_PORT") != "" {
+			p.secure = k.clientTLS
+		}
 		p.ip = netip.MustParseAddr(inspect(k.t, p.sandbox, "{{range .NetworkSettings.Networks}}{{.IPAddress}}{{end}}"))
 		pods = append(pods, p)
 	}
@@ -86,16 +113,39 @@ func (k *kubelet) start(ordinals ...int) []*pod {
 		env, args := k.process(p)
 		p.node = k.runContainer(slices.Concat([]string{"--network", "container:" + p.sandbox}, k.confinement(), k.mounts(p), env, []string{image}, args)...)
 	}
+	started := time.Now()
 	for _, p := range pods {
-		for _, probe := range []*corev1.Probe{c.StartupProbe, c.LivenessProbe, c.ReadinessProbe} {
-			if probe == nil {
-				continue
-			}
-			url := "http://" + k.published(p, probe.HTTPGet.Port) + probe.HTTPGet.Path
-			await(k.t, p.name+" to pass "+probe.HTTPGet.Path, func() bool { return httpStatus(url) == http.StatusOK })
+		if c.StartupProbe != nil {
+			// Its delay is for finding the leader, until when it passes too easily. The test goes on as soon as that is done.
+			k.awaitProbe(p, c.ReadinessProbe)
+			node, delay := p.dial(k.t), time.Duration(c.StartupProbe.InitialDelaySeconds)*time.Second
+			await(k.t, p.name+" to find the leader", func() bool {
+				return node.Do("INFO", "sharedkeys").InfoField("shared_keys_majority") == "1" || time.Since(started) > delay
+			})
+			k.awaitProbe(p, c.StartupProbe)
 		}
+		k.awaitProbe(p, c.LivenessProbe)
+		k.awaitProbe(p, c.ReadinessProbe)
 	}
 	return pods
+}
+
+func (k *kubelet) awaitProbe(p *pod, probe *corev1.Probe) {
+	k.t.Helper()
+	get := probe.HTTPGet
+	url := cmp.Or(strings.ToLower(string(get.Scheme)), "http") + "://" + k.published(p, get.Port) + get.Path
+	await(k.t, p.name+" to pass "+get.Path, func() bool { return passes(url) })
+}
+
+// passes probes as a kubelet does, which shows no certificate and checks none.
+func passes(url string) bool {
+	transport := &http.Transport{DisableKeepAlives: true, TLSClientConfig: &tls.Config{InsecureSkipVerify: true}}
+	response, err := (&http.Client{Transport: transport, Timeout: 5 * time.Second}).Get(url)
+	if err != nil {
+		return false
+	}
+	defer response.Body.Close()
+	return response.StatusCode == http.StatusOK
 }
 
 func (k *kubelet) published(p *pod, port intstr.IntOrString) string {
@@ -136,23 +186,51 @@ func (k *kubelet) confinement() []string {
 
 func (k *kubelet) volume(claim string, p *pod) string { return k.network + "-" + claim + "-" + p.name }
 
+// secretOf returns the name of a volume's Secret, or nothing if there is no such volume.
+func (m manifests) secretOf(volume string) string {
+	for _, v := range m.set.Spec.Template.Spec.Volumes {
+		if v.Name == volume {
+			return v.Secret.SecretName
+		}
+	}
+	return ""
+}
+
+// syncSecrets updates the mounted files as a kubelet does: they are links through ..data, which it replaces in one step.
+func (k *kubelet) syncSecrets() {
+	k.t.Helper()
+	for _, volume := range k.set.Spec.Template.Spec.Volumes {
+		in := func(name string) string { return filepath.Join(k.folders[volume.Name], name) }
+		version := ".." + rand.Text()
+		err := os.Mkdir(in(version), 0o755)
+		for _, item := range volume.Secret.Items {
+			content, ok := k.secretData[volume.Secret.SecretName][item.Key]
+			if !ok {
+				k.t.Fatalf("there is no Secret %s with the key %s", volume.Secret.SecretName, item.Key)
+			}
+			// Readable by all, in place of the fsGroup that Docker lacks.
+			err = errors.Join(err, os.WriteFile(in(version+"/"+item.Path), content, 0o444))
+			_ = os.Symlink("..data/"+item.Path, in(item.Path)) // it exists after the first time
+		}
+		if err := errors.Join(err, os.Symlink(version, in("..new")), os.Rename(in("..new"), in("..data"))); err != nil {
+			k.t.Fatal(err)
+		}
+	}
+}
+
 // mounts gives a claim a volume that outlives the pod, and a Secret a folder.
 func (k *kubelet) mounts(p *pod) (options []string) {
 	sources := map[string]string{}
 	for _, claim := range k.set.Spec.VolumeClaimTemplates {
 		sources[claim.Name] = "type=volume,source=" + k.volume(claim.Name, p)
 	}
-	for _, volume := range k.set.Spec.Template.Spec.Volumes {
-		folder := k.t.TempDir()
-		for _, item := range volume.Secret.Items {
-			// Readable by all, in place of the fsGroup that Docker lacks.
-			if err := os.WriteFile(filepath.Join(folder, item.Path), []byte(k.secret[item.Key]), 0o444); err != nil {
-				k.t.Fatal(err)
-			}
-		}
-		sources[volume.Name] = "type=bind,source=" + folder
+	for volume, folder := range k.folders {
+		sources[volume] = "type=bind,source=" + folder
 	}
 	for _, mount := range k.container().VolumeMounts {
+		if mount.SubPath != "" {
+			k.t.Fatalf("%s has a subPath, so it would never be updated", mount.MountPath)
+		}
 		options = append(options, "--mount", fmt.Sprintf("%s,target=%s,readonly=%t", sources[mount.Name], mount.MountPath, mount.ReadOnly))
 	}
 	return options

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -30,12 +29,48 @@ const (
 	sharedKeysOverlay = "../kubernetes-shared-keys"
 )
 
-// manifests is what `kubectl apply -k` would send.
+// deployment is one way to get manifests.
+type deployment struct {
+	name  string
+	build func(*testing.T) manifests
+}
+
+// The deployments that must pass the same tests.
+var (
+	withOwnKeys = []deployment{
+		{"kustomize", func(t *testing.T) manifests { return buildManifests(t, base) }},
+		{"helm", func(t *testing.T) manifests { return render(t, "shop", ownKeysValues) }},
+	}
+	withSharedKeys = []deployment{
+		{"kustomize-shared", func(t *testing.T) manifests { return buildManifests(t, sharedKeysOverlay) }},
+		{"helm-shared", func(t *testing.T) manifests { return render(t, "shop", sharedKeysValues) }},
+	}
+	allDeployments = slices.Concat(withOwnKeys, withSharedKeys)
+)
+
+func forEach(t *testing.T, deployments []deployment, test func(*testing.T, manifests)) {
+	t.Parallel()
+	for _, d := range deployments {
+		t.Run(d.name, func(t *testing.T) {
+			t.Parallel()
+			test(t, d.build(t))
+		})
+	}
+}
+
+// manifests is what `kubectl apply -k` or `helm install` would send.
 type manifests struct {
 	set              *appsv1.StatefulSet
 	client, headless *corev1.Service
 	budget           *policyv1.PodDisruptionBudget
 	network          *networkingv1.NetworkPolicy
+	// alerts is the text of the rules that go with these manifests.
+	alerts string
+
+	// Only the chart makes these.
+	secrets   map[string]*corev1.Secret
+	monitor   *serviceMonitor
+	dashboard *corev1.ConfigMap
 }
 
 func strictDecoder(t *testing.T) runtime.Decoder {
@@ -46,7 +81,6 @@ func strictDecoder(t *testing.T) runtime.Decoder {
 	return serializer.NewCodecFactory(scheme, serializer.EnableStrict).UniversalDeserializer()
 }
 
-// buildManifests fails on a field that Kubernetes' types lack, or of the wrong type.
 func buildManifests(t *testing.T, folder string) (m manifests) {
 	t.Helper()
 	built, err := krusty.MakeKustomizer(krusty.MakeDefaultOptions()).Run(filesys.MakeFsOnDisk(), folder)
@@ -54,29 +88,59 @@ func buildManifests(t *testing.T, folder string) (m manifests) {
 		t.Fatal(err)
 	}
 	for _, resource := range built.Resources() {
-		object, err := runtime.Decode(strictDecoder(t), []byte(resource.MustYaml()))
-		switch object := object.(type) {
-		case *appsv1.StatefulSet:
-			m.set = object
-		case *corev1.Service:
-			if object.Spec.ClusterIP == corev1.ClusterIPNone {
-				m.headless = object
-			} else {
-				m.client = object
-			}
-		case *policyv1.PodDisruptionBudget:
-			m.budget = object
-		case *networkingv1.NetworkPolicy:
-			m.network = object
-		}
-		if err != nil {
-			t.Fatalf("%s: %v", resource.CurId(), err)
-		}
+		m.add(t, resource.MustYaml())
 	}
 	if m.set == nil || m.client == nil || m.headless == nil || m.budget == nil || m.network == nil {
 		t.Fatalf("an object is missing among %v", built.AllIds())
 	}
+	m.alerts = readFile(t, "../monitoring/alerts.yml")
 	return m
+}
+
+// add fails on a field that Kubernetes' types lack, or of the wrong type.
+func (m *manifests) add(t *testing.T, document string) {
+	t.Helper()
+	object, err := runtime.Decode(strictDecoder(t), []byte(document))
+	if err != nil {
+		t.Fatalf("%v in\n%s", err, document)
+	}
+	switch object := object.(type) {
+	case *appsv1.StatefulSet:
+		m.set = object
+	case *corev1.Service:
+		if object.Spec.ClusterIP == corev1.ClusterIPNone {
+			m.headless = object
+		} else {
+			m.client = object
+		}
+	case *policyv1.PodDisruptionBudget:
+		m.budget = object
+	case *networkingv1.NetworkPolicy:
+		m.network = object
+	case *corev1.Secret:
+		m.secrets[object.Name] = object
+	case *corev1.ConfigMap:
+		m.dashboard = object
+	}
+}
+
+func readFile(t *testing.T, path string) string {
+	t.Helper()
+	content, err := os.ReadFile(path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return string(content)
+}
+
+// variable returns the value that the container's environment gives it, if any.
+func (m manifests) variable(name string) string {
+	for _, variable := range m.container().Env {
+		if variable.Name == name {
+			return variable.Value
+		}
+	}
+	return ""
 }
 
 func (m manifests) container() corev1.Container { return m.set.Spec.Template.Spec.Containers[0] }
@@ -105,9 +169,7 @@ func TestDecodingIsStrict(t *testing.T) {
 }
 
 func TestPodsMeetTheRestrictedStandard(t *testing.T) {
-	for _, folder := range []string{base, sharedKeysOverlay} {
-		checkRestricted(t, buildManifests(t, folder).set.Spec.Template)
-	}
+	forEach(t, allDeployments, func(t *testing.T, m manifests) { checkRestricted(t, m.set.Spec.Template) })
 }
 
 func checkRestricted(t *testing.T, pod corev1.PodTemplateSpec) {
@@ -123,17 +185,11 @@ func checkRestricted(t *testing.T, pod corev1.PodTemplateSpec) {
 }
 
 func TestManifestsFitTogether(t *testing.T) {
-	for _, folder := range []string{base, sharedKeysOverlay} {
-		t.Run(filepath.Base(folder), func(t *testing.T) { checkFit(t, buildManifests(t, folder)) })
-	}
+	forEach(t, allDeployments, checkFit)
 }
 
 func checkFit(t *testing.T, m manifests) {
 	set, pod := m.set.Spec, m.set.Spec.Template.Spec
-	alerts, err := os.ReadFile("../monitoring/alerts.yml")
-	if err != nil {
-		t.Fatal(err)
-	}
 	live, ready := m.container().LivenessProbe, m.container().ReadinessProbe
 	for claim, holds := range map[string]bool{
 		"pods start in parallel":                  set.PodManagementPolicy == appsv1.ParallelPodManagement,
@@ -141,9 +197,10 @@ func checkFit(t *testing.T, m manifests) {
 		"a loading node is not restarted":         live.HTTPGet.Path == "/healthz",
 		"one missed probe restarts nothing":       live.FailureThreshold > 1,
 		"30 s of failed probes restart a node":    live.PeriodSeconds*live.FailureThreshold <= 30,
-		"the alert expects every replica":         strings.Contains(string(alerts), fmt.Sprintf(") < %d\n", *set.Replicas)),
+		"the alert expects every replica":         strings.Contains(m.alerts, fmt.Sprintf(") < %d\n", *set.Replicas)),
 		"service links are off":                   pod.EnableServiceLinks != nil && !*pod.EnableServiceLinks,
 		"the headless Service governs the set":    set.ServiceName == m.headless.Name,
+		"pods join the headless Service":          slices.Contains(m.container().Args, "--join="+m.headless.Name),
 		"starting pods can be joined":             m.headless.Spec.PublishNotReadyAddresses,
 		"clients get only ready pods":             !m.client.Spec.PublishNotReadyAddresses,
 		"the set selects its pods":                m.selectsPods(set.Selector),
@@ -169,7 +226,10 @@ func checkFit(t *testing.T, m manifests) {
 }
 
 func TestNetworkPolicyOpensEachPortAndKeepsTheMeshPrivate(t *testing.T) {
-	m := buildManifests(t, base)
+	forEach(t, allDeployments, checkNetworkPolicy)
+}
+
+func checkNetworkPolicy(t *testing.T, m manifests) {
 	covers := func(ports []networkingv1.NetworkPolicyPort, p corev1.ContainerPort) bool {
 		return len(ports) == 0 || slices.ContainsFunc(ports, func(open networkingv1.NetworkPolicyPort) bool {
 			return open.Port.IntVal == p.ContainerPort && *open.Protocol == p.Protocol

@@ -2,7 +2,6 @@ package tests
 
 import (
 	"fmt"
-	"os"
 	"slices"
 	"strconv"
 	"strings"
@@ -14,15 +13,12 @@ import (
 	"k8s.io/apimachinery/pkg/util/intstr"
 )
 
-func TestOverlayKeepsAMajority(t *testing.T) {
-	m := buildManifests(t, sharedKeysOverlay)
+func TestSharedKeysKeepAMajority(t *testing.T) { forEach(t, withSharedKeys, checkMajority) }
+
+func checkMajority(t *testing.T, m manifests) {
 	set, c := m.set.Spec, m.container()
-	var voters, pods []string
-	for _, variable := range c.Env {
-		if variable.Name == "GRAPEVINE_SHARED_KEYS" {
-			voters = strings.Split(variable.Value, ",")
-		}
-	}
+	voters := strings.Split(m.variable("GRAPEVINE_SHARED_KEYS"), ",")
+	var pods []string
 	for ordinal := range *set.Replicas {
 		pods = append(pods, fmt.Sprint(m.set.Name, "-", ordinal))
 	}
@@ -44,11 +40,7 @@ func TestOverlayKeepsAMajority(t *testing.T) {
 
 func recoveryPod(t *testing.T) *corev1.Pod {
 	t.Helper()
-	text, err := os.ReadFile(sharedKeysOverlay + "/recover.yaml")
-	if err != nil {
-		t.Fatal(err)
-	}
-	object, err := runtime.Decode(strictDecoder(t), text)
+	object, err := runtime.Decode(strictDecoder(t), []byte(readFile(t, sharedKeysOverlay+"/recover.yaml")))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -66,10 +58,12 @@ func TestRecoveryPodMountsTheFirstVotersVolume(t *testing.T) {
 	}
 }
 
-func TestOverlayKeepsKeysThroughAnUpdateAndARecovery(t *testing.T) {
-	needImage(t)
-	t.Parallel()
-	k, count := newKubelet(t, sharedKeysOverlay), 0
+func TestSharedKeysOutlastAnUpdateAndARecovery(t *testing.T) {
+	forEach(t, withSharedKeys, updateAndRecover)
+}
+
+func updateAndRecover(t *testing.T, m manifests) {
+	k, count := newKubelet(t, m), 0
 	pods := k.start(0, 1, 2)
 	countOn := func(pods ...*pod) {
 		t.Helper()
@@ -79,6 +73,7 @@ func TestOverlayKeepsKeysThroughAnUpdateAndARecovery(t *testing.T) {
 		}
 	}
 	countOn(pods...)
+	k.checkOptions(pods)
 
 	// The next pod goes as soon as the probes of the last have passed, even if that lost its volume.
 	for ordinal := 2; ordinal >= 0; ordinal-- {

@@ -4,14 +4,14 @@ import (
 	"strconv"
 	"strings"
 	"testing"
-
-	"github.com/grapevine-pubsub/grapevine/internal/redistest"
 )
 
 func TestStatefulSetScalesAndReplacesPodsUnderLoad(t *testing.T) {
-	needImage(t)
-	t.Parallel()
-	k, load := newKubelet(t, base), newTraffic(t)
+	forEach(t, withOwnKeys, scaleAndReplace)
+}
+
+func scaleAndReplace(t *testing.T, m manifests) {
+	k, load := newKubelet(t, m), newTraffic(t)
 	pods, clients := make([]*pod, 5), make([]*nodeClients, 5)
 	// Clients arrive as soon as the probes pass, without waiting for the mesh.
 	start := func(ordinals ...int) {
@@ -46,12 +46,13 @@ func TestStatefulSetScalesAndReplacesPodsUnderLoad(t *testing.T) {
 	for _, p := range pods[:3] {
 		p.dial(t).Check("+OK", "SET", "owner", p.name)
 	}
-	if reply := redistest.Dial(t, pods[0].addr).Do("GET", "owner"); !reply.IsError("NOAUTH") {
+	if reply := pods[0].connect(t).Do("GET", "owner"); !reply.IsError("NOAUTH") {
 		t.Errorf("without the password: got %s", reply)
 	}
 	if table := docker(t, "exec", pods[0].node, "grapevine", "status"); strings.Count(table, "alive") != 2 {
 		t.Errorf("grapevine status printed:\n%s", table)
 	}
+	k.checkOptions(pods[:3])
 
 	start(3, 4)
 	check("scaled up", 5)
