@@ -12,10 +12,11 @@ import (
 // fields, so those with no counterpart here are 0, and fd is -1.
 func (s *State) Describe(c *Client) string {
 	tracks := c.Tracking.Mode != TrackingOff
+	local := c.Conn.RemoteAddr().Network() == "unix"
 	var flags []byte
-	for i, set := range [...]bool{c.Monitoring(), c.Subscribed(), c.Multi != nil, c.Blocked(), c.Closing(), tracks, c.NoEvict, c.NoTouch} {
+	for i, set := range [...]bool{c.Monitoring(), c.Subscribed(), c.Multi != nil, c.Blocked(), c.Closing(), tracks, local, c.NoEvict, c.NoTouch} {
 		if set {
-			flags = append(flags, "OPxbcteT"[i])
+			flags = append(flags, "OPxbctUeT"[i])
 		}
 	}
 	queued, redirect := -1, -1

@@ -2,6 +2,7 @@ package engine
 
 import (
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/grapevine-pubsub/grapevine/internal/budget"
@@ -62,6 +63,10 @@ func (s *State) ShowMonitors(c *Client, inScript bool, args [][]byte) {
 	m, source := &s.monitors, "lua"
 	if !inScript {
 		source = c.Addr()
+		// Only a Unix socket has port 0, apart from an address that is unknown.
+		if path, local := strings.CutSuffix(source, ":0"); local && path != "?" {
+			source = "unix:" + path
+		}
 	}
 	before := len(m.lines)
 	m.lines = appendMonitorLine(m.lines, time.Now(), c.DB, source, args)
