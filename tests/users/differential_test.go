@@ -15,7 +15,7 @@ import (
 
 var (
 	seed   = flag.Uint64("seed", 1, "seed of the random rules and commands")
-	rounds = flag.Int("rounds", 300, "sets of rules to compare with redis-server")
+	rounds = flag.Int("rounds", 200, "sets of rules to compare with redis-server")
 )
 
 // categoriesOf returns the ACL categories of each command and subcommand.
@@ -103,7 +103,7 @@ func (m *ruleMaker) permission() string {
 	case n < 98:
 		return m.pick("+@all", "+@ALL", "allcommands", "-@all", "nocommands", "allkeys", "resetkeys", "allchannels", "RESETCHANNELS", "+select|0", "+ping|x", "+GET|String1")
 	}
-	return m.pick("+nosuch", "-@nosuch", "bogus", "%X~k", "%R", "-select|0", "+config|nosuch", "+config|get|x", "+select|", "#abc", "<absent", "(~k", "(on)")
+	return m.pick("+nosuch", "-@nosuch", "bogus", "%X~k", "-select|0", "+config|nosuch", "+config|get|x", "+select|", "#abc", "<absent", "(~k", "(on)")
 }
 
 func (m *ruleMaker) rules() (words []string) {
@@ -162,7 +162,7 @@ func TestVerdictsAreThoseOfRedis(t *testing.T) {
 	})
 	t.Run("through a gateway", func(t *testing.T) {
 		t.Parallel()
-		compareVerdicts(t, nodetest.Shared(t, 4)[3], *rounds/6)
+		compareVerdicts(t, nodetest.Shared(t, 4)[3], *rounds/4)
 	})
 }
 

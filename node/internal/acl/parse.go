@@ -55,7 +55,7 @@ func (e Editor) define(defined Definitions, words []string) error {
 	rules, err := e.Apply(nil, words[1:])
 	if bad, is := errors.AsType[*RuleError](err); is {
 		// Any other word may be a password that lacks its ">", or the rest of one that has a space.
-		if bad.Fault == faultUnknownName {
+		if bad.Fault == faultUnknownName && (bad.Word == 0 || words[bad.Word][0] != '>') {
 			return fmt.Errorf("user %.*q, rule %.*q: %w", maxQuoted, name, maxQuoted, bad.Rule, err)
 		}
 		return fmt.Errorf("user %.*q, word %d after the name: %w", maxQuoted, name, bad.Word+1, err)

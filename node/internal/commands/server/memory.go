@@ -11,7 +11,7 @@ import (
 
 var memoryCommands = []command.Spec{
 	command.Define("memory", nil, -2, 0, command.NoKeys, "", "Reports on memory."),
-	command.Define("memory|usage", memoryUsage, -3, command.ReadOnly, command.Keys{First: 2, Last: 2, Step: 1},
+	command.Define("memory|usage", memoryUsage, -3, command.ReadOnly, command.Keys{First: 2, Last: 2, Step: 1}.For(command.Inspecting),
 		"key [SAMPLES count]", "Returns the bytes that a key and its value count for against maxmemory."),
 	command.Define("memory|stats", memoryStats, 2, 0, command.NoKeys, "", "Returns what this node's memory is used for."),
 	command.Define("memory|doctor", memoryDoctor, 2, 0, command.NoKeys, "", "Says what is near a limit on memory, or uses much."),
