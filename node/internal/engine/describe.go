@@ -12,7 +12,7 @@ import (
 // fields, so those with no counterpart here are 0, and fd is -1.
 func (s *State) Describe(c *Client) string {
 	tracks := c.Tracking.Mode != TrackingOff
-	local := c.Conn.RemoteAddr().Network() == "unix"
+	_, local := c.socketPath()
 	var flags []byte
 	for i, set := range [...]bool{c.Monitoring(), c.Subscribed(), c.Multi != nil, c.Blocked(), c.Closing(), tracks, local, c.NoEvict, c.NoTouch} {
 		if set {

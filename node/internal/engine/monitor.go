@@ -2,7 +2,6 @@ package engine
 
 import (
 	"strconv"
-	"strings"
 	"time"
 
 	"github.com/grapevine-pubsub/grapevine/internal/budget"
@@ -63,8 +62,7 @@ func (s *State) ShowMonitors(c *Client, inScript bool, args [][]byte) {
 	m, source := &s.monitors, "lua"
 	if !inScript {
 		source = c.Addr()
-		// Only a Unix socket has port 0, apart from an address that is unknown.
-		if path, local := strings.CutSuffix(source, ":0"); local && path != "?" {
+		if path, local := c.socketPath(); local {
 			source = "unix:" + path
 		}
 	}
