@@ -102,9 +102,12 @@ func TestFileKeepsWhatItPromisedUnderRedis(t *testing.T) {
 func TestBadFileStopsTheStartAndTheCheck(t *testing.T) {
 	t.Parallel()
 	for text, mention := range map[string]string{
-		"\nreplicaof 127.0.0.1 1":          "replicaof",
-		"\nlogfile /missing/node.log":      "logfile",
-		"\nrequirepass-file /missing/file": "requirepass-file",
+		"\nreplicaof 127.0.0.1 1":              "replicaof",
+		"user a on\nuser b +nosuch\nuser c on": "user \"b\"",
+		"user a on\nuser a off":                "user \"a\" is defined twice",
+		"\naclfile /missing/users.acl":         "aclfile",
+		"\nlogfile /missing/node.log":          "logfile",
+		"\nrequirepass-file /missing/file":     "requirepass-file",
 	} {
 		file := savedAs(t, text)
 		expectRefusal(t, launch(t, nil, "--config", file), file+":2: "+mention)
@@ -139,6 +142,17 @@ func TestCommandsFindARunningNodeByItsFile(t *testing.T) {
 	expectRefusal(t, launch(t, fromFile), "port", port)
 	if got := contentOf(filepath.Join(folder, "node.pid")); got != fmt.Sprintln(s.Pid) {
 		t.Errorf("after a second start failed, the pidfile has %q", got)
+	}
+}
+
+func TestUsersOfTheFileLogIn(t *testing.T) {
+	t.Parallel()
+	file := savedAs(t, "user default off\nuser ops on \">two words\" allcommands allchannels \"(+get ~k)\"\n")
+	flags := []string{"--config", file, "--http-port", strconv.Itoa(redistest.FreePort(t))}
+	redistest.Dial(t, serve(t, nil, flags...).addr).Check("+OK", "AUTH", "ops", "two words")
+	expectRefusal(t, launch(t, nil, append(flags, "status")...), "--username")
+	if table := printed(t, append(flags, "status", "--username", "ops", "--password-file", savedAs(t, "two words\n"))...); !strings.Contains(table, "self") {
+		t.Errorf("status printed %s", table)
 	}
 }
 

@@ -78,16 +78,18 @@ func (s setup) checkUserLines() error {
 		return nil
 	}
 	lines := strings.Split(users.String(), "\n")
-	upTo := func(last int) error {
+	check := func(lines []string) string {
 		alone := node.DefaultConfig()
-		_ = alone.Set("user", strings.Join(lines[:last+1], "\n")) // the rules are read by Check
-		return alone.Check()
+		_ = alone.Set("user", strings.Join(lines, "\n")) // the rules are read by Check
+		return fmt.Sprint(alone.Check())
 	}
-	if upTo(len(lines)-1) == nil {
+	// The defaults can fail for reasons of their own, such as a working directory that is not readable.
+	without := check(nil)
+	if check(lines) == without {
 		return nil
 	}
-	bad := sort.Search(len(lines), func(i int) bool { return upTo(i) != nil })
-	return fmt.Errorf("%s: %w", places[bad], upTo(bad))
+	bad := sort.Search(len(lines), func(i int) bool { return check(lines[:i+1]) != without })
+	return fmt.Errorf("%s: %s", places[bad], check(lines[:bad+1]))
 }
 
 // locate puts the file and the line before an error that begins with the name of a setting from there.

@@ -131,5 +131,5 @@ var ignorable = strings.Fields(
 
 		// TLS towards other servers, and tuning that Go does by itself.
 		`tls-replication tls-cluster tls-client-cert-file tls-client-key-file tls-client-key-file-pass tls-dh-params-file
-	tls-prefer-server-ciphers tls-session-caching tls-session-cache-size tls-session-cache-timeout acllog-max-len`,
+	tls-prefer-server-ciphers tls-session-caching tls-session-cache-size tls-session-cache-timeout`,
 )
