@@ -55,7 +55,7 @@ type sentinelParts struct {
 	server  *sentinel.Server // nil without a port
 }
 
-// open comes before the keys are loaded, so that a client which asks meanwhile is told at once to ask elsewhere.
+// open comes before the keys are loaded, so that a client which asks during a long load is told to ask elsewhere.
 func (s *sentinelParts) open(ctx context.Context, n *Node, c *Config) (err error) {
 	options := sentinel.WatcherOptions{
 		Mesh: n.mesh, Service: c.SentinelService, Logger: n.log.all,

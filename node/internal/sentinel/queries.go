@@ -17,6 +17,10 @@ import (
 // then a pause, where a dead address or none would be an error.
 const answerWait = 2 * time.Second
 
+// startWait is for how long from its start a node has such questions wait. One that loads for longer
+// answers at once that it knows no master, so that clients ask elsewhere.
+const startWait = 3 * time.Second
+
 var sentinelCommands = []command{
 	{name: "get-master-addr-by-name", arity: 3, run: masterAddress, usage: "service", summary: "Returns the host and port of the master, or null if there is none."},
 	{name: "masters", arity: 2, run: masters, summary: "Describes the master of each service."},
@@ -52,15 +56,19 @@ func ofService(run func(*connection)) func(*connection, []string) {
 // decidedView releases the connection's lock while it waits, so that events go on.
 func (c *connection) decidedView() *view {
 	watcher := c.server.watcher
-	if v := watcher.latest.Load(); !v.undecided {
+	decided := func(v *view) bool { return !v.undecided && !v.starting }
+	v, wait := watcher.latest.Load(), answerWait
+	if decided(v) {
 		return v
+	} else if v.starting {
+		wait = startWait - time.Since(v.since)
 	}
 	c.flushLocked()
 	c.mu.Unlock()
 	defer c.mu.Lock()
-	ctx, cancel := context.WithTimeout(c.server.ctx, answerWait)
+	ctx, cancel := context.WithTimeout(c.server.ctx, wait)
 	defer cancel()
-	return watcher.await(ctx, func(v *view) bool { return !v.undecided })
+	return watcher.await(ctx, decided)
 }
 
 func masterAddress(c *connection, args []string) {

@@ -38,7 +38,7 @@ type testServer struct {
 
 func newTestServer(t *testing.T, password string, maxClients int) testServer {
 	w := &Watcher{options: WatcherOptions{Service: "m"}}
-	w.latest.Store(newView(topology{}, nil))
+	w.latest.Store(newView(topology{starting: true}, nil))
 	pool, listener := slots.NewPool(4), make(pipes)
 	pool.SetMaxClients(maxClients - 1) // it adds one
 	return testServer{Serve(listener, w, ServerOptions{Password: password, Slots: pool, Logger: zap.NewNop()}), t, listener}
@@ -72,8 +72,9 @@ func switched(from, to int) string {
 	return fmt.Sprintf(`*["message" "+switch-master" "m h %d h %d"]`, from, to)
 }
 
-func TestANodeThatIsLoadingNamesNobodyAtOnce(t *testing.T) {
+func TestANodeThatIsLoadingForLongNamesNobodyAtOnce(t *testing.T) {
 	withServer(t, "", 10, func(t *testing.T, s testServer) {
+		time.Sleep(startWait)
 		c, began := s.dial(), time.Now()
 		c.Check("*-1", "SENTINEL", "GET-MASTER-ADDR-BY-NAME", "m")
 		c.Check("*[]", "SENTINEL", "MASTERS")
@@ -82,6 +83,16 @@ func TestANodeThatIsLoadingNamesNobodyAtOnce(t *testing.T) {
 		if waited := time.Since(began); waited != 0 {
 			t.Errorf("it took %v", waited)
 		}
+	})
+}
+
+func TestAQuestionWaitsForAShortStart(t *testing.T) {
+	withServer(t, "", 10, func(t *testing.T, s testServer) {
+		c := s.dial()
+		c.Send("SENTINEL", "GET-MASTER-ADDR-BY-NAME", "m")
+		time.Sleep(startWait - time.Millisecond)
+		s.name(1)
+		c.Expect(`*["h" "1"]`)
 	})
 }
 

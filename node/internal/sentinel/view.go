@@ -37,6 +37,8 @@ type topology struct {
 	down   bool
 	// undecided means that there is no live master, but that one is expected in a moment.
 	undecided bool
+	// starting means that this node does not serve yet, and knows nothing.
+	starting bool
 	// noMajority means that the keys are shared, and have no leader.
 	noMajority bool
 	replicas   []instance
@@ -47,7 +49,7 @@ func (t *topology) hasMaster() bool { return t.master.exists() && !t.down }
 
 func (t *topology) equal(o *topology) bool {
 	return t.master == o.master && t.down == o.down && t.undecided == o.undecided && t.noMajority == o.noMajority &&
-		slices.Equal(t.replicas, o.replicas) && slices.Equal(t.sentinels, o.sentinels)
+		t.starting == o.starting && slices.Equal(t.replicas, o.replicas) && slices.Equal(t.sentinels, o.sentinels)
 }
 
 // view is a topology from the time that it came about. Each view leads to the next, so that every

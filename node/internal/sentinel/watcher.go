@@ -60,7 +60,7 @@ type Watcher struct {
 // NewWatcher announces a node that does not serve yet. Until Start it names no master.
 func NewWatcher(options WatcherOptions) (*Watcher, error) {
 	w := &Watcher{options: options, profile: profile{Announcement: options.Self}, chooser: chooser{shared: options.Leader != nil}}
-	w.latest.Store(newView(topology{}, nil))
+	w.latest.Store(newView(topology{starting: true}, nil))
 	options.Mesh.Lock()
 	defer options.Mesh.Unlock()
 	return w, options.Mesh.SetFactLocked(profileFact, w.profile.String())
