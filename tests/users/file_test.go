@@ -126,6 +126,7 @@ func TestNodesWarnWhileTheirUsersDiffer(t *testing.T) {
 	for i, other := range []string{"b", "a"} {
 		awaitLog(t, nodes[i], "peers have other users or passwords, so a client's rights depend on its node; compare ACL LIST map[peers:["+other+"]]")
 		visitor{t: t, n: nodes[i]}.expect("GET /status.json", 200, "Users or passwords differ between this node and "+other)
+		visitor{t: t, n: nodes[i]}.expect("GET /metrics", 200, "grapevine_peers_with_other_users 1\n")
 	}
 	check(nodes[1].Dial(), "ACL SETUSER app >y >x on +get", "+OK")
 	for _, n := range nodes {

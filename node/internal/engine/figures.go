@@ -175,7 +175,7 @@ func (s *State) Members() (members []figures.Member) {
 func (s *State) meshFigures() figures.Mesh {
 	stats, members := s.mesh.StatsLocked(), s.Members()
 	f := figures.Mesh{
-		Name: s.settings.Name, ClusterName: s.settings.ClusterName, MemberCount: len(members), Members: members,
+		Name: s.settings.Name, ClusterName: s.settings.ClusterName, MemberCount: len(members), Members: members, OtherUsers: len(s.PeersWithOtherUsers),
 		Links: stats.Links, Relayed: stats.Relayed, LinksOpened: stats.LinksOpened, Relaying: stats.Relaying,
 		Sent: stats.MessagesSent, Received: stats.MessagesReceived, BytesSent: stats.BytesSent, BytesReceived: stats.BytesReceived,
 		Replays: stats.Replays, Gaps: stats.Gaps, LogRecords: stats.LogRecords, LogBytes: stats.LogBytes, PublishersHeld: s.PublishersHeld(),

@@ -201,6 +201,7 @@ type Mesh struct {
 	ClusterName     string   `info:"mesh_cluster_name" status:"cluster"`
 	MemberCount     int      `info:"mesh_members"`
 	Members         []Member `status:"members"` // this node first
+	OtherUsers      int      `info:"mesh_peers_with_other_users" metric:"peers_with_other_users" help:"Peers whose ACL users or passwords differ from this node's."`
 	Links           int      `info:"mesh_links"`
 	Relayed         int      `info:"mesh_links_relayed"`
 	LinksOpened     uint64   `info:"mesh_links_opened" status:"links_opened" metric:"mesh_links_opened_total" help:"Links opened."`

@@ -21,6 +21,7 @@ type compareCommand struct {
 	Nodes       int      `short:"n" default:"3" help:"Nodes in each cluster."`
 	Systems     []string `short:"s" placeholder:"NAME" help:"Any of grapevine, nats and redis (default: those found)."`
 	Baseline    string   `placeholder:"PROGRAM" help:"Another grapevine to take turns with, such as the last release. It is no peer: its ratio has a column of its own."`
+	OwnArg      []string `placeholder:"ARG" sep:"none" help:"Like --grapevine-arg, but not for the baseline. Repeatable."`
 	NATSServer  string   `name:"nats-server" placeholder:"PROGRAM" help:"The nats-server to run."`
 	RedisServer string   `placeholder:"PROGRAM" help:"The redis-server to run, 7.0 or later."`
 	grapevineFlags
@@ -74,7 +75,7 @@ func (c *compareCommand) programs(out console) ([]cluster.Program, error) {
 		program cluster.Program
 		path    string
 	}{
-		"grapevine": {c.program(), c.Grapevine},
+		"grapevine": {c.program().With(c.OwnArg...), c.Grapevine},
 		"nats":      {cluster.NATS(), c.NATSServer},
 		"redis":     {cluster.Redis(), c.RedisServer},
 	}
