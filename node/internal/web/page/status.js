@@ -64,8 +64,8 @@ function show(status) {
   showRates(status, performance.now());
   drawMesh(document.getElementById("mesh"), status.members);
   fill("members", status.members.map((m) => [
-    m.name, cell(m.boot, "boot"), m.client_addr, cell(m.state, m.state), m.path || "–",
-    cell(m.path ? micros(m.rtt_us) : "–", "number"), count(m.lag), count(m.subscriptions),
+    m.name, m.client_addr, cell(m.state, m.state), m.path || "–",
+    cell(m.path ? micros(m.rtt_us) : "–", "number"), count(m.lag), count(m.subscriptions), cell(m.boot, "boot"),
   ]));
   fill("channels", (status.channels ?? []).map((c) => [cell(brief(c.name, LONGEST_NAME), "text"), c.kind, count(c.subscribers)]), "No subscriptions.");
   fill("events", (status.events ?? []).map((e) => [

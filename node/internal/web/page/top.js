@@ -20,7 +20,7 @@ function show(top) {
   const nodes = `${top.nodes.length} of ${top.nodes.length + top.missing.length} nodes`;
   document.getElementById("top-total").textContent =
     `${count(top.messages_per_sec)} messages/s and ${bytes(top.bytes_per_sec)}/s on ${nodes}.${top.estimated ? " Rates are estimates." : ""}`;
-  fill("publishers", top.publishers.map((p) => [name(p), ...rate(p), mainChannel(p), ...place(p)]), "Nobody is publishing.");
+  fill("publishers", top.publishers.map((p) => [name(p), mainChannel(p), ...rate(p), ...place(p)]), "Nobody is publishing.");
   fill("busiest", top.channels.map((c) => [cell((brief(c.name, LONGEST_NAME) || '""') + (c.shard ? " (shard)" : ""), "text"), ...rate(c)]),
     "Nothing is being published.");
   fill("slowest", top.subscribers.map((s) => [name(s), cell(bytes(s.pending_bytes), "number"), ...place(s)]), "Every subscriber is keeping up.");
