@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/grapevine-pubsub/grapevine/internal/nodetest"
+	"github.com/grapevine-pubsub/grapevine/internal/proctest"
 	"github.com/grapevine-pubsub/grapevine/internal/redistest"
 )
 
@@ -33,6 +34,7 @@ func printTop(t *testing.T, n *nodetest.Node, flags ...string) string {
 
 func TestTopNamesTheFlooderAmongAThousandFromAnyNode(t *testing.T) {
 	t.Parallel()
+	proctest.Binary(t) // so that building it is no part of a wait
 	nodes := nodetest.Cluster(t, 3)
 	var others []*redistest.Client
 	for i := range 999 {
@@ -69,6 +71,7 @@ func TestTopNamesTheFlooderAmongAThousandFromAnyNode(t *testing.T) {
 
 func TestTopPrintsNamesAsText(t *testing.T) {
 	t.Parallel()
+	proctest.Binary(t) // so that building it is no part of a wait
 	n := nodetest.Start(t, "requirepass", "secret")
 	c := n.Dial()
 	c.Check("+OK", "AUTH", "secret")
