@@ -42,7 +42,9 @@ func TestMeshTopNamesEveryKindOfPublisher(t *testing.T) {
 			nodes := start(t)
 			asker, b := nodes[0].Dial(), nodes[1]
 			plain, script, transaction := b.Dial(), b.Dial(), b.Dial()
-			plain.Check("+OK", "CLIENT", "SETNAME", "plain")
+			plain.Check("+OK", "ACL", "SETUSER", "app", "on", ">secret", "+@all", "&*", "~*")
+			plain.Check("+OK", "AUTH", "app", "secret")
+			users := map[*redistest.Client]string{plain: "app", script: "default", transaction: "default"}
 			publishAll := func() {
 				plain.Do("SPUBLISH", "\xff\r\n", "x")
 				script.Do("EVAL", "return redis.call('PUBLISH', 'script', 'x')", "0")
@@ -62,7 +64,7 @@ func TestMeshTopNamesEveryKindOfPublisher(t *testing.T) {
 			}
 			for channel, c := range map[string]*redistest.Client{"\xff\r\n": plain, "script": script, "transaction": transaction} {
 				awaitTopRow(t, asker, publishAll, "publishers", "node", "b", "id", c.Do("CLIENT", "ID").Text, "addr", c.Socket.LocalAddr().String(),
-					"user", "default", "closed", "0", "channel", channel, "channel-percent", "100")
+					"user", users[c], "closed", "0", "channel", channel, "channel-percent", "100")
 			}
 			awaitTopRow(t, asker, publishAll, "publishers", "node", "b", "id", "0", "addr", "127.0.0.1", "name", "brief", "channel", "brief")
 			awaitTopRow(t, asker, publishAll, "publishers", "node", "b", "id", "0", "addr", "127.0.0.1", "name", "", "channel", "http")

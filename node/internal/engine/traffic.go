@@ -32,9 +32,9 @@ type traffic struct {
 //go:noinline
 func (t *traffic) record(msg *gossip.Message, from *Client) {
 	if from == nil {
-		t.meter.Record(&t.own, top.Identity{}, msg)
+		t.meter.Record(&t.own, 0, func() top.Identity { return top.Identity{} }, msg)
 	} else {
-		t.meter.Record(&from.Totals.sampler, from.identity(), msg)
+		t.meter.Record(&from.Totals.sampler, from.ID, from.identity, msg)
 	}
 }
 

@@ -85,8 +85,9 @@ func (m *Meter) advance() time.Duration {
 	return elapsed % time.Second
 }
 
-// Record takes a message for which Due has reported true.
-func (m *Meter) Record(s *Sampler, from Identity, msg *gossip.Message) {
+// Record takes a message for which Due has reported true. The id is that of the Identity, which
+// it asks for only once a second, since a Unix socket's address has to be allocated.
+func (m *Meter) Record(s *Sampler, id int64, identify func() Identity, msg *gossip.Message) {
 	m.advance()
 	bytes := len(msg.Channel) + len(msg.Payload)
 	weight := m.weigh(s, bytes)
@@ -104,12 +105,11 @@ func (m *Meter) Record(s *Sampler, from Identity, msg *gossip.Message) {
 	}
 	channel.add(sample)
 
-	publisherKey := maphash.Comparable(m.seed, from.ID)
+	publisherKey := maphash.Comparable(m.seed, id)
 	publisher, fresh := b.publishers.add(publisherKey, sample.cost())
 	if fresh {
-		*publisher = publisherEntry{key: publisherKey}
+		*publisher = publisherEntry{key: publisherKey, Identity: identify().short()}
 	}
-	publisher.Identity = from.short()
 	publisher.add(sample)
 	publisher.channels.add(favorite{channelKey, weight, weight})
 }

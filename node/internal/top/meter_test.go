@@ -34,12 +34,14 @@ func client(id int64, name string) *testClient {
 	return &testClient{Identity: Identity{id, &net.TCPAddr{IP: net.IPv4(10, 0, 0, 1), Port: 1000 + int(id%50000)}, name, "app"}}
 }
 
+func (c *testClient) identify() Identity { return c.Identity }
+
 var payload = make([]byte, 1<<20)
 
 // publish sends a message of so many bytes, its channel included.
 func (m *testMeter) publish(c *testClient, channel []byte, bytes int) {
 	if m.Due(&c.sampler, bytes) {
-		m.Record(&c.sampler, c.Identity, &gossip.Message{Channel: channel, Payload: payload[:bytes-len(channel)]})
+		m.Record(&c.sampler, c.ID, c.identify, &gossip.Message{Channel: channel, Payload: payload[:bytes-len(channel)]})
 	}
 }
 
@@ -234,7 +236,7 @@ func TestSamplingAllocatesNothing(t *testing.T) {
 	if allocs := testing.AllocsPerRun(1, func() { // after one run that is not counted
 		for range 100 * buckets {
 			c.sampler.gap = -1
-			m.Record(&c.sampler, c.Identity, msg)
+			m.Record(&c.sampler, c.ID, c.identify, msg)
 			m.pass(10 * time.Millisecond)
 		}
 	}); allocs > 0 {
@@ -253,7 +255,7 @@ func BenchmarkMeter(b *testing.B) {
 			for i := 0; i < b.N; i += 100 {
 				for c, j := clients[i/100%publishers], 0; j < 100; j++ {
 					if m.Due(&c.sampler, 108) {
-						m.Record(&c.sampler, c.Identity, &gossip.Message{Channel: channel, Payload: payload[:100]})
+						m.Record(&c.sampler, c.ID, c.identify, &gossip.Message{Channel: channel, Payload: payload[:100]})
 					}
 				}
 				m.now = m.now.Add(20 * time.Microsecond)
