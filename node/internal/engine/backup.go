@@ -28,6 +28,7 @@ var (
 	errManyBackups   = fmt.Errorf("ERR %d backups are being sent already; try again when one has ended", maxBackups)
 	errNoSnapshot    = errors.New("ERR the node is stopping or restoring its keys; try again")
 	errBackupStalled = errors.New("the client has stopped reading")
+	errBackupLeft    = errors.New("the connection has closed")
 )
 
 // ReplicationOptions is the options of REPLCONF that decide what SYNC sends.
@@ -114,29 +115,35 @@ func (b *Backup) Sent() Event {
 			if b.err = b.write(b.ctx, b); b.err == nil {
 				b.err = b.send([]byte(b.mark))
 			}
-			b.engine.DoOrBusy(func(*State) { wake() })
+			b.engine.DoOrBusy(func(s *State) {
+				s.recordBackup(b)
+				wake()
+			})
 		})
 		return cancel
 	}}
 }
 
+// recordBackup does not wait for EndBackup, since a client that has the whole file may hang up before that.
+func (s *State) recordBackup(b *Backup) {
+	log := s.options.SampledLogger.With(zap.String("address", b.client.Addr()), zap.Int64("bytes", b.sent))
+	if b.err == nil {
+		s.Counters.Backups++
+		log.Info("sent a backup")
+	} else if b.sent > 0 {
+		log.Warn("a backup was cut short", zap.Error(b.err))
+	}
+}
+
 // EndBackup returns an error reply if nothing was sent. Otherwise it closes the client, which
 // tells a whole file from a part by the mark at its end.
 func (s *State) EndBackup(b *Backup) error {
-	log := s.options.SampledLogger.With(zap.String("address", b.client.Addr()), zap.Int64("bytes", b.sent))
-	stalled := errors.Is(b.err, errBackupStalled)
 	switch {
-	case b.sent == 0 && !stalled:
-		return b.err
-	case b.err == nil:
-		s.Counters.Backups++
-		log.Info("sent a backup")
-	default:
-		log.Warn("a backup was cut short", zap.Error(b.err))
-	}
-	if stalled {
+	case errors.Is(b.err, errBackupStalled):
 		s.Kill(b.client, ClosedForIdling)
-	} else {
+	case b.sent == 0:
+		return b.err
+	default:
 		s.Finish(b.client)
 	}
 	return nil
@@ -161,11 +168,11 @@ func (b *Backup) send(data []byte) error {
 	for progress := time.Now(); len(data) > 0; {
 		taken := b.offer(data)
 		switch waited := time.Since(progress); {
-		case b.ctx.Err() != nil:
-			return b.ctx.Err()
 		case taken > 0:
 			data, progress = data[taken:], time.Now()
 			b.sent += int64(taken)
+		case b.ctx.Err() != nil:
+			return errBackupLeft
 		case waited > b.patience:
 			return errBackupStalled
 		default:
