@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"os"
 
+	"go.uber.org/zap"
+
 	"github.com/grapevine-pubsub/grapevine/internal/setting"
 	"github.com/grapevine-pubsub/grapevine/node/internal/acl"
 	"github.com/grapevine-pubsub/grapevine/node/internal/commands"
@@ -57,6 +59,9 @@ func (c *Config) startsOpen() bool {
 
 // openUsers gives the engine its users.
 func (n *Node) openUsers(c *Config, catalog *acl.Catalog) (err error) {
+	if c.ACLFile != "" && len(c.users.defined) == 0 {
+		n.log.all.Warn("the ACL file has no users, so there is only the default one", zap.String("file", c.ACLFile))
+	}
 	n.engine.Do(func(s *engine.State) {
 		if _, err = s.ReplaceUsers(c.users.defined); err == nil && c.ACLFile != "" {
 			n.users = usersync.NewFile(c.ACLFile, c.users.file, catalog, n.engine, n.log.all)

@@ -23,6 +23,9 @@ func (e Editor) ParseFile(path string, content []byte) (Definitions, error) {
 		default:
 			err = e.define(defined, words[1:])
 		}
+		if err != nil && strings.ContainsRune(line, '\u00a0') { // as in text that was copied from a web page
+			err = fmt.Errorf("%w; the line has a no-break space, which parts no words", err)
+		}
 		if err != nil {
 			return nil, fmt.Errorf("%s:%d: %w", path, i+1, err)
 		}

@@ -47,6 +47,7 @@ func TestAnErrorNamesTheLineAndNoPassword(t *testing.T) {
 		"user a >hush ~k +gett":        `f:1: user "a", rule "+gett": Unknown command`,
 		"user a on <hush":              `f:1: user "a", word 2 after the name: The password you are trying to remove`,
 		"user a (>hush +get":           `f:1: user "a", word 1 after the name: Unmatched parenthesis`,
+		"user a on\u00a0>hush":         `f:1: user "a", word 1 after the name: Syntax error; the line has a no-break space`,
 		"user >hush":                   "f:1: a user needs a name",
 		"requirepass hush":             `f:1: a line must start with "user"`,
 		"\xff\xfeu\x00s\x00e\x00r\x00": "f is binary or UTF-16",
