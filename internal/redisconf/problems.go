@@ -2,6 +2,7 @@ package redisconf
 
 import (
 	"errors"
+	"fmt"
 	"slices"
 	"strings"
 )
@@ -19,7 +20,7 @@ type problems []problem
 
 func (p *problems) add(d directive, text string) {
 	if !p.full() {
-		*p = append(*p, problem{d.order, d.Place.String() + ": " + text})
+		*p = append(*p, problem{d.order, fmt.Sprintf("%s: %s", d.Place, text)})
 	}
 }
 
