@@ -103,7 +103,7 @@ func (m *ruleMaker) permission() string {
 	case n < 98:
 		return m.pick("+@all", "+@ALL", "allcommands", "-@all", "nocommands", "allkeys", "resetkeys", "allchannels", "RESETCHANNELS", "+select|0", "+ping|x", "+GET|String1")
 	}
-	return m.pick("+nosuch", "-@nosuch", "bogus", "%X~k", "-select|0", "+config|nosuch", "+config|get|x", "+select|", "#abc", "<absent", "(~k", "(on)")
+	return m.pick("+nosuch", "-@nosuch", "bogus", "%X~k", "-select|0", "+config|nosuch", "+config|get|x", "+select|", "#abc", "<absent")
 }
 
 func (m *ruleMaker) rules() (words []string) {
@@ -121,6 +121,9 @@ func (m *ruleMaker) rules() (words []string) {
 		default:
 			words = append(words, m.permission())
 		}
+	}
+	if m.IntN(50) == 0 {
+		words = append(words, m.pick("(~k", "(on)"))
 	}
 	return words
 }

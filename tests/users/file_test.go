@@ -54,12 +54,27 @@ func TestTheFileIsReadAgainWhenItChanges(t *testing.T) {
 	if reply := say(stays, "ACL LOAD"); !reply.IsError("ERR") || !strings.Contains(reply.Text, "users.acl:3:") {
 		t.Errorf("ACL LOAD gave %s", reply)
 	}
-	mount.put("")
-	awaitLog(t, n, "the file is empty")
+	mount.put("\ufeff# users\n")
+	awaitLog(t, n, "the file has no users")
 	check(n.Dial(), "AUTH app two", "+OK")
 	if text := logged(n); strings.Contains(text, "hush") {
 		t.Errorf("the log has a secret:\n%s", text)
 	}
+}
+
+func TestLoadAnswersOnceSubscribersAreClosed(t *testing.T) {
+	t.Parallel()
+	path := usersFile(t, "user reader on nopass +@all &news\n")
+	n := nodetest.Start(t, "aclfile", path)
+	for range 200 {
+		c := n.Dial()
+		check(c, "AUTH reader any", "+OK")
+		say(c, "SUBSCRIBE news")
+	}
+	admin := n.Dial()
+	writeFile(t, path, "user reader on nopass +@all\n")
+	admin.SendRaw(append(redistest.Encode("ACL", "LOAD"), redistest.Encode("PUBLISH", "news", "m")...))
+	admin.Expect("+OK", ":0")
 }
 
 func TestSavedUsersLoadHereAndInRedis(t *testing.T) {

@@ -101,6 +101,15 @@ func TestRulesHoldInScriptsTransactionsAndWaits(t *testing.T) {
 		c.Expect(`"v"`, "+OK", noKey, "-EXECABORT Transaction discarded because of previous errors.")
 		expectRefusals(t, admin, ":1 app multi key secret", ":1 app lua command flushall", ":1 app lua channel other", ":1 app lua key secret")
 
+		// A login that fails gives no rights, even where the leader's default user needs no password.
+		check(admin, "ACL SETUSER default off", "+OK")
+		for _, call := range [][]string{{"MULTI"}, {"HELLO", "2", "AUTH", "default", "x"}, {"EVAL", relay, "0", "GET", "secret"}} {
+			c.Do(call...)
+		}
+		if reply := say(c, "EXEC").String(); strings.Contains(reply, `"s"`) || strings.Contains(reply, "runs as one user") != shared {
+			t.Errorf("EXEC gave %s", reply)
+		}
+
 		check(c, "MULTI", "+OK")
 		check(c, "SET app:k changed", "+QUEUED")
 		check(admin, "ACL SETUSER app -set", "+OK")
@@ -222,6 +231,7 @@ func TestChangesAreLoggedWithWhoAndWithoutSecrets(t *testing.T) {
 	c := logIn(n, "ops", "+@all")
 	check(c, "ACL SETUSER app on >hush1 ~k +get", "+OK")
 	check(c, "ACL DELUSER app", ":1")
+	say(c, "ACL SETUSER >hush5 on")
 	check(c, "AUTH ops hush2", wrongPassword)
 	check(c, "AUTH hush3 ops", wrongPassword)
 	check(c, "CONFIG SET requirepass hush4 maxmemory 1mb loglevel nothing", "+OK")

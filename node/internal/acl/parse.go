@@ -44,11 +44,14 @@ func (e Editor) ParseLines(lines []string) (Definitions, error) {
 	return defined, nil
 }
 
+// LooksLikePassword reports whether a name starts as a rule on a password does, so that the real name was probably left out.
+func LooksLikePassword(name string) bool { return strings.IndexAny(name, "><") == 0 }
+
 // maxQuoted is the most of a name or rule that an error repeats.
 const maxQuoted = 100
 
 func (e Editor) define(defined Definitions, words []string) error {
-	if len(words) == 0 || strings.ContainsRune("><", rune(words[0][0])) {
+	if len(words) == 0 || LooksLikePassword(words[0]) {
 		return errors.New("a user needs a name before its rules")
 	}
 	name := words[0]
@@ -58,7 +61,7 @@ func (e Editor) define(defined Definitions, words []string) error {
 	rules, err := e.Apply(nil, words[1:])
 	if bad, is := errors.AsType[*RuleError](err); is {
 		// Any other word may be a password that lacks its ">", or the rest of one that has a space.
-		if bad.Fault == faultUnknownName && (bad.Word == 0 || words[bad.Word][0] != '>') {
+		if bad.Fault == faultUnknownName && bad.Rule[0] != '(' && (bad.Word == 0 || words[bad.Word][0] != '>') {
 			return fmt.Errorf("user %.*q, rule %.*q: %w", maxQuoted, name, maxQuoted, bad.Rule, err)
 		}
 		return fmt.Errorf("user %.*q, word %d after the name: %w", maxQuoted, name, bad.Word+1, err)

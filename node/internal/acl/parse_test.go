@@ -48,6 +48,7 @@ func TestAnErrorNamesTheLineAndNoPassword(t *testing.T) {
 		"user a on <hush":              `f:1: user "a", word 2 after the name: The password you are trying to remove`,
 		"user a (>hush +get":           `f:1: user "a", word 1 after the name: Unmatched parenthesis`,
 		"user a on\u00a0>hush":         `f:1: user "a", word 1 after the name: Syntax error; the line has a no-break space`,
+		"user a (+gett >hush)":         `f:1: user "a", word 1 after the name: Unknown command`,
 		"user >hush":                   "f:1: a user needs a name",
 		"requirepass hush":             `f:1: a line must start with "user"`,
 		"\xff\xfeu\x00s\x00e\x00r\x00": "f is binary or UTF-16",
@@ -60,6 +61,7 @@ func TestAnErrorNamesTheLineAndNoPassword(t *testing.T) {
 
 func FuzzWhatIsSavedLoadsAlike(f *testing.F) {
 	f.Add(sample)
+	f.Add("user a %R~* %W~* ~b (%RW~*)")
 	f.Add("user a +@all -@slow +select|0 +debug|sleep %W~ & nopass ( allkeys ) clearselectors ()")
 	f.Fuzz(func(t *testing.T, text string) {
 		first, err := testEditor().ParseFile("f", []byte(text))

@@ -113,13 +113,19 @@ func (s *Selector) Commands() string {
 }
 
 // Keys spells the rules on keys.
-func (s *Selector) Keys() string {
+func (s *Selector) Keys() string { return s.spellKeys("~*") }
+
+// spellKeys is told how to spell the pattern * with full access, which is not allkeys when other patterns stand beside it.
+func (s *Selector) spellKeys(star string) string {
 	if s.allKeys {
 		return "~*"
 	}
 	words := make([]string, len(s.keys))
 	for i, p := range s.keys {
 		words[i] = [...]string{NoAccess: "%~", ReadAccess: "%R~", WriteAccess: "%W~", FullAccess: "~"}[p.access] + p.text
+		if words[i] == "~*" {
+			words[i] = star
+		}
 	}
 	return strings.Join(words, " ")
 }
@@ -142,5 +148,5 @@ func (s *Selector) String() string {
 	if s.allChannels {
 		reset = ""
 	}
-	return strings.Join(slices.DeleteFunc([]string{s.Keys(), reset, s.Channels(), s.Commands()}, func(part string) bool { return part == "" }), " ")
+	return strings.Join(slices.DeleteFunc([]string{s.spellKeys("%RW~*"), reset, s.Channels(), s.Commands()}, func(part string) bool { return part == "" }), " ")
 }

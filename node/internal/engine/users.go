@@ -44,12 +44,14 @@ func (s *State) LogOut(c *Client) {
 
 // LogIn makes the client a user if the password is right, and otherwise records the attempt.
 func (s *State) LogIn(c *Client, name, password []byte, place acl.Place) bool {
+	if c.remote != nil {
+		return false // only its own node says who it is
+	}
 	user := s.Users.LogIn(name, password)
-	switch {
-	case user != nil:
-		c.User, c.Authenticated = user, true
-	case c.remote == nil: // its own node runs the command too
+	if user == nil {
 		s.LogFailedLogin(name, c.Addr(), s.Describe(c), place)
+	} else {
+		c.User, c.Authenticated = user, true
 	}
 	return user != nil
 }
@@ -108,7 +110,7 @@ func (s *State) Unprotects(name string, rules *acl.Rules) bool {
 	return s.settings.Protected && name == acl.DefaultName && rules.Open()
 }
 
-// ReplaceUsers makes the users those that are defined, and starts to close the clients that this forbids.
+// ReplaceUsers makes the users those that are defined. EnforceUsers must follow a change that narrows them.
 func (s *State) ReplaceUsers(defined acl.Definitions) (change acl.Change, err error) {
 	all := defined.WithDefault(s.settings.Password)
 	if s.Unprotects(acl.DefaultName, all[acl.DefaultName]) {
@@ -117,10 +119,7 @@ func (s *State) ReplaceUsers(defined acl.Definitions) (change acl.Change, err er
 	if own, password := defined[acl.DefaultName], s.settings.Password; own != nil && password != "" && (own.NoPassword() || !own.Admits([]byte(password))) {
 		s.options.Logger.Warn("requirepass has no effect, since the default user has rules of its own", zap.Bool("needs_login", !own.Open()))
 	}
-	if change = s.Users.Replace(all); change.Narrowed {
-		s.EnforceUsers()
-	}
-	return change, nil
+	return s.Users.Replace(all), nil
 }
 
 // EnforceUsers closes the clients whose user is gone, or has lost a channel to which they subscribe or the

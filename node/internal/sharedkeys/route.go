@@ -50,6 +50,9 @@ func (k *Keys) StepFor(c *command.Context, spec *command.Spec, queues bool) (ste
 		if denial := c.QueueDenial(); denial.Reason != acl.Permitted {
 			return Local, "NOPERM " + denial.SinceQueued()
 		}
+		if logsIn(c) {
+			return Local, errLoginInTransaction
+		}
 		step = Transaction
 	case inMulti || !onLeader(spec, c.Args):
 		return Local, ""

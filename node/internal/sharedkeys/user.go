@@ -1,6 +1,8 @@
 package sharedkeys
 
 import (
+	"slices"
+
 	"github.com/grapevine-pubsub/grapevine/node/internal/acl"
 	"github.com/grapevine-pubsub/grapevine/node/internal/command"
 )
@@ -13,6 +15,20 @@ const (
 	// maxDenialsInAnswer bounds what a script that catches its errors can add to an answer.
 	maxDenialsInAnswer = 16
 )
+
+const errLoginInTransaction = "ERR a transaction on shared keys runs as one user; send AUTH or HELLO AUTH before MULTI"
+
+// logsIn reports whether the client's transaction could change its user.
+func logsIn(c *command.Context) bool {
+	if command.Flags(c.Client.Multi.Flags).Has(command.NoAuth) {
+		for id, args := range c.Client.Multi.All() {
+			if c.Table.ByID(id).Flags.Has(command.NoAuth) && slices.ContainsFunc(args, func(arg []byte) bool { return command.Is(arg, "auth") }) {
+				return true
+			}
+		}
+	}
+	return false
+}
 
 // describeUser puts the client's user in the state of a batch whose commands have these flags.
 func (l *Link) describeUser(state *connState, flags command.Flags) {

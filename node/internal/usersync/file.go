@@ -26,7 +26,7 @@ const (
 )
 
 var (
-	errEmpty = errors.New("the file is empty, as it is while some editors write it; to drop all of its users, send ACL LOAD")
+	errEmpty = errors.New("the file has no users, as when a copy has failed; to drop them all, send ACL LOAD")
 	errSave  = errors.New("ERR There was an error trying to save the ACLs. Please check the server logs for more information")
 	errBusy  = errors.New("ERR too many calls of ACL LOAD and ACL SAVE are waiting; try again")
 )
@@ -44,7 +44,7 @@ type File struct {
 }
 
 type request struct {
-	run    func(by []zap.Field) error
+	run    func(ctx context.Context, by []zap.Field) error
 	by     []zap.Field
 	result chan<- error
 }
@@ -73,17 +73,12 @@ func (f *File) Run(ctx context.Context) {
 		case <-ctx.Done():
 			return
 		case r := <-f.requests:
-			r.result <- r.run(r.by)
+			r.result <- r.run(ctx, r.by)
 		case <-ticker.C:
 			// A change counts once two reads agree, since one may have met the file half written.
 			now := f.read()
 			if now.same(previous) && !now.same(f.handled) {
-				if now.err == nil && len(bytes.TrimSpace(now.content)) == 0 {
-					f.handled = now
-					f.refuse(fmt.Errorf("%s: %w", f.path, errEmpty), nil)
-				} else {
-					_ = f.apply(now, nil) // it logs
-				}
+				_ = f.apply(ctx, now, nil) // it logs
 			}
 			previous = now
 		}
@@ -97,8 +92,8 @@ func (f *File) read() (r reading) {
 
 // Load implements engine.UserFile.
 func (f *File) Load(by []zap.Field) <-chan error {
-	return f.submit(by, func(by []zap.Field) error {
-		if err := f.apply(f.read(), by); err != nil {
+	return f.submit(by, func(ctx context.Context, by []zap.Field) error {
+		if err := f.apply(ctx, f.read(), by); err != nil {
 			return fmt.Errorf("ERR %w; no user was changed", err)
 		}
 		return nil
@@ -108,7 +103,7 @@ func (f *File) Load(by []zap.Field) <-chan error {
 // Save implements engine.UserFile.
 func (f *File) Save(by []zap.Field) <-chan error { return f.submit(by, f.save) }
 
-func (f *File) submit(by []zap.Field, run func([]zap.Field) error) <-chan error {
+func (f *File) submit(by []zap.Field, run func(context.Context, []zap.Field) error) <-chan error {
 	result := make(chan error, 1)
 	select {
 	case f.requests <- request{run, by, result}:
@@ -118,8 +113,9 @@ func (f *File) submit(by []zap.Field, run func([]zap.Field) error) <-chan error 
 	return result
 }
 
-// apply makes the users those of a reading, or leaves them all as they are.
-func (f *File) apply(r reading, by []zap.Field) error {
+// apply makes the users those of a reading and closes the clients that this forbids, or changes nothing.
+// By is nil unless a client has asked.
+func (f *File) apply(ctx context.Context, r reading, by []zap.Field) error {
 	f.handled = r
 	editor, err := acl.Editor{Catalog: f.catalog}, r.err
 	f.engine.DoOrBusy(func(s *engine.State) { editor.AllChannels = s.Settings().NewUsersHaveChannels })
@@ -127,24 +123,34 @@ func (f *File) apply(r reading, by []zap.Field) error {
 	if err == nil {
 		defined, err = editor.ParseFile(f.path, r.content)
 	}
+	if err == nil && len(defined) == 0 && by == nil {
+		err = fmt.Errorf("%s: %w", f.path, errEmpty)
+	}
 	var change acl.Change
+	var enforced <-chan error
 	if err == nil {
-		f.engine.DoOrBusy(func(s *engine.State) { change, err = s.ReplaceUsers(defined) })
+		f.engine.DoOrBusy(func(s *engine.State) {
+			if change, err = s.ReplaceUsers(defined); change.Narrowed {
+				enforced = s.EnforceUsers()
+			}
+		})
 	}
 	if err != nil {
-		f.refuse(err, by)
+		f.logger.Error("cannot load the ACL file; keeping the old users", append(by, zap.Error(err))...)
 		return err
+	}
+	if enforced != nil {
+		select {
+		case <-enforced:
+		case <-ctx.Done():
+		}
 	}
 	f.logger.Info("users loaded", append(by, zap.String("file", f.path),
 		zap.Strings("added", change.Added), zap.Strings("changed", change.Changed), zap.Strings("removed", change.Removed))...)
 	return nil
 }
 
-func (f *File) refuse(err error, by []zap.Field) {
-	f.logger.Error("cannot load the ACL file; keeping the old users", append(by, zap.Error(err))...)
-}
-
-func (f *File) save(by []zap.Field) error {
+func (f *File) save(_ context.Context, by []zap.Field) error {
 	var defined acl.Definitions
 	f.engine.DoOrBusy(func(s *engine.State) { defined = s.Users.Definitions() })
 	content := []byte(strings.Join(defined.Lines(), "\n") + "\n")

@@ -49,6 +49,10 @@ func setUser(c *command.Context) {
 		c.Fail("ERR Usernames can't contain spaces or null characters")
 		return
 	}
+	if acl.LooksLikePassword(name) {
+		c.Fail("ERR a user needs a name before its rules, and a name cannot start with '>' or '<'")
+		return
+	}
 	if len(c.Args) > maxWords || size > maxRuleBytes {
 		c.Failf("ERR ACL SETUSER takes at most %d arguments and %d bytes; send the rest in another call", maxWords, maxRuleBytes)
 		return
