@@ -30,6 +30,7 @@ linters:
           files:
             - "**/node/internal/transport/**"
             - "**/node/internal/web/**"
+            - "**/node/internal/sentinel/**"
             - "!$test"
           deny:
             - { pkg: "github.com/grapevine-pubsub/grapevine/node/internal/engine", desc: a transport never sees the lock or what it guards }
@@ -92,6 +93,7 @@ linters:
             - "!**/node/internal/transport/**"
             - "!**/node/internal/web/**"
             - "!**/node/internal/webhost/**"
+            - "!**/node/internal/usersync/**"
             - "!**/node/internal/commands/**"
             - "!**/node/internal/session/**"
             - "!**/node/internal/command/**"

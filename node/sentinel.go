@@ -58,8 +58,14 @@ type sentinelParts struct {
 // open comes before the keys are loaded, so that a client which asks during a long load is told to ask elsewhere.
 func (s *sentinelParts) open(ctx context.Context, n *Node, c *Config) (err error) {
 	options := sentinel.WatcherOptions{
-		Mesh: n.mesh, Service: c.SentinelService, Logger: n.log.all,
+		Mesh: n.mesh, Service: c.SentinelService, TLS: c.TLSPort != 0, Logger: n.log.all,
 		Self: sentinel.Announcement{Host: c.SentinelAnnounceIP, ClientPort: cmp.Or(c.SentinelAnnounceClientPort, c.TLSPort, c.Port)},
+	}
+	if c.TLSPort != 0 && c.SentinelAnnounceClientPort == 0 {
+		options.Self.PlainPort = c.Port
+	}
+	if ip := n.addresses.Main(); options.Self.Host == "" && ip != n.meshIP && !ip.IsUnspecified() {
+		options.Self.Host = ip.String() // the mesh has a network of its own
 	}
 	if c.SentinelPort != 0 {
 		options.Self.SentinelPort = cmp.Or(c.SentinelAnnouncePort, c.SentinelPort)

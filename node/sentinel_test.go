@@ -4,6 +4,7 @@ import (
 	"net"
 	"os"
 	"path/filepath"
+	"runtime"
 	"strconv"
 	"strings"
 	"testing"
@@ -26,6 +27,19 @@ func TestSentinelsGiveTheAnnouncedAddresses(t *testing.T) {
 		if other := c.Do("SENTINEL", "SENTINELS", "orders").Items[0]; other.Field("ip").Text != want || other.Field("port").Text != "30001" {
 			t.Errorf("the other Sentinel is %s", other)
 		}
+	}
+}
+
+func TestSentinelClientsAreNotSentToTheMeshsOwnAddress(t *testing.T) {
+	t.Parallel()
+	if runtime.GOOS != "linux" {
+		t.Skip("only Linux has 127.0.0.2 without being told")
+	}
+	port := strconv.Itoa(redistest.FreePort(t))
+	n := nodetest.Start(t, "sentinel-port", port, "gossip-bind", "127.0.0.2")
+	named := redistest.Dial(t, net.JoinHostPort("127.0.0.1", port)).Do("SENTINEL", "GET-MASTER-ADDR-BY-NAME", "mymaster").Items
+	if got := net.JoinHostPort(named[0].Text, named[1].Text); got != n.Addr() {
+		t.Errorf("clients are sent to %s, and served at %s", got, n.Addr())
 	}
 }
 

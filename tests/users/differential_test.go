@@ -157,6 +157,19 @@ func verdict(reply redistest.Frame) string {
 	return ""
 }
 
+// keysIn returns the keys of a call in order, or nil if its arguments are too wrong to tell.
+func keysIn(c *redistest.Client, call []string) []string {
+	reply, keys := c.Do(append([]string{"COMMAND", "GETKEYS"}, call...)...), []string{}
+	if reply.IsError("ERR Invalid arguments") {
+		return nil
+	}
+	for _, key := range reply.Items {
+		keys = append(keys, key.Text)
+	}
+	slices.Sort(keys)
+	return keys
+}
+
 func TestVerdictsAreThoseOfRedis(t *testing.T) {
 	t.Parallel()
 	t.Run("alone", func(t *testing.T) {
@@ -206,8 +219,14 @@ func compareVerdicts(t *testing.T, n *nodetest.Node, rounds int) {
 			if !runs {
 				call = m.otherCall()
 			}
-			// Where a count of keys is wrong, Redis checks none and a node those that it can tell. Both refuse the call.
-			if keys := redis.Do(append([]string{"COMMAND", "GETKEYS"}, call...)...); keys.IsError("ERR Invalid arguments") {
+			if len(call) == 2 && strings.EqualFold(call[0], "pfmerge") {
+				continue // Redis 7.0 overlooks this key, and lets anybody write to it
+			}
+			// Where a count of keys is wrong, the two guess at different keys. That is harmless if nobody can run the call.
+			if keys := keysIn(redis, call); runs && (keys == nil || !slices.Equal(keys, keysIn(node, call))) {
+				if got, want := node.Do(call...), redis.Do(call...); !got.IsError("") || !want.IsError("") {
+					differ(call, got, want)
+				}
 				continue
 			}
 			dry := append([]string{"ACL", "DRYRUN", "u"}, call...)

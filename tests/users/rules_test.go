@@ -225,6 +225,11 @@ func TestTheLogIsBounded(t *testing.T) {
 	expectRefusals(t, admin)
 }
 
+func TestMergingNothingStillNeedsTheKey(t *testing.T) {
+	t.Parallel()
+	check(logIn(nodetest.Start(t), "u", "+@all ~own"), "PFMERGE other", noKey)
+}
+
 func TestChangesAreLoggedWithWhoAndWithoutSecrets(t *testing.T) {
 	t.Parallel()
 	n := nodetest.Start(t)

@@ -6,6 +6,7 @@ import (
 	"net"
 	"testing"
 
+	"github.com/grapevine-pubsub/grapevine/internal/nodetest"
 	"github.com/grapevine-pubsub/grapevine/internal/redistest"
 )
 
@@ -30,4 +31,12 @@ func TestTheSentinelPortHasTheTLSOfTheClientPort(t *testing.T) {
 			t.Errorf("%s got %s", who, reply)
 		}
 	}
+}
+
+func TestAPlainSentinelPortNamesAPlainPort(t *testing.T) {
+	t.Parallel()
+	plain, port := freePort(t), freePort(t)
+	master := startSecure(t, "no", "port", plain)
+	nodetest.Start(t, "sentinel-port", port, "join", master.MeshAddr())
+	redistest.Dial(t, "127.0.0.1:"+port).Check(`*["127.0.0.1" "`+plain+`"]`, "SENTINEL", "GET-MASTER-ADDR-BY-NAME", "mymaster")
 }

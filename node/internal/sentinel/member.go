@@ -19,6 +19,8 @@ type Announcement struct {
 	// Host is empty for the address that the node has in the mesh.
 	Host       string `json:"host,omitempty"`
 	ClientPort int    `json:"port"`
+	// PlainPort is 0 unless ClientPort serves TLS and this one does not.
+	PlainPort int `json:"plain_port,omitempty"`
 	// SentinelPort is 0 if the node has none.
 	SentinelPort int `json:"sentinel_port,omitempty"`
 }
@@ -48,7 +50,8 @@ type member struct {
 	linking    bool // it may yet turn out to be gone
 }
 
-func liveMembers(all []gossip.Member) (live []member) {
+// liveMembers gives each member the client port that a client with TLS, or one without, can use.
+func liveMembers(all []gossip.Member, withTLS bool) (live []member) {
 	for _, m := range all {
 		if m.State == gossip.StateFailed || m.Unreachable {
 			continue
@@ -58,6 +61,9 @@ func liveMembers(all []gossip.Member) (live []member) {
 			p = profile{}
 		}
 		p.Host = cmp.Or(p.Host, m.Addr.Addr().String())
+		if !withTLS {
+			p.ClientPort = cmp.Or(p.PlainPort, p.ClientPort)
+		}
 		live = append(live, member{
 			profile: p, name: m.Name, boot: m.Boot, leader: m.Facts[leaderFact], age: m.Uptime - p.ReadyAfter,
 			self: m.State == gossip.StateSelf, linking: m.State == gossip.StateLinking,

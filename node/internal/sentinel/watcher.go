@@ -34,8 +34,10 @@ type WatcherOptions struct {
 	Mesh Mesh
 	// Leader is nil unless keys are shared. It is called under the mesh's lock, and names the leader if
 	// that has a majority.
-	Leader  func() string
-	Self    Announcement
+	Leader func() string
+	Self   Announcement
+	// TLS means that the clients who ask this node use it.
+	TLS     bool
 	Service string
 	Logger  *zap.Logger
 }
@@ -169,7 +171,7 @@ func (w *Watcher) refresh() <-chan struct{} {
 	w.leader = w.leaderLocked()
 	mesh.Unlock()
 
-	members := liveMembers(all)
+	members := liveMembers(all, w.options.TLS)
 	self := &members[0]
 	if w.profile.Rank == 0 {
 		w.boot, w.profile.ReadyAfter, self.age = self.boot, all[0].Uptime, 0
