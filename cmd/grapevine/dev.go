@@ -88,6 +88,9 @@ func (devCommand) Run(ctx context.Context, base node.Config) (err error) {
 		if err := os.MkdirAll(config.Dir, 0o700); err != nil {
 			return fmt.Errorf("dir: %w", err)
 		}
+		if i > 0 && config.UnixSocket != "" {
+			config.UnixSocket += "." + name
+		}
 		if i > 0 {
 			config.Join = []string{nodes[0].MeshAddr()}
 		}

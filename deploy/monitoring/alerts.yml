@@ -97,6 +97,13 @@ groups:
         annotations:
           summary: "Clients keep giving {{ $labels.instance }} a wrong password."
 
+      - alert: GrapevineUsersDiffer
+        expr: grapevine_peers_with_other_users > 0
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} has other users or passwords than some of its peers."
+
       - alert: GrapevineCertificateExpiring
         expr: grapevine_tls_certificate_expiry_timestamp_seconds - time() < 14 * 86400
         for: 10m

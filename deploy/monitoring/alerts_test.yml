@@ -316,3 +316,16 @@ tests:
         exp_alerts:
           - exp_labels: {severity: critical, instance: a, namespace: prod}
             exp_annotations: {summary: "a has keys of its own, while other nodes share theirs."}
+
+  - name: a change of users reaches one node late, and another never
+    interval: 1m
+    input_series:
+      - {series: 'grapevine_peers_with_other_users{instance="a"}', values: 1x11}
+      - {series: 'grapevine_peers_with_other_users{instance="b"}', values: 1x2 0x9}
+    alert_rule_test:
+      - {alertname: GrapevineUsersDiffer, eval_time: 9m}
+      - alertname: GrapevineUsersDiffer
+        eval_time: 10m
+        exp_alerts:
+          - exp_labels: {severity: warning, instance: a}
+            exp_annotations: {summary: "a has other users or passwords than some of its peers."}

@@ -12,6 +12,9 @@ import (
 // givenLimit is GOMEMLIMIT, as it was before FitCollector.
 var givenLimit = debug.SetMemoryLimit(-1)
 
+// SystemMemory is the machine's, or 0 if the system does not tell.
+var SystemMemory, _ = memlimit.FromSystem()
+
 // Memory returns the least of GOMEMLIMIT, the control group's limit, the resource
 // limits and the machine's memory.
 func Memory() int64 {

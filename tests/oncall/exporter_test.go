@@ -22,7 +22,8 @@ func scrape(t *testing.T, addr string) map[string]string {
 	t.Helper()
 	listen := fmt.Sprint("127.0.0.1:", redistest.FreePort(t))
 	exporter := exec.Command(redistest.Tool(t, "prometheus-redis-exporter"),
-		"-redis.addr", "redis://"+addr, "-web.listen-address", listen, "-redis-only-metrics", "-check-keys", "db0=a", "-check-streams", "db0=x")
+		"-redis.addr", "redis://"+addr, "-web.listen-address", listen, "-redis-only-metrics", "-include-system-metrics",
+		"-check-keys", "db0=a", "-check-streams", "db0=x")
 	if err := exporter.Start(); err != nil {
 		t.Fatal(err)
 	}

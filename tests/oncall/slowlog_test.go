@@ -72,6 +72,7 @@ func TestAHeavyCallOfAFastCommandReachesTheSlowLog(t *testing.T) {
 	}
 	for _, calls := range [][2][]string{
 		{{"GET", "none"}, {"GET", "large"}}, {{"ECHO", "x"}, {"ECHO", large}}, {{"PUBLISH", "c", "x"}, {"PUBLISH", "wide", "x"}},
+		{{"APPEND", "small", "x"}, {"APPEND", "large", large[:20<<10]}},
 	} {
 		c.SendRaw(append([]byte(strings.Repeat(string(redistest.Encode(calls[0]...)), 500)), redistest.Encode(calls[1]...)...))
 		for range 501 {

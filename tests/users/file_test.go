@@ -87,6 +87,9 @@ func TestSavedUsersLoadHereAndInRedis(t *testing.T) {
 	check(c, "ACL SETUSER unsaved", "+OK")
 	check(c, "ACL LOAD", "+OK")
 	check(c, "ACL LIST", saved)
+	say(c, "MULTI")
+	say(c, "ACL SAVE")
+	check(c, "EXEC", "*[-ERR ACL LOAD and ACL SAVE wait for the disk, so they cannot run inside a transaction]")
 
 	redis := redistest.Dial(t, redistest.StartRedis(t, "--aclfile", path))
 	check(redis, "ACL DRYRUN u GET z", "+OK")

@@ -28,6 +28,7 @@ type Context struct {
 	depth int  // of Call
 	wait  Wait // of the last Park
 
+	storedBytes int // the sum of CountStored
 	inScript    bool
 	scriptError string // the last that the script's commands gave, which is not counted again if it passes it on
 

@@ -68,20 +68,23 @@ func (c *Context) FailParked(spec *Spec, text string) {
 	c.countFailure(spec)
 }
 
-// progress is how far the output of commands has come.
+// CountStored is for a fast command that may copy or drop stored data, and says how much, so that a large call is timed.
+func (c *Context) CountStored(bytes, items int) { c.storedBytes += bytes + items*itemBytes }
+
+// progress is how far the work of commands has come.
 type progress struct {
 	errors     uint32
-	replyBytes int
+	bytes      int // of replies, and of stored data
 	deliveries uint64
 }
 
 func (c *Context) progress() progress {
-	return progress{c.Reply.Errors(), c.Reply.Buffer.Len(), c.State.Counters.Delivered}
+	return progress{c.Reply.Errors(), c.Reply.Buffer.Len() + c.storedBytes, c.State.Counters.Delivered}
 }
 
 // bytesSince returns the size of the call that has just run.
 func (c *Context) bytesSince(before progress) int {
-	size := c.Reply.Buffer.Len() - before.replyBytes + (len(c.Args)+int(c.State.Counters.Delivered-before.deliveries))*itemBytes
+	size := c.Reply.Buffer.Len() + c.storedBytes - before.bytes + (len(c.Args)+int(c.State.Counters.Delivered-before.deliveries))*itemBytes
 	for _, arg := range c.Args {
 		size += len(arg)
 	}

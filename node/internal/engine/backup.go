@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"strings"
 	"time"
 
 	"go.uber.org/zap"
@@ -131,7 +132,7 @@ func (s *State) recordBackup(b *Backup) {
 		s.Counters.Backups++
 		log.Info("sent a backup")
 	} else if b.sent > 0 {
-		log.Warn("a backup was cut short", zap.Error(b.err))
+		log.Warn("a backup was cut short", zap.String("error", strings.TrimPrefix(b.err.Error(), "ERR ")))
 	}
 }
 

@@ -109,6 +109,7 @@ func (s *State) memoryFigures() figures.Memory {
 	overhead := used - min(uint64(s.Keys.Memory()), used) // the size of the keys is an estimate
 	return figures.Memory{
 		Used: used, UsedHuman: figures.Size(used), Resident: resident, ResidentHuman: figures.Size(resident),
+		System: oslimit.SystemMemory, SystemHuman: figures.Size(oslimit.SystemMemory),
 		Peak: s.load.peakMemory, PeakHuman: figures.Size(s.load.peakMemory), Fragmentation: ratio(resident, used),
 		FragmentationBytes: resident - used, AtStart: s.identity.memory, Overhead: overhead, NotEvicted: overhead,
 		Allocator: figures.Allocator{

@@ -76,6 +76,8 @@ type Clients struct {
 type Memory struct {
 	Used               uint64  `info:"used_memory"`
 	UsedHuman          Size    `info:"used_memory_human"`
+	System             uint64  `info:"total_system_memory"`
+	SystemHuman        Size    `info:"total_system_memory_human"`
 	Resident           uint64  `info:"used_memory_rss"`
 	ResidentHuman      Size    `info:"used_memory_rss_human"`
 	Peak               uint64  `info:"used_memory_peak"`

@@ -84,7 +84,7 @@ func (s *session) run(args ...string) {
 	if spec, refusal := table.Resolve(s.Args); spec == nil {
 		s.Fail(refusal)
 	} else if spec.Accepts(len(args)) {
-		s.Run(spec, spec.Run)
+		spec.Run(s.Context)
 	} else {
 		s.Fail(command.ErrArity(spec.Name))
 	}

@@ -255,6 +255,7 @@ func appendString(c *command.Context) {
 	if !ok || !checkGrowth(c, int64(len(text)), c.Args[2]) {
 		return
 	}
+	c.CountStored(len(text), 0) // it is copied when it outgrows its memory
 	c.DB().Append(c.Key(), c.Args[2])
 	c.DB().Announce(c.Key(), keyspace.Event{Class: keyspace.Strings, Name: "append"}, c.Args)
 	c.Reply.Count(len(text) + len(c.Args[2]))

@@ -112,7 +112,9 @@ func xadd(c *command.Context) {
 		return
 	}
 	s.Add(a.id, a.fields)
-	trimmed := a.trim.apply(s.Stream) > 0
+	removed := a.trim.apply(s.Stream)
+	c.CountStored(0, removed)
+	trimmed := removed > 0
 
 	id := a.id.Append(c.Scratch())
 	effect := c.Effect(wordXAdd, c.Key())

@@ -16,7 +16,7 @@ import (
 
 // Commands lists ACL and its subcommands.
 func Commands() []command.Spec {
-	const admin, usesFile = command.Admin, command.Admin | command.NoMulti
+	const admin = command.Admin
 	return command.InGroup(command.Server, []command.Spec{
 		command.Define("acl", nil, -2, command.NoScript, command.NoKeys, "", "Manages the users of this node."),
 		command.Define("acl|whoami", whoAmI, 2, 0, command.NoKeys, "", "Names the connection's user."),
@@ -29,8 +29,8 @@ func Commands() []command.Spec {
 		command.Define("acl|dryrun", dryRun, -4, admin, command.NoKeys, "username command [arg [arg ...]]", "Tells whether a user may make a call, and if not, why."),
 		command.Define("acl|log", log, -2, admin, command.NoKeys, "[count|RESET]", "Lists or clears the recent refusals."),
 		command.Define("acl|genpass", generatePassword, -2, 0, command.NoKeys, "[bits]", "Makes a random password."),
-		command.Define("acl|load", withFile(engine.UserFile.Load), 2, usesFile, command.NoKeys, "", "Replaces the users with those of aclfile."),
-		command.Define("acl|save", withFile(engine.UserFile.Save), 2, usesFile, command.NoKeys, "", "Writes the users to aclfile."),
+		command.Define("acl|load", withFile(engine.UserFile.Load), 2, admin, command.NoKeys, "", "Replaces the users with those of aclfile."),
+		command.Define("acl|save", withFile(engine.UserFile.Save), 2, admin, command.NoKeys, "", "Writes the users to aclfile."),
 	})
 }
 
@@ -123,6 +123,10 @@ func withFile(use func(engine.UserFile, []zap.Field) <-chan error) command.Handl
 	return func(c *command.Context) {
 		if c.State.UserFile == nil {
 			c.Fail("ERR This Redis instance is not configured to use an ACL file. Start the node with --aclfile FILE.")
+			return
+		}
+		if c.Nested() {
+			c.Fail("ERR ACL LOAD and ACL SAVE wait for the disk, so they cannot run inside a transaction")
 			return
 		}
 		c.Await(use(c.State.UserFile, c.State.Who(c.Client)), func(c *command.Context) { c.Reply.OK() })
