@@ -131,9 +131,10 @@ func (m *ruleMaker) rules() (words []string) {
 func (m *ruleMaker) otherCall() []string {
 	args := strings.Fields(m.pick(otherCalls...))
 	for i, arg := range args {
-		if arg == "KEY" {
+		switch arg {
+		case "KEY":
 			args[i] = m.keys.Key()
-		} else if arg == "CHANNEL" {
+		case "CHANNEL":
 			args[i] = m.channel()
 		}
 	}

@@ -141,13 +141,13 @@ func (f *File) apply(ctx context.Context, r reading, by []zap.Field) error {
 	}
 	if enforced != nil {
 		select {
-		case <-enforced:
+		case err = <-enforced:
 		case <-ctx.Done():
 		}
 	}
 	f.logger.Info("users loaded", append(by, zap.String("file", f.path),
 		zap.Strings("added", change.Added), zap.Strings("changed", change.Changed), zap.Strings("removed", change.Removed))...)
-	return nil
+	return err
 }
 
 func (f *File) save(_ context.Context, by []zap.Field) error {

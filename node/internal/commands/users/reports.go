@@ -86,7 +86,7 @@ func dryRun(c *command.Context) {
 }
 
 func log(c *command.Context) {
-	count, ok := int64(10), true
+	count := int64(10)
 	switch {
 	case len(c.Args) > 3:
 		refuseArguments(c)
@@ -97,6 +97,7 @@ func log(c *command.Context) {
 		c.Reply.OK()
 		return
 	case len(c.Args) == 3:
+		var ok bool
 		if count, ok = c.Integer(c.Args[2]); !ok {
 			return
 		}
