@@ -98,6 +98,11 @@ func BenchmarkPublishAcrossNodes(b *testing.B) {
 	}
 }
 
+func BenchmarkPublishAsRestrictedUser(b *testing.B) {
+	nodes := nodetest.Cluster(b, 2, "user", "default on nopass +@all &orders.* &prices.* &"+loadChannel[:3]+"*")
+	runPublishBenchmark(b, publishLoad(b, nodes[0], confirmedSubscriber(b, nodes[1], "SUBSCRIBE "+loadChannel)))
+}
+
 func BenchmarkPublishAmongPatterns(b *testing.B) {
 	for _, patterns := range []int{100, 100_000} {
 		b.Run(fmt.Sprint("patterns=", patterns), func(b *testing.B) {

@@ -86,13 +86,15 @@ func FuzzWhatIsSavedLoadsAlike(f *testing.F) {
 }
 
 func FuzzAGlobMatchesAsItsPattern(f *testing.F) {
-	for _, text := range []string{"", "*", "a", "a*", "a*b", "a?", "a\\*", "a**"} {
+	for _, text := range []string{"", "*", "a", "a*", "a*b", "a?", "a\\*", "a**", "a\x00", "abcdefgh", "abcdefgh*", "abcdefghi*", "abcdefghx*"} {
 		f.Add(text, "")
 		f.Add(text, "a")
 		f.Add(text, "ab")
+		f.Add(text, "abcdefgh")
+		f.Add(text, "abcdefghij")
 	}
 	f.Fuzz(func(t *testing.T, text, name string) {
-		if g := newGlob(text); g.matches([]byte(name)) != pattern.Compile(text).MatchString(name) {
+		if g := newGlob(text); g.matches([]byte(name), headOf([]byte(name))) != pattern.Compile(text).MatchString(name) {
 			t.Errorf("%q and %q", text, name)
 		}
 	})

@@ -76,6 +76,27 @@ func (r *Rules) HasChannel(name []byte, isPattern bool) bool {
 	return false
 }
 
+// Publishes is a quick check of a command that names one channel and no key. If it reports false, the call may
+// still be permitted by its first argument.
+func (r *Rules) Publishes(id CommandID, channel []byte) bool {
+	head := headOf(channel)
+	for i := range r.selectors {
+		s := &r.selectors[i]
+		if !s.commands.has(id) {
+			continue
+		}
+		for j := range s.channels {
+			if s.channels[j].matches(channel, head) {
+				return true
+			}
+		}
+		if s.allChannels {
+			return true
+		}
+	}
+	return false
+}
+
 // NoPassword reports whether any password is right.
 func (r *Rules) NoPassword() bool { return r.noPassword }
 

@@ -79,8 +79,9 @@ func (s *Selector) HasAllKeys() bool { return s.allKeys }
 
 // HasKey reports whether one pattern matches the key and gives all of the access.
 func (s *Selector) HasKey(key []byte, access Access) bool {
+	head := headOf(key)
 	for i := range s.keys {
-		if p := &s.keys[i]; p.access&access == access && p.matches(key) {
+		if p := &s.keys[i]; p.access&access == access && p.matches(key, head) {
 			return true
 		}
 	}
@@ -95,8 +96,9 @@ func (s *Selector) ReadsAnyKey() bool {
 // HasChannel reports whether a pattern of the selector matches a channel. A client's own pattern
 // must be one of the selector's, letter for letter.
 func (s *Selector) HasChannel(name []byte, isPattern bool) bool {
+	head := headOf(name)
 	for i := range s.channels {
-		if g := &s.channels[i]; isPattern && g.text == string(name) || !isPattern && g.matches(name) {
+		if g := &s.channels[i]; isPattern && g.text == string(name) || !isPattern && g.matches(name, head) {
 			return true
 		}
 	}

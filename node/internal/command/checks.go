@@ -61,7 +61,7 @@ func (c *Context) Refusal(spec *Spec, flags Flags) string {
 	case inMulti && spec.Flags.Has(NoMulti):
 		return "ERR Command not allowed inside a transaction"
 	}
-	if !client.User.Rules.Unrestricted() {
+	if rules := client.User.Rules; !rules.Unrestricted() && (!spec.isPublish || rules.Patterns() > quickPatterns || !rules.Publishes(acl.CommandID(spec.ID), c.Args[1])) {
 		if denial := c.denial(spec, c.Args); denial.Reason != acl.Permitted {
 			return c.ErrDenied(denial)
 		}

@@ -61,6 +61,7 @@ func (s *Spec) completePermissions() {
 	} else if s.Keys.Needs == nil {
 		s.Keys.Needs = Needing(acl.FullAccess, acl.FullAccess)
 	}
+	s.isPublish = s.Flags.Has(Publishes) && s.Channels != nil
 	if s.Run == nil {
 		s.Categories = acl.Slow // the others are its subcommands'
 		return
@@ -138,8 +139,12 @@ func (s *Spec) keyObjection(selector *acl.Selector, args [][]byte) objection {
 	return objection{}
 }
 
-// patternsInAStep is how many patterns an argument can be compared with in the time of an ordinary step.
-const patternsInAStep = 8
+const (
+	// patternsInAStep is how many patterns an argument can be compared with in the time of an ordinary step.
+	patternsInAStep = 8
+	// quickPatterns is the most with which a publish is checked without charging the budget.
+	quickPatterns = 4 * patternsInAStep
+)
 
 func (c *Context) denial(spec *Spec, args [][]byte) acl.Denial {
 	rules := c.Client.User.Rules

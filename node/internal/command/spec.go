@@ -41,8 +41,9 @@ type Spec struct {
 	ID          multi.CommandID
 	Subcommands []*Spec
 	// Plain means that the name alone identifies it: it is no subcommand and has none.
-	Plain bool
-	upper string // the name as most clients send it
+	Plain     bool
+	isPublish bool   // it needs permission to the channel in its first argument, and no other
+	upper     string // the name as most clients send it
 }
 
 // IsNamed reports whether the name is the command's, in any letter case.
