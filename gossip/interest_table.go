@@ -14,7 +14,7 @@ const maxReusedMatches = 4096
 // interestTable holds what all peers want, by topic, so that a publish costs
 // one lookup however many peers there are. Each topic has a list of entries.
 type interestTable struct {
-	channels     [Pattern]shrinking.Map[string, *tableEntry]
+	channels     [Pattern]shrinking.Names[*tableEntry]
 	patterns     pattern.Index[*tableEntry]
 	patternCount patternCount
 	dropped      [Pattern + 1]int // entries whose table is dropped, by kind
@@ -57,7 +57,7 @@ func (h *tableEntry) total() (subscribers int) {
 // match returns the lists of the topics that a message reaches, valid until the next call.
 func (t *interestTable) match(kind Kind, channel []byte) []*tableEntry {
 	t.matches = t.matches[:0]
-	if first, ok := shrinking.GetBytes(&t.channels[kind], channel); ok {
+	if first, ok := t.channels[kind].Get(channel); ok {
 		t.matches = append(t.matches, first)
 	}
 	if kind == Channel {
@@ -81,7 +81,7 @@ func (t *interestTable) find(kind Kind, name []byte) (first *tableEntry) {
 	if kind == Pattern {
 		first, _ = t.patterns.Get(name)
 	} else {
-		first, _ = shrinking.GetBytes(&t.channels[kind], name)
+		first, _ = t.channels[kind].Get(name)
 	}
 	return first
 }

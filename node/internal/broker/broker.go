@@ -81,7 +81,7 @@ type Options struct {
 // Broker is a node's table of subscriptions.
 type Broker struct {
 	options       Options
-	channels      [gossip.Pattern]shrinking.Map[string, *topic]
+	channels      [gossip.Pattern]shrinking.Names[*topic]
 	patterns      pattern.Index[*topic]
 	subscriptions int
 	subscribers   int
@@ -184,7 +184,7 @@ func (b *Broker) find(kind gossip.Kind, name []byte) (t *topic) {
 	if kind == gossip.Pattern {
 		t, _ = b.patterns.Get(name)
 	} else {
-		t, _ = shrinking.GetBytes(&b.channels[kind], name)
+		t, _ = b.channels[kind].Get(name)
 	}
 	return t
 }

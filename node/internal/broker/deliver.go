@@ -3,7 +3,6 @@ package broker
 import (
 	"github.com/grapevine-pubsub/grapevine/gossip"
 	"github.com/grapevine-pubsub/grapevine/internal/budget"
-	"github.com/grapevine-pubsub/grapevine/internal/shrinking"
 	"github.com/grapevine-pubsub/grapevine/internal/socket"
 	"github.com/grapevine-pubsub/grapevine/node/internal/outbox"
 	"github.com/grapevine-pubsub/grapevine/resp"
@@ -64,7 +63,7 @@ func (b *Broker) Reach(msg *gossip.Message) (deliveries int) {
 
 func (b *Broker) match(msg *gossip.Message) []*topic {
 	b.matches = b.matches[:0]
-	if t, found := shrinking.GetBytes(&b.channels[msg.Kind], msg.Channel); found {
+	if t, found := b.channels[msg.Kind].Get(msg.Channel); found {
 		b.matches = append(b.matches, t)
 	}
 	if msg.Kind == gossip.Channel {
