@@ -31,14 +31,14 @@ const (
 
 // login is the flags of a command that asks a running node. Such a command embeds it.
 type login struct {
-	Username     string `env:"GRAPEVINE_USERNAME" placeholder:"NAME" help:"Ask as this user, not as default."`
+	Username     string `env:"GRAPEVINE_USERNAME" placeholder:"NAME" help:"Ask as this user, not as default. As for redis-cli, --user NAME does too."`
 	Password     string `env:"GRAPEVINE_PASSWORD" placeholder:"PASSWORD" help:"That user's password. By default requirepass."`
 	PasswordFile string `env:"GRAPEVINE_PASSWORD_FILE" placeholder:"FILE" help:"File that holds that password."`
 }
 
 // askJSON decodes a path, which may have a query, of the node that runs with this set-up.
 func (l login) askJSON(ctx context.Context, s setup, path string, into any) (err error) {
-	a := asker{config: s.Config, user: cmp.Or(strings.TrimSpace(l.Username), "default")}
+	a := asker{config: s.Config, user: cmp.Or(strings.TrimSpace(l.Username), s.userToAskAs(), "default")}
 	if a.password, err = secret.Read("password", l.Password, l.PasswordFile); err == nil && a.password == "" {
 		a.password, err = secret.Read("requirepass", s.RequirePass, s.RequirePassFile)
 	}

@@ -23,6 +23,9 @@ func (checkCommand) Run(s setup) error {
 			s.notes = append(s.notes, "the node would run without its pidfile: "+err.Error())
 		}
 	}
+	if where := s.passwordLosesTo(); where != "" {
+		s.notes = append(s.notes, "requirepass has no effect, since "+where+" defines the user default, whose own rules win")
+	}
 	if len(s.file.Ignored) > 0 {
 		fmt.Println("Ignored:", strings.Join(s.file.Ignored, ", "))
 	}

@@ -89,6 +89,7 @@ func TestFileKeepsWhatItPromisedUnderRedis(t *testing.T) {
 		{exposed + "requirepass x\njoin a", "", "", ""},
 		{exposed, "", "", ""},
 		{"save ''\nrequirepass x", "", "", "no bind line"},
+		{"save ''\nprotected-mode no", "", "", "no bind line"},
 		{"save ''\nport 0\nunixsocket s", "", "", "HTTP and mesh ports are open"},
 	} {
 		s, err := loadSetup(newSettingFlags(), savedAs(t, c.text))
@@ -106,6 +107,7 @@ func TestBadFileStopsTheStartAndTheCheck(t *testing.T) {
 		"user a on\nuser b +nosuch\nuser c on": "user \"b\"",
 		"user a on\nuser a off":                "user \"a\" is defined twice",
 		"\naclfile /missing/users.acl":         "aclfile",
+		"\ndir /missing/data":                  "dir",
 		"\nlogfile /missing/node.log":          "logfile",
 		"\nrequirepass-file /missing/file":     "requirepass-file",
 	} {
@@ -120,26 +122,29 @@ func TestCommandsFindARunningNodeByItsFile(t *testing.T) {
 	folder, port, httpPort := t.TempDir(), strconv.Itoa(redistest.FreePort(t)), strconv.Itoa(redistest.FreePort(t))
 	file := savedAs(t, fmt.Sprintf("bind -240.0.0.1 127.0.0.1\nprotected-mode no\nport %s\nhttp-port %s\nname first\nrequirepass x\nhz 10\n"+
 		"dir %q\nappendonly yes\npidfile ../node.pid\n", port, httpPort, filepath.Join(folder, "new")))
-	fromFile := []string{"GRAPEVINE_PORT=", "GRAPEVINE_HTTP_PORT=", "GRAPEVINE_CONFIG=" + file}
+	if err := os.Mkdir(filepath.Join(folder, "new"), 0o700); err != nil {
+		t.Fatal(err)
+	}
+	byFile := []string{"GRAPEVINE_PORT=", "GRAPEVINE_HTTP_PORT=", "GRAPEVINE_CONFIG=" + file}
 	expect := func(command, part string) {
 		t.Helper()
-		if p := launch(t, fromFile, command); p.Wait() != 0 || !strings.Contains(p.Output(), part) {
+		if p := launch(t, byFile, command); p.Wait() != 0 || !strings.Contains(p.Output(), part) {
 			t.Errorf("%s failed or lacks %q: %s", command, part, p.Output())
 		}
 	}
 	expect("check", "Ignored: hz\n")
-	if entries, _ := os.ReadDir(folder); len(entries) > 0 {
+	if entries, _ := os.ReadDir(filepath.Join(folder, "new")); len(entries) > 0 || contentOf(filepath.Join(folder, "node.pid")) != "" {
 		t.Errorf("the check wrote %v", entries)
 	}
 
-	s := serve(t, fromFile)
+	s := serve(t, byFile)
 	expect("check", "The set-up is valid.")
 	expect("health", "")
 	expect("status", "first")
 	expect("top", "1 of 1 nodes")
-	expectRefusal(t, launch(t, fromFile, "status", "--password", "wrong"), "401", "--username")
+	expectRefusal(t, launch(t, byFile, "status", "--password", "wrong"), "401", "--username")
 
-	expectRefusal(t, launch(t, fromFile), "port", port)
+	expectRefusal(t, launch(t, byFile), "port", port)
 	if got := contentOf(filepath.Join(folder, "node.pid")); got != fmt.Sprintln(s.Pid) {
 		t.Errorf("after a second start failed, the pidfile has %q", got)
 	}
@@ -153,6 +158,77 @@ func TestUsersOfTheFileLogIn(t *testing.T) {
 	expectRefusal(t, launch(t, nil, append(flags, "status")...), "--username")
 	if table := printed(t, append(flags, "status", "--username", "ops", "--password-file", savedAs(t, "two words\n"))...); !strings.Contains(table, "self") {
 		t.Errorf("status printed %s", table)
+	}
+	if table := printed(t, append(flags, "status", "--user", "ops", "--password", "two words")...); !strings.Contains(table, "self") {
+		t.Errorf("with --user, status printed %s", table)
+	}
+}
+
+func TestUsersMergeByName(t *testing.T) {
+	t.Parallel()
+	file := savedAs(t, "user default off\nuser a on >file\nuser b on >file\nuser c on >file\n")
+	s := serve(t, []string{"GRAPEVINE_USER=b on >variable\nc on >variable"}, file, "--user", "c on >flag")
+	c := redistest.Dial(t, s.addr)
+	c.Check("-NOAUTH Authentication required.", "PING")
+	for user, right := range map[string]string{"a": "file", "b": "variable", "c": "flag"} {
+		for _, password := range []string{"file", "variable", "flag"} {
+			if reply := c.Do("AUTH", user, password); reply.IsError("WRONGPASS") == (password == right) {
+				t.Errorf("AUTH %s %s gave %s", user, password, reply)
+			}
+		}
+	}
+}
+
+func TestPasswordFromAHigherSourceReplacesThoseOfDefault(t *testing.T) {
+	t.Parallel()
+	const open, closed = "default on nopass ~* +@all -get", "default on >old ~* +@all -get"
+	for _, s := range []server{
+		serve(t, nil, savedAs(t, "user "+open), "--requirepass", "new one"),
+		serve(t, []string{"GRAPEVINE_REQUIREPASS_FILE=" + savedAs(t, "new one\n")}, savedAs(t, "requirepass old\nuser "+closed)),
+		serve(t, []string{"GRAPEVINE_USER=" + open}, "--requirepass", "new one"),
+	} {
+		c := redistest.Dial(t, s.addr)
+		c.Check("-NOAUTH Authentication required.", "PING")
+		if reply := c.Do("AUTH", "old"); !reply.IsError("WRONGPASS") {
+			t.Errorf("the old password gave %s", reply)
+		}
+		c.Check("+OK", "AUTH", "new one")
+		c.Check(":0", "EXISTS", "k")
+		if reply := c.Do("GET", "k"); !reply.IsError("NOPERM") {
+			t.Errorf("GET gave %s", reply)
+		}
+	}
+}
+
+func TestCheckSaysWhenThePasswordHasNoEffect(t *testing.T) {
+	t.Parallel()
+	file, users := savedAs(t, "requirepass a\nuser default on nopass"), savedAs(t, "\ufeffUSER\tdefault off\r\n")
+	for _, c := range []struct {
+		where string
+		args  []string
+	}{
+		{file + ":2", []string{file}},
+		{"--user", []string{"--requirepass", "a", "--user", "default on nopass"}},
+		{users, []string{"--requirepass", "a", "--aclfile", users}},
+		{"", []string{file, "--requirepass", "b"}},
+		{"", []string{"--requirepass", "a", "--aclfile", savedAs(t, "user defaults on")}},
+	} {
+		text := printed(t, append([]string{"check"}, c.args...)...)
+		if strings.Contains(text, "requirepass has no effect, since "+c.where) != (c.where != "") {
+			t.Errorf("%q: %s", c.args, text)
+		}
+	}
+}
+
+func TestPortZeroAndAMissingDirAreRefusedOnlyFromTheFile(t *testing.T) {
+	t.Parallel()
+	noPort, file := []string{"GRAPEVINE_PORT="}, savedAs(t, "save ''\nport 0\ndir /missing/data")
+	expectRefusal(t, launch(t, noPort, file, "--dir", t.TempDir()), file+":2: port", "unixsocket")
+	expectRefusal(t, launch(t, noPort, "check", file, "--dir", t.TempDir()), file+":2: port")
+	for _, wayIn := range []string{"--port=0", "--unixsocket=s"} {
+		if p := launch(t, noPort, "check", file, wayIn, "--dir", filepath.Join(t.TempDir(), "new")); p.Wait() != 0 {
+			t.Errorf("with %s: %s", wayIn, p.Output())
+		}
 	}
 }
 

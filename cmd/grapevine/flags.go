@@ -13,13 +13,16 @@ import (
 // settingFlags offers each of the node's settings to kong as a flag that takes
 // text, so that flags, the environment and CONFIG SET share one parser.
 type settingFlags struct {
-	fields reflect.Value // a struct with a []string for each setting
+	fields reflect.Value  // a struct with a []string for each setting
+	index  map[string]int // of each setting's field
 }
 
 func newSettingFlags() settingFlags {
 	settings := setting.Of(new(node.Config))
 	fields := make([]reflect.StructField, len(settings))
+	index := map[string]int{}
 	for i, s := range settings {
+		index[s.Name] = i
 		help := s.Help
 		if s.Default != "" {
 			help += " Default: " + s.Default + "."
@@ -30,15 +33,23 @@ func newSettingFlags() settingFlags {
 		}
 		fields[i] = reflect.StructField{Name: fmt.Sprintf("Setting%d", i), Type: reflect.TypeFor[[]string](), Tag: reflect.StructTag(tag)}
 	}
-	return settingFlags{reflect.New(reflect.StructOf(fields)).Elem()}
+	return settingFlags{reflect.New(reflect.StructOf(fields)).Elem(), index}
+}
+
+// given returns the values of a setting's flags.
+func (f settingFlags) given(name string) []string {
+	return f.fields.Field(f.index[name]).Interface().([]string)
 }
 
 // apply sets what the flags, or else the environment, name. For each such
-// setting it returns the flag or the variable.
+// setting it returns the flag or the variable. It leaves out the users, which mergeUsers takes by name.
 func (f settingFlags) apply(config *node.Config) (sources map[string]string, err error) {
 	sources = map[string]string{}
-	for i, s := range setting.Of(config) {
-		source, given := "--"+s.Name, f.fields.Field(i).Interface().([]string)
+	for _, s := range setting.Of(config) {
+		if s.Name == "user" {
+			continue
+		}
+		source, given := "--"+s.Name, f.given(s.Name)
 		if len(given) == 0 {
 			source = "GRAPEVINE_" + strings.ToUpper(strings.ReplaceAll(s.Name, "-", "_"))
 			given = environment(source)

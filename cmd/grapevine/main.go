@@ -67,7 +67,11 @@ func main() {
 
 	s, err := loadSetup(flags, line.Config)
 	parsed.FatalIfErrorf(err)
-	if command := parsed.Command(); command == "run" || command == "dev" {
+	switch parsed.Command() {
+	case "check":
+		parsed.FatalIfErrorf(s.checkStart())
+	case "run", "dev":
+		parsed.FatalIfErrorf(s.checkStart())
 		parsed.FatalIfErrorf(s.startLog())
 	}
 	parsed.BindTo(ctx, (*context.Context)(nil))

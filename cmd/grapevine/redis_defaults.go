@@ -26,7 +26,7 @@ func (s *setup) followRedis() {
 	case socketOnly && (!hasPassword || !s.given("cluster-key", "cluster-key-file")):
 		s.notes = append(s.notes, "the HTTP and mesh ports are open although port is 0, and unixsocketperm does not guard them; "+
 			"requirepass and cluster-key do")
-	case !socketOnly && hasPassword && !s.given("bind"):
+	case !socketOnly && (hasPassword || !s.ProtectedMode) && !s.given("bind"):
 		s.notes = append(s.notes, "the file has no bind line, so the node listens on 127.0.0.1 alone, where Redis would listen on every address")
 	}
 }

@@ -1,11 +1,12 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"maps"
+	"os"
 	"path/filepath"
 	"slices"
-	"sort"
 	"strings"
 
 	"go.uber.org/zap"
@@ -21,6 +22,7 @@ type setup struct {
 	// sources has the flag or the variable of each setting that was given in one.
 	sources map[string]string
 	file    redisconf.File // empty without a file
+	users   []userLine     // those in force, from all sources
 	// notes tell what the file does here that whoever wrote it for Redis may not expect.
 	notes  []string
 	ownLog *zap.Logger // for the lines of the program itself; set by startLog
@@ -34,7 +36,9 @@ func loadSetup(flags settingFlags, path string) (s setup, err error) {
 		return slices.Collect(maps.Keys(s.sources)), err
 	}
 	if path = strings.TrimSpace(path); path == "" {
-		_, err = override()
+		if _, err = override(); err == nil {
+			err = s.mergeUsers(flags)
+		}
 		return s, err
 	}
 	if s.file, err = redisconf.Load(path, setting.Of(&s.Config), override); err != nil {
@@ -44,8 +48,10 @@ func loadSetup(flags settingFlags, path string) (s setup, err error) {
 		return s, fmt.Errorf("config: %w", err)
 	}
 	s.dropOverriddenSecrets()
-	s.followRedis()
-	return s, s.checkUserLines()
+	if err = s.mergeUsers(flags); err == nil {
+		s.followRedis()
+	}
+	return s, err
 }
 
 // given reports whether any of the settings has a value from a flag, a variable or the file.
@@ -70,26 +76,18 @@ func (s *setup) dropOverriddenSecrets() {
 	}
 }
 
-// checkUserLines names the first user line of the file that a node would refuse.
-func (s setup) checkUserLines() error {
-	users, _ := setting.Find(setting.Of(&s.Config), "user")
-	places := s.file.Set["user"]
-	if len(places) == 0 {
-		return nil
+// checkStart refuses the lines of the file that a node would take in a sense that Redis does
+// not. As flags they have that sense, and commands that only ask a node need neither.
+func (s setup) checkStart() error {
+	if s.inFile("dir") {
+		if _, err := os.Stat(s.Dir); err != nil {
+			return s.locate(fmt.Errorf("dir: %w; correct the line, or create the folder to start without keys", err))
+		}
 	}
-	lines := strings.Split(users.String(), "\n")
-	check := func(lines []string) string {
-		alone := node.DefaultConfig()
-		_ = alone.Set("user", strings.Join(lines, "\n")) // the rules are read by Check
-		return fmt.Sprint(alone.Check())
+	if s.inFile("port") && s.Port == 0 && s.UnixSocket == "" && s.TLSPort == 0 {
+		return s.locate(errors.New("port: 0 turns TCP off, which leaves clients no way in; give a port, a tls-port or a unixsocket"))
 	}
-	// The defaults can fail for reasons of their own, such as a working directory that is not readable.
-	without := check(nil)
-	if check(lines) == without {
-		return nil
-	}
-	bad := sort.Search(len(lines), func(i int) bool { return check(lines[:i+1]) != without })
-	return fmt.Errorf("%s: %s", places[bad], check(lines[:bad+1]))
+	return nil
 }
 
 // locate puts the file and the line before an error that begins with the name of a setting from there.

@@ -5,6 +5,7 @@ package systemd
 
 import (
 	"crypto/rand"
+	"fmt"
 	"net"
 	"os"
 	"os/exec"
@@ -64,7 +65,7 @@ func TestSystemdAcceptsTheUnitAndRatesItAsConfined(t *testing.T) {
 }
 
 func TestCommandsOfTheUnitCheckStartAndStopANode(t *testing.T) {
-	const freePorts = "port 0\ngossip-port 0\nhttp-port 0\n"
+	freePorts := fmt.Sprintf("port %d\ngossip-port 0\nhttp-port 0\n", redistest.FreePort(t))
 	unit := install(t, freePorts+"requirepass secret\n")
 	if code := start(t, unit, "ExecStartPre").Wait(); code != 0 {
 		t.Fatalf("the check exited with %d", code)

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"iter"
+	"regexp"
 	"strings"
 
 	"github.com/grapevine-pubsub/grapevine/resp"
@@ -25,25 +26,30 @@ type directive struct {
 	name  string // in lower case
 	args  []string
 	order int // among the lines of all files
+	// afterSecret is whether this could be the rest of a secret on the lines before.
+	afterSecret bool
 }
+
+var holdsSecret = regexp.MustCompile(`pass$|^(user|cluster-key|masterauth|primaryauth|rename-command|sentinel)$`)
 
 var lineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n")
 
 // parse yields the directives of a file's text, and an error for each line that it cannot split.
 func parse(file, text string) iter.Seq2[directive, error] {
 	return func(yield func(directive, error) bool) {
-		number := 0
+		number, afterSecret := 0, false
 		for line := range strings.Lines(lineEnds.Replace(text)) {
 			number++
 			// Files that were joined have a mark on later lines too.
 			if line = strings.Trim(strings.TrimPrefix(line, byteOrderMark), " \t\n\v\f"); line == "" || line[0] == '#' {
 				continue
 			}
-			d := directive{Place: Place{file, number}}
+			d := directive{Place: Place{file, number}, afterSecret: afterSecret}
 			words, err := split(line)
 			if err == nil {
 				d.name, d.args = strings.ToLower(words[0]), words[1:]
 			}
+			afterSecret = err != nil || holdsSecret.MatchString(d.name)
 			if !yield(d, err) {
 				return
 			}

@@ -51,9 +51,11 @@ type loader struct {
 	lists    map[string][]string // the lines so far of each setting whose lines add up
 	foreign  []directive         // known to Redis, but no setting
 	problems problems
+	inSecret bool // the last line may be a piece of a secret, and so may the next
 }
 
 func (l *loader) take(d directive) {
+	d.afterSecret, l.inSecret = d.afterSecret || l.inSecret, false
 	s, isSetting := setting.Find(l.settings, d.name)
 	if !isSetting {
 		s, isSetting = setting.Find(l.settings, usualName(d.name))
@@ -66,6 +68,7 @@ func (l *loader) take(d directive) {
 	case known(usualName(d.name)):
 		l.foreign = append(l.foreign, d)
 	default:
+		l.inSecret = d.afterSecret
 		l.problems.add(d, l.describeUnknown(d))
 	}
 }
@@ -88,6 +91,9 @@ func (l *loader) set(s setting.Setting, d directive) (err error) {
 	case len(d.args) > 1 && s.IsText():
 		return errors.New("it takes one value; put one with spaces in quotes")
 	}
+	if strings.TrimSpace(text) != "" {
+		l.dropOtherForm(s.Name)
+	}
 	if !s.Repeats && !s.Lines {
 		l.Set[s.Name] = []Place{d.Place}
 		return s.Set(text)
@@ -101,6 +107,19 @@ func (l *loader) set(s setting.Setting, d directive) (err error) {
 	}
 	l.lists[s.Name], l.Set[s.Name] = append(l.lists[s.Name], text), append(l.Set[s.Name], d.Place)
 	return nil
+}
+
+// dropOtherForm lets the later line win when one has a secret itself and another its NAME-file.
+func (l *loader) dropOtherForm(name string) {
+	other, isFile := strings.CutSuffix(name, "-file")
+	if !isFile {
+		other += "-file"
+	}
+	if s, found := setting.Find(l.settings, other); found {
+		_ = s.Set("") // which each of them takes
+		delete(l.Set, other)
+		delete(l.lists, other)
+	}
 }
 
 func (l *loader) setLists() {

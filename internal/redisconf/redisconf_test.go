@@ -66,6 +66,12 @@ func TestLinesBecomeSettings(t *testing.T) {
 		{`requirepass #1`, "requirepass", "#1"},
 		{`requirepass " Spaces "`, "requirepass", " Spaces "},
 		{"requirepass a\nrequirepass \"\"", "requirepass", ""},
+		{"requirepass old\nrequirepass-file new", "requirepass", ""},
+		{"requirepass old\nrequirepass-file new", "requirepass-file", "new"},
+		{"requirepass kept\nrequirepass-file ''", "requirepass", "kept"},
+		{"sentinel-requirepass-file old\nsentinel-requirepass new", "sentinel-requirepass-file", ""},
+		{"cluster-key a\ncluster-key-file b", "cluster-key", ""},
+		{"cluster-key a\ncluster-key-file b\ncluster-key c\ncluster-key d", "cluster-key", "c,d"},
 		{"port 1\n  # port 2\nport 3", "port", "3"},
 		{"bind 10.0.0.1\nbind 127.0.0.1 -::1", "bind", "127.0.0.1 -::1"},
 		{"save 900 1\nsave 300 10 60 100", "save", "900 1 300 10 60 100"},
@@ -215,6 +221,15 @@ func TestRefusalsSayWhereAndWhatToDo(t *testing.T) {
 		_, _, err := load(t, "# first\r\n\r\n"+line+"\nsave 1 1\n", "tls-port", "1")
 		if expectError(t, err, "redis.conf:3: ", advice); err != nil && (strings.Contains(err.Error(), password) || strings.Contains(err.Error(), "\n")) {
 			t.Errorf("%s: %v", line, err)
+		}
+	}
+}
+
+func TestWordAfterASecretIsNotRepeated(t *testing.T) {
+	for _, secret := range []string{"requirepass a", `requirepass "a`, "MASTERAUTH a", "user a on >b", "cluster-key a", "sentinel-requirepass a"} {
+		_, _, err := load(t, secret+"\nhunter two\nhunter.x three\nport 1\nfrobnicate 1")
+		if expectError(t, err, ":2: unknown directive", ":3: unknown directive", ":5: unknown directive frobnicate"); strings.Contains(fmt.Sprint(err), "hunter") {
+			t.Errorf("after %s: %v", secret, err)
 		}
 	}
 }

@@ -17,15 +17,15 @@ var (
 )
 
 // describeUnknown says what to do about a directive that neither Redis nor a node
-// has. It repeats only what looks like a name, since a password may have strayed
-// onto a line of its own.
+// has. It repeats only what looks like a name and follows no secret, since a
+// password may have strayed onto a line of its own.
 func (l *loader) describeUnknown(d directive) string {
 	switch {
 	case d.name == "config":
 		return "config: to read another file, write include"
 	case otherSyntax.MatchString(d.name):
 		return "unknown directive; write a name and its value with a space between them, and no dashes, = or :"
-	case len(d.args) > 0 && moduleName.MatchString(d.name):
+	case len(d.args) > 0 && !d.afterSecret && moduleName.MatchString(d.name):
 		return fmt.Sprintf("%.64s: this sets a module's option, and a node loads no modules; remove the line", d.name)
 	case len(d.args) == 0 || !plainName.MatchString(d.name):
 		return "unknown directive; a line has a name, a space and a value, and a comment begins with #"
@@ -36,10 +36,14 @@ func (l *loader) describeUnknown(d directive) string {
 	}
 	slices.Reverse(names) // so that a setting wins a tie
 	nearest := slices.MinFunc(names, func(a, b string) int { return distance(d.name, a) - distance(d.name, b) })
-	if distance(d.name, nearest) <= min(maxTypos, len(d.name)/2) {
-		return fmt.Sprintf("unknown directive %s; did you mean %s?", d.name, nearest)
+	what := "unknown directive " + d.name
+	if d.afterSecret {
+		what = "unknown directive, not shown since it follows a secret"
 	}
-	return fmt.Sprintf("unknown directive %s; remove the line, or find its name in grapevine --help", d.name)
+	if distance(d.name, nearest) <= min(maxTypos, len(d.name)/2) {
+		return fmt.Sprintf("%s; did you mean %s?", what, nearest)
+	}
+	return what + "; remove the line, or find its name in grapevine --help"
 }
 
 // distance counts the letters to add, drop, change or swap to make one name of the other.
