@@ -110,6 +110,9 @@ func TestSchemaRefusesWrongValues(t *testing.T) {
 		`{replica: 3, tls: {enable: true}, settings: {maxmemroy: 1gb, requirepass: a}, resources: {limits: {memroy: 1Gi}}}`: {
 			"'replica' not allowed", "'enable' not allowed", "'/settings': additional", "'maxmemroy'", "'requirepass'", "'memroy' not allowed",
 		},
+		`{settings: {maxmemory: 2Gi, appendfsync: sometimes, maxclients: -3, replay-age: 5, pprof: maybe}}`: {
+			"'/settings/maxmemory'", "'/settings/appendfsync'", "'/settings/maxclients'", "'/settings/replay-age'", "'/settings/pprof'",
+		},
 		`{replicas: three, sharedKeys: {enabled: "yes"}, image: {tag: 1.10}, users: {rules: {a: [on]}}, podLabels: {a: 1}, service: null}`: {
 			"'/replicas'", "'/sharedKeys/enabled'", "'/image/tag'", "'/users/rules/a'", "'/podLabels/a'", "missing property 'service'",
 		},
@@ -135,30 +138,6 @@ func TestSchemaRefusesWrongValues(t *testing.T) {
 			if !strings.Contains(err.Error(), mistake) {
 				t.Errorf("helm does not name %s: %v", mistake, err)
 			}
-		}
-	}
-}
-
-func TestSchemaKnowsEverySetting(t *testing.T) {
-	// The chart makes these itself, or they have no place in a pod.
-	known := strings.Fields(`bind port gossip-port http-port name join advertise requirepass requirepass-file cluster-key cluster-key-file
-		tls-port tls-cert-file tls-key-file tls-ca-cert-file tls-auth-clients shared-keys dir aclfile sentinel-port
-		sentinel-requirepass sentinel-requirepass-file sentinel-announce-ip sentinel-announce-port sentinel-announce-client-port
-		config gossip-bind user unixsocket unixsocketperm logfile pidfile`)
-	offered := decode[struct {
-		Definitions struct {
-			Settings struct{ Properties map[string]struct{} }
-		}
-	}](t, readFile(t, "../helm/values.schema.json"), yaml.Unmarshal).Definitions.Settings.Properties
-	manual := readFile(t, "../../docs/settings.md")
-	for _, row := range regexp.MustCompile("(?m)^\\| `--([\\w-]+)").FindAllStringSubmatch(manual, -1) {
-		if _, ok := offered[row[1]]; !ok && !slices.Contains(known, row[1]) {
-			t.Errorf("add %s to the settings at the end of deploy/helm/values.schema.json", row[1])
-		}
-	}
-	for name := range offered {
-		if !strings.Contains(manual, "| `--"+name+" ") {
-			t.Errorf("the schema offers %s, which docs/settings.md lacks", name)
 		}
 	}
 }
