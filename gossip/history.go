@@ -136,6 +136,12 @@ func (s idleTimeoutConn) Write(p []byte) (written int, err error) {
 
 // keepLocked offers the history store a message.
 func (m *Mesh) keepLocked(origin bootID, seq uint64, kind Kind, channel, payload []byte) {
+	if m.history != nil { // small enough to be inlined
+		m.keepIfWantedLocked(origin, seq, kind, channel, payload)
+	}
+}
+
+func (m *Mesh) keepIfWantedLocked(origin bootID, seq uint64, kind Kind, channel, payload []byte) {
 	if kind == Channel && m.keptPrefilter.Passes(channel) {
 		m.history.Keep(uint64(origin), seq, channel, payload)
 	}

@@ -57,10 +57,12 @@ func (h *tableEntry) total() (subscribers int) {
 // match returns the lists of the topics that a message reaches, valid until the next call.
 func (t *interestTable) match(kind Kind, channel []byte) []*tableEntry {
 	t.matches = t.matches[:0]
-	if first, ok := t.channels[kind].Get(channel); ok {
-		t.matches = append(t.matches, first)
+	if channels := &t.channels[kind]; channels.Len() > 0 {
+		if first, ok := channels.Get(channel); ok {
+			t.matches = append(t.matches, first)
+		}
 	}
-	if kind == Channel {
+	if kind == Channel && t.patterns.Len() > 0 {
 		t.matches = t.patterns.AppendMatches(t.matches, channel)
 	}
 	return t.matches

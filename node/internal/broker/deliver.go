@@ -63,10 +63,12 @@ func (b *Broker) Reach(msg *gossip.Message) (deliveries int) {
 
 func (b *Broker) match(msg *gossip.Message) []*topic {
 	b.matches = b.matches[:0]
-	if t, found := b.channels[msg.Kind].Get(msg.Channel); found {
-		b.matches = append(b.matches, t)
+	if channels := &b.channels[msg.Kind]; channels.Len() > 0 {
+		if t, found := channels.Get(msg.Channel); found {
+			b.matches = append(b.matches, t)
+		}
 	}
-	if msg.Kind == gossip.Channel {
+	if msg.Kind == gossip.Channel && b.patterns.Len() > 0 {
 		b.matches = b.patterns.AppendMatches(b.matches, msg.Channel)
 	}
 	return b.matches

@@ -62,8 +62,8 @@ func (c *Context) Refusal(spec *Spec, flags Flags) string {
 		return "ERR Command not allowed inside a transaction"
 	}
 	if rules := client.User.Rules; !rules.Unrestricted() && (!spec.isPublish || rules.Patterns() > quickPatterns || !rules.Publishes(acl.CommandID(spec.ID), c.Args[1])) {
-		if denial := c.denial(spec, c.Args); denial.Reason != acl.Permitted {
-			return c.ErrDenied(denial)
+		if refusal := c.refusalOfUser(spec); refusal != "" {
+			return refusal
 		}
 	}
 	switch {

@@ -154,6 +154,13 @@ func (c *Context) denial(spec *Spec, args [][]byte) acl.Denial {
 	return spec.Denial(rules, args)
 }
 
+func (c *Context) refusalOfUser(spec *Spec) string {
+	if denial := c.denial(spec, c.Args); denial.Reason != acl.Permitted {
+		return c.ErrDenied(denial)
+	}
+	return ""
+}
+
 // Denied returns why the client's user may not make a call that fits the arity, if it may not, and logs that.
 func (c *Context) Denied(spec *Spec, args [][]byte, place acl.Place) (denial acl.Denial, denied bool) {
 	if c.Client.User.Rules.Unrestricted() {

@@ -26,9 +26,16 @@ func (c *Context) Run(spec *Spec, handler Handler) {
 		c.runTimed(spec, handler)
 	}
 	if spec.Flags&(ReadOnly|RunsScript) == ReadOnly && c.Client.Tracking.Wanted() {
-		for key := range spec.Keys.In(c.Args) {
-			c.State.TrackRead(c.Client, key)
-		}
+		c.trackReads(spec)
+	}
+}
+
+// trackReads is kept out of Run's frame; see nextTurn.
+//
+//go:noinline
+func (c *Context) trackReads(spec *Spec) {
+	for key := range spec.Keys.In(c.Args) {
+		c.State.TrackRead(c.Client, key)
 	}
 }
 

@@ -29,7 +29,9 @@ func (s *State) noteExcess() {
 
 // MakeRoom evicts keys before a command, outside any batch. It reports false if the
 // budget ran out first, in which case a command that writes must wait for its next turn.
-func (s *State) MakeRoom() (done bool) {
+func (s *State) MakeRoom() (done bool) { return s.settings.MaxMemory == 0 || s.evictExcess() }
+
+func (s *State) evictExcess() (done bool) {
 	for s.keysExceed(s.excess) && s.evictStep(s.excess) {
 		if s.budget.Spent() {
 			return false

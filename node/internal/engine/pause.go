@@ -35,10 +35,16 @@ func (s *State) Unpause() {
 
 // Paused returns the pause that is under way.
 func (s *State) Paused() PauseMode {
-	if s.clientPause.mode != NotPaused && time.Until(s.clientPause.until) <= 0 {
-		s.Unpause()
+	if s.clientPause.mode != NotPaused {
+		s.unpauseIfDue()
 	}
 	return s.clientPause.mode
+}
+
+func (s *State) unpauseIfDue() {
+	if time.Until(s.clientPause.until) <= 0 {
+		s.Unpause()
+	}
 }
 
 // Unpaused is the end of the pause, for a command that has not begun.

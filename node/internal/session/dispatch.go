@@ -35,8 +35,7 @@ func (s *Session) dispatch(c *command.Context) {
 		return
 	}
 	if refusal == "" && isPaused(c, spec) {
-		state.Park(client, state.Unpaused(), 0)
-		s.retain(&parkedCommand{args: c.Args})
+		s.awaitUnpause(c)
 		return
 	}
 	if s.mustWait(c, flags, refusal == "" && !queues, hasRoom) {
@@ -92,6 +91,14 @@ func isPaused(c *command.Context, spec *command.Spec) bool {
 	return mode == engine.AllPaused
 }
 
+// awaitUnpause is kept out of the frame of dispatch, for the same reason as runAtomically.
+//
+//go:noinline
+func (s *Session) awaitUnpause(c *command.Context) {
+	c.State.Park(s.client, c.State.Unpaused(), 0)
+	s.retain(&parkedCommand{args: c.Args})
+}
+
 // mustWait parks a client whose command may not be dispatched yet, and reports whether it did.
 func (s *Session) mustWait(c *command.Context, flags command.Flags, runs, hasRoom bool) bool {
 	state, client := c.State, s.client
@@ -115,14 +122,7 @@ func (s *Session) mustWait(c *command.Context, flags command.Flags, runs, hasRoo
 func (s *Session) execute(c *command.Context, spec *command.Spec, flags command.Flags, handler command.Handler) {
 	state := c.State
 	if flags.Has(command.UsesKeys|command.RunsQueue) || flags.Has(command.Publishes) && state.MustDefer() {
-		state.BeginAtomic(flags.Access())
-		c.Run(spec, handler)
-		if spec.Flags.OnlyReadsNamedKeys() {
-			for key := range spec.Keys.In(c.Args) {
-				state.OnlyRead(key)
-			}
-		}
-		state.EndAtomic()
+		runAtomically(c, spec, flags, handler)
 	} else {
 		c.Run(spec, handler)
 	}
@@ -132,6 +132,20 @@ func (s *Session) execute(c *command.Context, spec *command.Spec, flags command.
 	if s.client.ParkedAgain() {
 		s.keep(c, spec)
 	}
+}
+
+// runAtomically is kept out of the frame of execute, which is part of every idle subscriber's stack.
+//
+//go:noinline
+func runAtomically(c *command.Context, spec *command.Spec, flags command.Flags, handler command.Handler) {
+	c.State.BeginAtomic(flags.Access())
+	c.Run(spec, handler)
+	if spec.Flags.OnlyReadsNamedKeys() {
+		for key := range spec.Keys.In(c.Args) {
+			c.State.OnlyRead(key)
+		}
+	}
+	c.State.EndAtomic()
 }
 
 // refuse answers with an error, which also keeps an open transaction from running.

@@ -38,6 +38,7 @@ type Dispatcher struct {
 	shared    *sharedkeys.Keys // nil unless keys are shared
 	context   command.Context
 	args      [][]byte // scratch for the parser
+	argsUsed  int      // of its places, since they were last cleared
 	argsAhead [][]byte // the same for prefetch
 }
 
@@ -175,6 +176,7 @@ func (s *Session) turn(input []byte, first parsed) (result Result) {
 	turn := state.BeginTurn(s.client, now)
 	s.link.Attend()
 	result.Consumed, result.Next = s.runCommands(state, input, first)
+	s.dispatcher.clearArgs(state)
 	sends := s.link.Gathering()
 	if sends {
 		s.awaitAnswers(state, nil)
@@ -247,16 +249,24 @@ func (s *Session) runCommands(state *engine.State, input []byte, first parsed) (
 		consumed += size
 		// A command that parks keeps the list.
 		if s.runCommand(c, args, size); client.Parked() || cap(args) > keptArgs {
+			clear(args[len(args):min(max(d.argsUsed, len(args)), cap(args))]) // what earlier commands left
 			*scratch = nil
 		} else {
-			clear(args) // or they would pin the read buffer
-			*scratch = args
+			*scratch, d.argsUsed = args, max(d.argsUsed, len(args))
 		}
 	}
 	if client.Parked() && state.Stopping() {
 		return consumed, Parked // its command will not go on, and closing wakes it
 	}
 	return consumed, s.nextWhileParked(MoreInput)
+}
+
+// clearArgs follows a turn, or the arguments would pin its read buffer.
+func (d *Dispatcher) clearArgs(state *engine.State) {
+	if !state.Busy() || d.shared != nil { // or a script's command is using them
+		clear(d.args[:min(d.argsUsed, cap(d.args))])
+		d.argsUsed = 0
+	}
 }
 
 // bindContext points the node's context at this client.

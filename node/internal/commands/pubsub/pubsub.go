@@ -48,7 +48,7 @@ func (ns namespace) publish(c *command.Context) {
 	channel, payload := c.Args[1], c.Args[2]
 	if string(channel) == engine.EventsChannel {
 		c.Fail("ERR " + engine.ErrReserved.Error())
-	} else if c.NameFits(ns.kind, channel) {
+	} else if len(channel) <= c.State.Settings().MaxChannel || c.NameFits(ns.kind, channel) {
 		lasting := c.Nested() && len(payload) > multi.LastingBytes
 		c.Reply.Count(c.State.Publish(&gossip.Message{Kind: ns.kind, Channel: channel, Payload: payload}, lasting))
 	}
