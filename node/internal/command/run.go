@@ -167,7 +167,7 @@ func (c *Context) account(spec *Spec, before progress, began time.Duration) {
 		table.SlowLog.Add(c.withoutSecrets(spec, c.Args), took, c.Client.Addr(), c.Client.Name)
 	}
 	switch {
-	case spec.Flags&(Fast|ShapesCommands) != Fast || state.Monitored():
+	case !spec.Flags.Has(Fast|Quick) || spec.Flags.Has(ShapesCommands) || state.Monitored():
 	case c.bytesSince(before) >= heavyBytes:
 		table.Commands.TimeNext(spec.ID)
 	default:

@@ -166,6 +166,8 @@ const (
 	// ShapesCommands marks a command that changes how a connection's commands on keys run. In a
 	// transaction on shared keys it runs on the leader too.
 	ShapesCommands
+	// Quick marks a command that is Fast in all but its ACL category, so that only a sample of its calls is timed.
+	Quick
 )
 
 // UsesKeys is the flags of which a command on the keyspace has one.

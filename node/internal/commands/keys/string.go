@@ -12,7 +12,7 @@ const lifetimeSyntax = "EX seconds|PX milliseconds|EXAT unix-seconds|PXAT unix-m
 
 var stringCommands = []command.Spec{
 	command.Define("get", get, 2, reads|fast, command.OneKey, "key", "Reads a string."),
-	command.Define("set", set, -3, grows, command.OneKey.For(setNeeds), "key value [NX|XX] [GET] ["+lifetimeSyntax+"|KEEPTTL]", "Stores a string in place of whatever the key held."),
+	command.Define("set", set, -3, grows|command.Quick, command.OneKey.For(setNeeds), "key value [NX|XX] [GET] ["+lifetimeSyntax+"|KEEPTTL]", "Stores a string in place of whatever the key held."),
 	command.Define("setnx", setNX, 3, grows|fast, command.OneKey.For(command.Writing), "key value", "Stores a string if the key is missing."),
 	command.Define("setex", setFor("setex", seconds), 4, grows, command.OneKey.For(command.Writing), "key seconds value", "Stores a string that lasts some seconds."),
 	command.Define("psetex", setFor("psetex", milliseconds), 4, grows, command.OneKey.For(command.Writing), "key milliseconds value", "Stores a string that lasts some milliseconds."),
