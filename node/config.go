@@ -50,7 +50,7 @@ type Config struct {
 	HistoryAge   time.Duration `setting:"history-age" group:"History" default:"5m" min:"1s" placeholder:"TIME" help:"How long a message is kept."`
 	HistoryBytes Size          `setting:"history-bytes" group:"History" default:"64mb" min:"1kb" placeholder:"SIZE" help:"Memory for kept messages, on every node."`
 
-	RequirePass      string         `setting:"requirepass" group:"Access" live:"yes" verbatim:"yes" placeholder:"PASSWORD" help:"Password of the default user."`
+	RequirePass      string         `setting:"requirepass" group:"Access" sensitive:"yes" live:"yes" verbatim:"yes" placeholder:"PASSWORD" help:"Password of the default user."`
 	RequirePassFile  string         `setting:"requirepass-file" group:"Access" placeholder:"FILE" help:"File that holds the password."`
 	ACLFile          string         `setting:"aclfile" group:"Access" placeholder:"FILE" help:"File of users and their rules, in Redis's format. It is read again when it changes."`
 	Users            []string       `setting:"user" lines:"yes" group:"Access" secret:"yes" placeholder:"'NAME RULE...'" help:"A user and its rules, in place of aclfile. Repeat it for each user."`
@@ -165,11 +165,8 @@ func (c *Config) prepare() error {
 	if !c.Keys && len(c.SharedKeys) > 0 {
 		return errors.New("--keys no turns off the keys that --shared-keys shares: give only one of them")
 	}
-	password, err := secret.Read("requirepass", c.RequirePass, c.RequirePassFile)
+	password, err := secret.ReadPassword("requirepass", c.RequirePass, c.RequirePassFile)
 	keys, keyErr := secret.Read("cluster-key", strings.Join(c.ClusterKey, ","), c.ClusterKeyFile)
-	if c.RequirePassFile != "" && strings.ContainsAny(password, "\r\n") {
-		err = fmt.Errorf("requirepass-file: %s has several lines; it must hold the password alone", c.RequirePassFile)
-	}
 	if c.ClusterKeyFile != "" && slices.ContainsFunc(setting.List(keys), func(word string) bool { return word[0] == '#' }) {
 		keyErr = fmt.Errorf("cluster-key-file: %s must hold keys alone, with no comments", c.ClusterKeyFile)
 	}

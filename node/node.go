@@ -138,7 +138,7 @@ func (n *Node) open(ctx context.Context, c *Config) error {
 	}
 	n.sessions = session.NewDispatcher(n.engine, table, n.settings)
 	n.serveHTTP(c) // so that /healthz answers during a long load
-	files := persist.Files{Dir: c.Dir, DBFilename: c.DBFilename, AppendDirname: c.AppendDirname, AppendFilename: c.AppendFilename}
+	files := c.files()
 	var err error
 	if len(c.SharedKeys) == 0 {
 		sharedkeys.WarnIfIgnored(c.Dir, n.log.all)
@@ -161,12 +161,21 @@ func (n *Node) open(ctx context.Context, c *Config) error {
 	return nil
 }
 
-func (n *Node) openMesh(c *Config) (err error) {
-	config := gossip.Config{
-		Name: c.Name, ClusterName: c.ClusterName, Bind: netip.AddrPortFrom(n.meshIP, uint16(c.GossipPort)),
-		Advertise: c.Advertise, ClientPort: n.addr.Port(), Join: c.Join, Keys: c.ClusterKey,
-		LinkTimeout: c.LinkTimeout, ReplayBytes: int(c.ReplayBytes), ReplayAge: c.ReplayAge, Logger: n.log.all,
+func (c *Config) files() persist.Files {
+	return persist.Files{Dir: c.Dir, DBFilename: c.DBFilename, AppendDirname: c.AppendDirname, AppendFilename: c.AppendFilename}
+}
+
+// meshConfig follows plan. Before listen, it lacks the client port.
+func (p *ports) meshConfig(c *Config, logger *zap.Logger) gossip.Config {
+	return gossip.Config{
+		Name: c.Name, ClusterName: c.ClusterName, Bind: netip.AddrPortFrom(p.meshIP, uint16(c.GossipPort)),
+		Advertise: c.Advertise, ClientPort: p.addr.Port(), Join: c.Join, Keys: c.ClusterKey,
+		LinkTimeout: c.LinkTimeout, ReplayBytes: int(c.ReplayBytes), ReplayAge: c.ReplayAge, Logger: logger,
 	}
+}
+
+func (n *Node) openMesh(c *Config) (err error) {
+	config := n.meshConfig(c, n.log.all)
 	if len(c.History) > 0 {
 		n.history = history.New(history.Options{
 			Patterns: c.History, MaxAge: c.HistoryAge, MaxBytes: int64(c.HistoryBytes), ReplayAge: c.ReplayAge,

@@ -39,10 +39,7 @@ func (c *Config) prepareSentinel() (err error) {
 				"ports go in sentinel-announce-port and sentinel-announce-client-port", host)
 		}
 	}
-	c.SentinelRequirePass, err = secret.Read("sentinel-requirepass", c.SentinelRequirePass, c.SentinelRequirePassFile)
-	if c.SentinelRequirePassFile != "" && strings.ContainsAny(c.SentinelRequirePass, "\r\n") {
-		return fmt.Errorf("sentinel-requirepass-file: %s has several lines; it must hold the password alone", c.SentinelRequirePassFile)
-	}
+	c.SentinelRequirePass, err = secret.ReadPassword("sentinel-requirepass", c.SentinelRequirePass, c.SentinelRequirePassFile)
 	if c.SentinelPort != 0 && (c.SentinelPort == c.Port || c.SentinelPort == c.TLSPort || c.SentinelPort == c.HTTPPort || c.SentinelPort == c.GossipPort) {
 		err = errors.Join(err, fmt.Errorf("sentinel-port: %d is one of the node's other ports; give it its own, such as 26379", c.SentinelPort))
 	}

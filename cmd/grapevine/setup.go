@@ -12,6 +12,7 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/grapevine-pubsub/grapevine/internal/redisconf"
+	"github.com/grapevine-pubsub/grapevine/internal/secret"
 	"github.com/grapevine-pubsub/grapevine/internal/setting"
 	"github.com/grapevine-pubsub/grapevine/node"
 )
@@ -65,11 +66,7 @@ func (s setup) inFile(name string) bool { return s.file.Set[name] != nil }
 // the secret itself and the other its NAME-file.
 func (s *setup) dropOverriddenSecrets() {
 	for name := range s.sources {
-		other, isFile := strings.CutSuffix(name, "-file")
-		if !isFile {
-			other += "-file"
-		}
-		if s.inFile(other) {
+		if other := secret.OtherForm(name); s.inFile(other) {
 			_ = s.Set(other, "") // which each of them takes
 			delete(s.file.Set, other)
 		}

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/grapevine-pubsub/grapevine/internal/secret"
 	"github.com/grapevine-pubsub/grapevine/internal/setting"
 )
 
@@ -111,10 +112,7 @@ func (l *loader) set(s setting.Setting, d directive) (err error) {
 
 // dropOtherForm lets the later line win when one has a secret itself and another its NAME-file.
 func (l *loader) dropOtherForm(name string) {
-	other, isFile := strings.CutSuffix(name, "-file")
-	if !isFile {
-		other += "-file"
-	}
+	other := secret.OtherForm(name)
 	if s, found := setting.Find(l.settings, other); found {
 		_ = s.Set("") // which each of them takes
 		delete(l.Set, other)

@@ -29,3 +29,20 @@ func Read(name, direct, file string) (string, error) {
 	}
 	return secret, nil
 }
+
+// ReadPassword is Read for a secret whose file must have one line.
+func ReadPassword(name, direct, file string) (string, error) {
+	password, err := Read(name, direct, file)
+	if file != "" && strings.ContainsAny(password, "\r\n") {
+		return "", fmt.Errorf("%s-file: %s has several lines; it must hold the password alone", name, file)
+	}
+	return password, err
+}
+
+// OtherForm returns the name of the setting NAME-file for NAME, and the reverse.
+func OtherForm(name string) string {
+	if direct, isFile := strings.CutSuffix(name, "-file"); isFile {
+		return direct
+	}
+	return name + "-file"
+}

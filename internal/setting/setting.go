@@ -31,6 +31,8 @@ type Setting struct {
 	Lines bool
 	// Secret settings are never shown. Those with Lines are all secret.
 	Secret bool
+	// Sensitive settings are kept out of logs. Those that are not Secret can still be asked for.
+	Sensitive bool
 	// Min and Max bound a number, or each of a list, in its own syntax. Either
 	// may be empty, and Min is then 0.
 	Min, Max string
@@ -44,9 +46,10 @@ func Of[T any](target *T) []Setting {
 	var settings []Setting
 	for field, value := range reflect.ValueOf(target).Elem().Fields() {
 		if tag := field.Tag.Get; tag("setting") != "" {
+			secret := tag("secret") == "yes" || tag("lines") == "yes"
 			settings = append(settings, Setting{
 				Name: tag("setting"), Alias: tag("alias"), Default: tag("default"), Help: tag("help"), Group: tag("group"),
-				Placeholder: tag("placeholder"), Live: tag("live") == "yes", Secret: tag("secret") == "yes" || tag("lines") == "yes",
+				Placeholder: tag("placeholder"), Live: tag("live") == "yes", Secret: secret, Sensitive: secret || tag("sensitive") == "yes",
 				Repeats: tag("repeats") == "yes", Lines: tag("lines") == "yes", Min: tag("min"), Max: tag("max"), verbatim: tag("verbatim") == "yes", value: value,
 			})
 		}

@@ -27,7 +27,7 @@ func (c *Context) withoutSecrets(spec *Spec, args [][]byte) [][]byte {
 				return i == len(args)-1 // a name without a value may be a value
 			}
 			s, known := setting.Find(settings, string(Excerpt(args[i-1])))
-			return !known || s.Secret || s.Name == "requirepass" // an unknown one may be masterauth
+			return !known || s.Sensitive // an unknown one may be masterauth
 		})
 	}
 	return args

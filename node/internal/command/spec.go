@@ -166,7 +166,7 @@ const (
 	// ShapesCommands marks a command that changes how a connection's commands on keys run. In a
 	// transaction on shared keys it runs on the leader too.
 	ShapesCommands
-	// Quick marks a command that is Fast in all but its ACL category, so that only a sample of its calls is timed.
+	// Quick marks a command that Redis does not call fast, but of whose calls only a sample is timed, as if it were.
 	Quick
 )
 

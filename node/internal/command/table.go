@@ -37,19 +37,17 @@ func (t *Table) add(spec *Spec) {
 	}
 	spec.ID, spec.upper = multi.CommandID(len(t.byID)), strings.ToUpper(spec.Name)
 	t.byID, t.byName[spec.Name] = append(t.byID, spec), spec
-	if parent, _, isSub := strings.Cut(spec.Name, "|"); isSub && t.byName[parent].Run != nil {
-		spec.Categories |= t.byName[parent].Categories &^ acl.Slow
-	}
-	spec.completePermissions()
-	t.catalog.Add(spec.Name, spec.Categories)
 	if parent, _, isSub := strings.Cut(spec.Name, "|"); isSub {
 		if spec.Name != parent+"|help" {
 			spec.Flags |= t.byName[parent].Flags & NoScript
 		}
+		spec.Categories |= t.byName[parent].Categories &^ acl.Slow
 		t.byName[parent].Subcommands = append(t.byName[parent].Subcommands, spec)
 	} else {
 		t.top = append(t.top, spec)
 	}
+	spec.completePermissions()
+	t.catalog.Add(spec.Name, spec.Categories)
 }
 
 // Commands lists the commands without their subcommands, for reading only.

@@ -34,9 +34,6 @@ type access struct {
 // NeedsAuth reports whether the client has yet to log in.
 func (s *State) NeedsAuth(c *Client) bool { return !c.Authenticated && !s.Users.Default.Rules.Open() }
 
-// UserName returns the name of the user whose rules hold for the client.
-func (c *Client) UserName() string { return c.User.Name }
-
 // LogOut makes the client the default user, as a new one is.
 func (s *State) LogOut(c *Client) {
 	c.User, c.Authenticated = s.Users.Default, s.Users.Default.Rules.Open()

@@ -1,12 +1,11 @@
 package sentinel
 
 import (
-	"crypto/sha256"
-	"crypto/subtle"
 	"strings"
 
 	"go.uber.org/zap"
 
+	"github.com/grapevine-pubsub/grapevine/node/internal/acl"
 	"github.com/grapevine-pubsub/grapevine/resp"
 )
 
@@ -62,9 +61,7 @@ func auth(c *connection, args []string) {
 
 // logIn replies only if it fails. A port without a password takes any, as Redis does.
 func (c *connection) logIn(user, password string) bool {
-	wanted := c.server.options.Password
-	givenSum, wantedSum := sha256.Sum256([]byte(password)), sha256.Sum256([]byte(wanted))
-	if user != "default" || wanted != "" && subtle.ConstantTimeCompare(givenSum[:], wantedSum[:]) == 0 {
+	if user != acl.DefaultName || !acl.Everything.WithOnlyPassword(c.server.options.Password).Admits([]byte(password)) {
 		c.server.options.Logger.Warn("a login on the Sentinel port failed", zap.Stringer("address", c.socket.RemoteAddr()))
 		c.fail("WRONGPASS invalid username-password pair or user is disabled.")
 		return false

@@ -39,7 +39,7 @@ type Dispatcher struct {
 	context   command.Context
 	args      [][]byte // scratch for the parser
 	argsUsed  int      // of its places, since they were last cleared
-	argsAhead [][]byte // the same for prefetch
+	argsAhead [][]byte // scratch for prefetch
 }
 
 // NewDispatcher returns a dispatcher of the commands in a table.

@@ -67,10 +67,10 @@ func (c *control) fetchBackup(ctx context.Context, deadline time.Time, out io.Wr
 	}
 	defer conn.Close()
 	defer context.AfterFunc(ctx, func() { conn.Close() })()
-	if json.NewEncoder(patientStream{conn}).Encode(request{Op: opBackup}) != nil {
+	if json.NewEncoder(idleTimeoutStream{conn}).Encode(request{Op: opBackup}) != nil {
 		return false, nil
 	}
-	in := bufio.NewReaderSize(patientStream{conn}, maxControlBytes)
+	in := bufio.NewReaderSize(idleTimeoutStream{conn}, maxControlBytes)
 	var res response
 	if line, err := in.ReadSlice('\n'); err != nil || json.Unmarshal(line, &res) != nil || res.NotLeader {
 		return false, nil
@@ -87,7 +87,7 @@ func (c *control) fetchBackup(ctx context.Context, deadline time.Time, out io.Wr
 // serveBackup is the other side of fetchBackup.
 func (c *control) serveBackup(conn net.Conn) {
 	defer context.AfterFunc(c.ctx, func() { conn.Close() })()
-	file := &servedBackup{stream: patientStream{conn}}
+	file := &servedBackup{stream: idleTimeoutStream{conn}}
 	switch held, err := c.writeOwnKeys(file); {
 	case !held:
 		_ = file.respond(response{NotLeader: true})
@@ -116,16 +116,16 @@ func (s *servedBackup) Write(data []byte) (int, error) {
 	return s.chunks.Write(data)
 }
 
-// patientStream gives each read and write a deadline of its own.
-type patientStream struct{ conn net.Conn }
+// idleTimeoutStream gives each read and write a deadline of its own.
+type idleTimeoutStream struct{ conn net.Conn }
 
-func (p patientStream) Read(data []byte) (int, error) {
+func (p idleTimeoutStream) Read(data []byte) (int, error) {
 	_ = p.conn.SetReadDeadline(time.Now().Add(engine.BackupPatience))
 	return p.conn.Read(data)
 }
 
 // Write outwaits the gateway, which may be waiting for its own client.
-func (p patientStream) Write(data []byte) (int, error) {
+func (p idleTimeoutStream) Write(data []byte) (int, error) {
 	_ = p.conn.SetWriteDeadline(time.Now().Add(2 * engine.BackupPatience))
 	return p.conn.Write(data)
 }

@@ -118,7 +118,7 @@ func configRewrite(c *command.Context) {
 func withoutSecrets(settings []setting.Setting) (spelled []string) {
 	for _, s := range settings {
 		value := s.String()
-		if s.Secret || s.Name == "requirepass" { // which CONFIG GET shows, as Redis's does
+		if s.Sensitive {
 			value = "(redacted)"
 		}
 		spelled = append(spelled, s.Name+" "+value)
