@@ -61,6 +61,19 @@ type Config struct {
 	HTTPAllowOrigin  Origins        `setting:"http-allow-origin" group:"Access" repeats:"yes" placeholder:"ORIGIN,..." help:"Other sites whose pages may use /subscribe and /publish, such as https://app.example.com, or *."`
 	ProtectedMode    bool           `setting:"protected-mode" group:"Access" default:"yes" live:"yes" placeholder:"yes|no" help:"Refuse to listen beyond loopback without a password and a cluster key."`
 
+	PublicPort            int           `setting:"public-port" group:"Browsers" default:"0" max:"65535" placeholder:"PORT" help:"A second HTTP port, to face the internet: it has only the routes for browsers and the health checks, and takes only tokens. 0 is none."`
+	TokenSecret           []string      `setting:"token-secret" lines:"yes" group:"Browsers" secret:"yes" placeholder:"SECRET,..." help:"Verifies tokens signed with HS256; 32 bytes or more. Give several while one replaces another."`
+	TokenSecretFile       string        `setting:"token-secret-file" group:"Browsers" placeholder:"FILE" help:"File that holds those secrets, one to a line."`
+	TokenKeyFile          string        `setting:"token-key-file" group:"Browsers" placeholder:"FILE" help:"Public keys, in PEM or JWKS, that verify tokens signed with RS256, ES256 or EdDSA. It is read again when it changes."`
+	TokenAudience         string        `setting:"token-audience" group:"Browsers" placeholder:"NAME" help:"Refuse a token unless its aud has this."`
+	TokenIssuer           string        `setting:"token-issuer" group:"Browsers" placeholder:"NAME" help:"Refuse a token unless its iss is this."`
+	TokenMaxFrame         Size          `setting:"token-max-frame" group:"Browsers" default:"64kb" min:"1kb" max:"1gb" placeholder:"SIZE" help:"Largest WebSocket message from a client, and largest body that a token's holder may send to /publish."`
+	TokenMaxSubscriptions int           `setting:"token-max-subscriptions" group:"Browsers" default:"256" min:"1" max:"2147483647" placeholder:"N" help:"Most subscriptions of one WebSocket, or of one stream that a token opened."`
+	TokenMaxConnections   int           `setting:"token-max-connections" group:"Browsers" default:"32" min:"1" max:"2147483647" placeholder:"N" help:"Most connections of one user (a token's sub) to one node."`
+	TokenPublishRate      int           `setting:"token-publish-rate" group:"Browsers" default:"100" max:"2147483647" placeholder:"N" help:"Messages a second that one user may publish on one node, and as many in a burst; 0 is no limit."`
+	PresenceGrace         time.Duration `setting:"presence-grace" group:"Browsers" default:"2s" max:"1h" placeholder:"TIME" help:"How long a user stays a member of a channel after the last connection ends, so that a reconnect shows no leave and join."`
+	WSPingInterval        time.Duration `setting:"ws-ping-interval" group:"Browsers" default:"25s" min:"100ms" max:"1h" placeholder:"TIME" help:"Time between pings on a WebSocket. A peer that is silent for twice that is closed."`
+
 	TLSPort        int        `setting:"tls-port" group:"TLS" default:"0" max:"65535" placeholder:"PORT" help:"Port for Redis clients over TLS; 0 is none. With one, the HTTP port serves HTTPS."`
 	TLSCertFile    string     `setting:"tls-cert-file" group:"TLS" placeholder:"FILE" help:"The node's certificate chain in PEM. Renewed files are loaded without a restart."`
 	TLSKeyFile     string     `setting:"tls-key-file" group:"TLS" placeholder:"FILE" help:"Its private key in PEM."`
@@ -121,7 +134,9 @@ type Config struct {
 	MaxSubscriptions        int          `setting:"max-subscriptions" group:"Limits" default:"1000000" min:"1" live:"yes" placeholder:"N" help:"Most subscriptions of one client."`
 	MaxMemoryClients        ClientMemory `setting:"maxmemory-clients" group:"Limits" default:"auto" live:"yes" placeholder:"SIZE" help:"Memory for the input, output and subscriptions of all clients; past it the largest are closed. A size, N% of maxmemory, auto for half of the memory that the process may use, or 0 for no limit."`
 
-	users *firstUsers // set by prepare
+	// Set by prepare.
+	users  *firstUsers
+	tokens *firstTokenKeys
 }
 
 // DefaultConfig returns the settings of a node that is started without flags.
@@ -171,7 +186,7 @@ func (c *Config) prepare() error {
 		keyErr = fmt.Errorf("cluster-key-file: %s must hold keys alone, with no comments", c.ClusterKeyFile)
 	}
 	c.RequirePass, c.ClusterKey = password, setting.List(keys)
-	return errors.Join(err, keyErr, c.prepareSentinel(), c.readUsers())
+	return errors.Join(err, keyErr, c.prepareSentinel(), c.readUsers(), c.prepareTokens())
 }
 
 // checkProtection applies protected mode to a node that listens beyond loopback.

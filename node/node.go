@@ -19,6 +19,7 @@ import (
 
 	"github.com/grapevine-pubsub/grapevine/gossip"
 	"github.com/grapevine-pubsub/grapevine/internal/history"
+	"github.com/grapevine-pubsub/grapevine/internal/token"
 	"github.com/grapevine-pubsub/grapevine/internal/version"
 	"github.com/grapevine-pubsub/grapevine/node/internal/commands"
 	"github.com/grapevine-pubsub/grapevine/node/internal/dataset"
@@ -48,6 +49,7 @@ type Node struct {
 	sessions *session.Dispatcher
 	clients  *transport.Server
 	web      *web.Server
+	tokens   *token.Verifier // nil if no token key is set
 	sentinel sentinelParts
 	users    *usersync.File // nil without aclfile
 
@@ -66,7 +68,7 @@ func Start(ctx context.Context, config Config) (*Node, error) {
 	if err := config.prepare(); err != nil {
 		return nil, err
 	}
-	n := &Node{log: newLogs(config.Logger, config.LogLevel)}
+	n := &Node{log: newLogs(config.Logger, config.LogLevel), tokens: config.tokens.verifier}
 	n.running, n.stop = context.WithCancel(context.Background())
 	if err := n.open(ctx, &config); err != nil {
 		n.abandon()

@@ -120,7 +120,8 @@ func (p *ports) plan(c *Config, logger *zap.Logger) error {
 }
 
 func checkPortNumbers(c *Config) error {
-	names, numbers := []string{"port", "tls-port", "http-port", "gossip-port"}, []int{c.Port, c.TLSPort, c.HTTPPort, c.GossipPort}
+	names := []string{"port", "tls-port", "http-port", "gossip-port", "sentinel-port", "public-port"}
+	numbers := []int{c.Port, c.TLSPort, c.HTTPPort, c.GossipPort, c.SentinelPort, c.PublicPort}
 	for i, number := range numbers {
 		if first := slices.Index(numbers, number); number != 0 && first < i {
 			return fmt.Errorf("%s: %d is the %s too; each needs its own", names[i], number, names[first])

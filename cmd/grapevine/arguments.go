@@ -49,7 +49,7 @@ func continues(flag, word string) bool {
 func withoutSecrets(err error, args []string) error {
 	for i, arg := range args {
 		name, _, hasValue := strings.Cut(arg, "=")
-		if !slices.Contains([]string{"--requirepass", "--cluster-key", "--user", "--password", "--sentinel-requirepass"}, name) {
+		if !slices.Contains([]string{"--requirepass", "--cluster-key", "--user", "--password", "--sentinel-requirepass", "--token-secret"}, name) {
 			continue
 		}
 		// The secret runs up to the next flag.

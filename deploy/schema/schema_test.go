@@ -67,7 +67,7 @@ func TestSchemaTakesWhatANodeTakes(t *testing.T) {
 	withheld := strings.Fields(`bind port gossip-port http-port name join advertise requirepass requirepass-file cluster-key cluster-key-file
 		tls-port tls-cert-file tls-key-file tls-ca-cert-file tls-auth-clients shared-keys dir aclfile sentinel-port
 		sentinel-requirepass sentinel-requirepass-file sentinel-announce-ip sentinel-announce-port sentinel-announce-client-port
-		gossip-bind user unixsocket unixsocketperm logfile pidfile`)
+		gossip-bind user unixsocket unixsocketperm logfile pidfile public-port token-secret token-secret-file token-key-file`)
 	var schema struct{ Definitions definitions }
 	text, err := os.ReadFile("../helm/values.schema.json")
 	if err == nil {

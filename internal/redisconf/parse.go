@@ -30,7 +30,7 @@ type directive struct {
 	afterSecret bool
 }
 
-var holdsSecret = regexp.MustCompile(`pass$|^(user|cluster-key|masterauth|primaryauth|rename-command|sentinel)$`)
+var holdsSecret = regexp.MustCompile(`pass$|^(user|cluster-key|token-secret|masterauth|primaryauth|rename-command|sentinel)$`)
 
 var lineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n")
 
