@@ -29,6 +29,7 @@ func (m *Mesh) PublishLocked(msg Message) (subscribers int) {
 	}
 	if m.record.open {
 		m.record.data = wire.AppendMessage(m.record.data, uint8(msg.Kind), msg.Channel, msg.Payload)
+		m.keepLocked(m.boot, m.log.Head()+1, msg.Kind, msg.Channel, msg.Payload)
 		return m.ReachLocked(msg)
 	}
 	body, grew := m.log.Append(wire.MessageSize(msg.Channel, msg.Payload), m.nowLocked())
@@ -94,11 +95,6 @@ func (m *Mesh) CommitLocked() {
 		var body []byte
 		body, grew = m.log.Append(len(messages), m.nowLocked())
 		m.lock.Charge(copy(body, messages))
-	}
-	for len(messages) > 0 && len(m.keptPatterns) > 0 {
-		kind, channel, payload, rest, _ := wire.CutMessage(messages)
-		m.keepLocked(m.boot, m.log.Head(), Kind(kind), channel, payload)
-		messages = rest
 	}
 	// Each link picks what its peer wants as its cursor passes the record.
 	for _, l := range m.links {

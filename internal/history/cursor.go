@@ -35,6 +35,9 @@ func (p position) passed(e *entry) bool {
 	return e.seq <= p.seq || e.seq-1 == p.seq && e.index < p.partial
 }
 
+// saysNothing reports whether the position says no more than its absence does.
+func (p position) saysNothing() bool { return p.seq == 0 && p.partial == 0 && !p.lossReported }
+
 func (p *position) advance(seq uint64, now millis) {
 	if seq > p.seq {
 		p.seq, p.partial, p.movedAt = seq, 0, now
@@ -94,13 +97,21 @@ func (c Cursor) advancedTo(other Cursor) Cursor {
 	return c
 }
 
-// String encodes a cursor in URL-safe base64: the format, the time, the hash with
-// its flag, then for each origin its boot in 8 bytes and four uvarints, and last a CRC-32.
-func (c Cursor) String() string {
+// String returns the cursor's text, which is URL-safe.
+func (c Cursor) String() string { return string(c.Append(make([]byte, 0, 128))) }
+
+// Append appends what String returns.
+func (c Cursor) Append(dst []byte) []byte {
 	if c.kind != atPositions {
-		return [...]string{atOldest: "0", atNewest: "$"}[c.kind]
+		return append(dst, [...]byte{atOldest: '0', atNewest: '$'}[c.kind])
 	}
-	b := binary.AppendUvarint(append(make([]byte, 0, 128), cursorFormat), uint64(c.time))
+	return base64.RawURLEncoding.AppendEncode(dst, c.appendBinary(make([]byte, 0, 128)))
+}
+
+// appendBinary fills an empty buffer with the format, the time, the hash with its flag,
+// then for each origin its boot in 8 bytes and four uvarints, and last a CRC-32.
+func (c Cursor) appendBinary(b []byte) []byte {
+	b = binary.AppendUvarint(append(b, cursorFormat), uint64(c.time))
 	hash := uint64(c.patterns)
 	if c.listsAll {
 		hash |= listsAllFlag
@@ -116,7 +127,7 @@ func (c Cursor) String() string {
 			b = binary.AppendUvarint(b, n)
 		}
 	}
-	return base64.RawURLEncoding.EncodeToString(binary.LittleEndian.AppendUint32(b, crc32.ChecksumIEEE(b)))
+	return binary.LittleEndian.AppendUint32(b, crc32.ChecksumIEEE(b))
 }
 
 // ParseCursor reads "0", "$", or what String gave.

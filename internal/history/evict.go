@@ -13,13 +13,16 @@ func (s *Store) Evict() {
 	if s.grown {
 		s.evict()
 	}
-	s.clock = 0
+	s.clock, s.arriving = 0, nil
 }
 
 // evict drops the oldest records until the store is within its bounds, and reports
 // whether it got there. Whatever the budget, it drops more messages than have just
 // been added, so that it keeps up with publishers, and leaves at most twice MaxBytes.
 func (s *Store) evict() (done bool) {
+	if s.uncommitted(s.self) {
+		return true // the end of the hold does it
+	}
 	required := minSteps + 2*s.added
 	s.added, s.grown = 0, false
 	_, bytes := s.Size()

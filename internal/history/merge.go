@@ -14,7 +14,9 @@ func (m *merge) step() (done bool) {
 	s, fetched := m.store, m.fetched
 	i, known := s.search(fetched.boot)
 	if !known {
-		s.wakeAll()
+		if fetched.head() > 0 || fetched.state == lost {
+			s.interrupt()
+		}
 		if fetched.state == open {
 			fetched.changedAt = s.now() // the mesh gets a replay age from now to hear of it
 		}
@@ -54,7 +56,7 @@ func (m *merge) fillHole(o *origin) (done bool) {
 		m.copied, steps = e.passing(), steps+1
 		s.budget.Charge(e.copyWork())
 	}
-	s.wakeAll()
+	s.interrupt()
 	o.replaceLog(fetched.log, fetched.floor, fetched.unfilled)
 	return true
 }
@@ -63,7 +65,7 @@ func (m *merge) fillHole(o *origin) (done bool) {
 // them as they come, so it stops only between records, as a link does.
 func (m *merge) appendRecords(o *origin, after uint64) (done bool) {
 	s, log, steps := m.store, &m.fetched.log, 0
-	s.wakeAll()
+	s.interrupt()
 	for e := range log.from(log.after(position{seq: after})) {
 		if !s.mayContinue(steps) && e.index == 0 {
 			return false

@@ -44,6 +44,23 @@ func (o *origin) head() uint64 {
 	return o.log.at(o.log.end - 1).seq
 }
 
+// uncommitted reports whether an origin's last record is one that this node is still publishing.
+func (s *Store) uncommitted(o *origin) bool {
+	if o != s.self {
+		return false
+	}
+	published, _, _ := s.mesh.OriginLocked(o.boot)
+	return o.appending == published+1
+}
+
+// readable is head without a record that is uncommitted, which no read may see or pass.
+func (s *Store) readable(o *origin) uint64 {
+	if s.uncommitted(o) {
+		return o.appending - 1
+	}
+	return o.head()
+}
+
 // Linked notes that an origin's messages are arriving again, and that those up
 // to skipped will not.
 func (s *Store) Linked(boot, skipped uint64) {
@@ -53,7 +70,7 @@ func (s *Store) Linked(boot, skipped uint64) {
 	}
 	if skipped > o.through {
 		// What came before a hole is of no use to a cursor.
-		s.wakeAll()
+		s.interrupt()
 		o.replaceLog(messageLog{}, skipped, true)
 		o.through = skipped
 	}
@@ -77,7 +94,7 @@ func (s *Store) Lost(boot uint64) {
 
 func (s *Store) markLost(o *origin) {
 	if o.state == open {
-		s.wakeAll()
+		s.interrupt()
 		o.through, o.state, o.changedAt = s.completeUpTo(o), lost, s.now()
 	}
 }

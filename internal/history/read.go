@@ -106,15 +106,15 @@ func (r *Read) begin() bool {
 		// A full buffer moves its floor with every message, faster than a reader can follow.
 		for _, o := range s.origins {
 			p := c.position(o.boot)
-			p.gapCoversUpTo = max(p.gapCoversUpTo, o.head())
+			p.gapCoversUpTo = max(p.gapCoversUpTo, s.readable(o))
 		}
 		r.page = Page{Gap: true, Next: s.pruned(c)}
 		return false
 	}
 	r.began, r.cursor, r.sources = s.now(), c, nil
 	for _, o := range s.origins {
-		if p := c.position(o.boot); p.seq < o.head() {
-			src := source{origin: o, position: p, until: o.head(), notExpectedUpTo: p.gapCoversUpTo}
+		if p := c.position(o.boot); p.seq < s.readable(o) {
+			src := source{origin: o, position: p, until: s.readable(o), notExpectedUpTo: p.gapCoversUpTo}
 			if r.from.kind == atOldest {
 				src.notExpectedUpTo = math.MaxUint64
 			}

@@ -25,7 +25,7 @@ func (s *Store) resolve(from Cursor) (c Cursor, gap bool) {
 			case from.kind == atOldest:
 				p.seq, p.lossReported = o.floor, o.state == lost
 			case from.kind == atNewest, !from.listsAll && o.state != open && o.changedAt < from.time-s.margin():
-				p.seq, p.lossReported = o.head(), o.state == lost
+				p.seq, p.lossReported = s.readable(o), o.state == lost
 			}
 			c.positions = slices.Insert(c.positions, i, p)
 		}
@@ -71,15 +71,20 @@ func (s *Store) pruned(c Cursor) Cursor {
 		if p.seq < o.head() {
 			return false
 		}
-		if p.seq == 0 && p.partial == 0 && !p.lossReported {
-			return true // it says no more than its absence does
+		if p.saysNothing() {
+			return true
 		}
-		// An origin that was lost may return, and what is kept of it would be read again.
-		over := (o.state == ended || o.state == lost && o.log.len() == 0) && o.changedAt < longAgo
+		over := s.longOver(o, c.time)
 		c.listsAll = c.listsAll && !over
 		return over
 	})
 	return c
+}
+
+// longOver reports whether a cursor of some time that has passed all of an origin can leave it out.
+func (s *Store) longOver(o *origin, at millis) bool {
+	// An origin that was lost may return, and what is kept of it would be read again.
+	return (o.state == ended || o.state == lost && o.log.len() == 0) && o.changedAt < at-2*s.margin()
 }
 
 // caughtUp reports whether a resolved cursor has passed every message here.

@@ -47,6 +47,8 @@ type Options struct {
 	Logger    *zap.Logger
 	// Budget is the time left in a hold of the mesh's lock. Nil means no limit.
 	Budget budget.Meter
+	// Followers may be nil.
+	Followers Followers
 }
 
 // millis is a Unix time. Times cross nodes, whose clocks may differ by maxSkew.
@@ -62,6 +64,7 @@ type Store struct {
 	// Fixed by New and Attach.
 	options      Options
 	mesh         Mesh
+	self         *origin
 	outlines     []pattern.Outline // of options.Patterns
 	patternsHash uint16
 	budget       budget.Meter
@@ -79,7 +82,12 @@ type Store struct {
 	grown    bool          // since the last eviction
 	linked   bool          // there has been a link
 	fetching chan struct{} // closed when no fetch is under way or due; nil then
+	arriving *origin       // of the last message kept in this hold
 	waiters  waiters
+
+	// Scratch for AppendHead.
+	headPositions []position
+	headBytes     []byte
 }
 
 // New returns an empty store. Attach must follow before the mesh starts.
@@ -104,7 +112,7 @@ func New(options Options) *Store {
 // Attach gives the store its mesh, and that node's boot.
 func (s *Store) Attach(mesh Mesh, boot uint64) {
 	s.mesh = mesh
-	s.origin(boot) // so that peers can learn that it has published nothing to keep
+	s.self = s.origin(boot) // so that peers can learn that it has published nothing to keep
 	s.Evict()
 }
 
@@ -160,9 +168,10 @@ func (s *Store) Keep(boot, seq uint64, channel, payload []byte) {
 	}
 	s.wakeFor(boot, seq, channel)
 	o.through, o.appending, s.grown = seq, seq, true
-	s.added++
+	s.added, s.arriving = s.added+1, o
 	o.log.add(seq, s.now(), channel, payload)
 	s.budget.Charge(len(channel) + len(payload))
+	s.announce(channel, payload)
 }
 
 func (s *Store) now() millis {
