@@ -113,6 +113,7 @@ func (m *Mesh) adopt(stream net.Conn, peer, request hello, began time.Duration) 
 	m.openLinkLocked(p, stream, linkTerms{
 		generation: generation, via: request.Via, handshakeAt: began,
 		hasRevision1: hasRevision1, takesFacts: min(peer.Revision, m.revision) >= factsRevision,
+		takesPresence: min(peer.Revision, m.revision) >= presenceRevision,
 	})
 	return nil
 }

@@ -69,7 +69,7 @@ func (m *Mesh) ConfirmedLocked() uint64 {
 }
 
 // announcer is the part of a link that tells the peer what this node wants: the
-// host's topics, the changes made while they were sent, Ready, and later changes.
+// host's topics and presence, the changes made while they were sent, Ready, and later changes.
 type announcer struct {
 	changes       changeQueue
 	topicsSent    bool
@@ -89,9 +89,11 @@ type announcer struct {
 
 func (l *link) announce(topic Topic, before peerKnowledge, subscribers int) {
 	m := l.mesh
-	if !l.hasBacklog() && l.room() > 0 {
-		l.sendInterest(topic, subscribers)
-	} else {
+	switch {
+	case topic.Kind == presenceKind && !l.takesPresence: // it confirms the version all the same
+	case !l.hasBacklog() && l.room() > 0:
+		l.sendChange(topic, subscribers)
+	default:
 		l.changes.add(topic, before, subscribers, m.version)
 	}
 	l.markDirty()
@@ -116,8 +118,8 @@ func (l *link) confirm(version uint64) {
 	}
 }
 
-// sendTable sends the host's topics as the socket takes them. It releases the lock
-// between topics, to wait for room or to let others run.
+// sendTable sends the host's topics and presence as the socket takes them. It releases the lock
+// between entries, to wait for room or to let others run.
 func (l *link) sendTable() {
 	m := l.mesh
 	l.changes = changeQueue{} // the topics include those so far
@@ -129,18 +131,24 @@ func (l *link) sendTable() {
 		if !l.closed && m.fitsLink(topic) && !l.changes.has(topic) {
 			l.sendInterest(topic, subscribers)
 		}
-		if m.lock.Spent() {
-			l.markDirty()
-			m.yieldLocked()
-		}
-		for l.room() <= 0 && !l.closed {
-			l.awaitWake()
-		}
-		if l.closed {
+		if !l.awaitTurn() {
 			return
 		}
 	}
-	l.topicsSent = true
+	l.topicsSent = !l.takesPresence || l.sendPresenceTable()
+}
+
+// awaitTurn follows an entry of the table. It returns when there is time and room
+// for the next, and reports whether the link is still open.
+func (l *link) awaitTurn() bool {
+	if l.mesh.lock.Spent() {
+		l.markDirty()
+		l.mesh.yieldLocked()
+	}
+	for l.room() <= 0 && !l.closed {
+		l.awaitWake()
+	}
+	return !l.closed
 }
 
 // sendChanges sends about so many bytes of changes, and Ready after the last that belongs to the table.
@@ -149,7 +157,7 @@ func (l *link) sendChanges(allowance int) {
 		return
 	}
 	for limit := l.out.Len() + allowance; l.changes.len() > 0 && l.out.Len() < limit; {
-		l.sendInterest(l.changes.pop())
+		l.sendChange(l.changes.pop())
 		if l.mesh.lock.Spent() {
 			break // writing these frames wakes runSender for the rest
 		}
@@ -179,6 +187,14 @@ func (l *link) sendReady() {
 	l.send(wire.TypeReady, nil, wire.Flag(l.peer.positioned), l.peer.received, uint64(age))
 	l.readySent = true
 	l.startIfReady()
+}
+
+func (l *link) sendChange(topic Topic, subscribers int) {
+	if topic.Kind == presenceKind {
+		l.sendPresence(topic.Name)
+	} else {
+		l.sendInterest(topic, subscribers)
+	}
 }
 
 func (l *link) sendInterest(topic Topic, subscribers int) {

@@ -20,8 +20,8 @@ const (
 	protocolVersion = 1
 	// protocolRevision numbers the additions to version 1, which a node uses only
 	// with a peer that has them. Revision 1 allows Ack and Resume before Ready, and
-	// does not take a keepalive for progress. Revision 2 adds Facts.
-	protocolRevision = 2
+	// does not take a keepalive for progress. Revision 2 adds Facts, and 3 Presence.
+	protocolRevision = 3
 	maxHelloBytes    = 4 << 10
 )
 

@@ -62,6 +62,7 @@ func (m *Mesh) dropTablesLocked(p *peer, except ...*peerTable) {
 	for _, t := range p.tables {
 		if !slices.Contains(except, t) {
 			m.interest.drop(t)
+			m.dropPresenceLocked(p, t)
 		}
 	}
 	p.tables = slices.Clone(except)

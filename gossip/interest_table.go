@@ -29,13 +29,14 @@ type peerTable struct {
 	kept        bool   // it lists kept patterns, which have no subscribers
 	entries     [Pattern + 1]int
 	subscribers int
+	present     int // entries of the peer's presence
 }
 
 func newPeerTable(p *peer, kept bool) *peerTable {
 	return &peerTable{peer: p, id: rand.Uint64(), kept: kept}
 }
 
-func (t *peerTable) empty() bool { return t.entries == [Pattern + 1]int{} }
+func (t *peerTable) empty() bool { return t.entries == [Pattern + 1]int{} && t.present == 0 }
 
 // tableEntry is one table's entry for a topic.
 type tableEntry struct {

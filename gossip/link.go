@@ -34,11 +34,12 @@ var (
 
 // linkTerms is what a handshake has agreed.
 type linkTerms struct {
-	generation   uint64
-	via          string        // name of the relaying member, or empty
-	handshakeAt  time.Duration // a time before the peer wrote its table
-	hasRevision1 bool          // both sides have revision 1; see protocolRevision
-	takesFacts   bool          // both sides have factsRevision
+	generation    uint64
+	via           string        // name of the relaying member, or empty
+	handshakeAt   time.Duration // a time before the peer wrote its table
+	hasRevision1  bool          // both sides have revision 1; see protocolRevision
+	takesFacts    bool          // both sides have factsRevision
+	takesPresence bool          // both sides have presenceRevision
 }
 
 // link is one stream to a peer. It has two goroutines, runReader and runSender.

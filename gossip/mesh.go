@@ -29,6 +29,7 @@ import (
 
 	"github.com/grapevine-pubsub/grapevine/gossip/internal/replay"
 	"github.com/grapevine-pubsub/grapevine/internal/pattern"
+	"github.com/grapevine-pubsub/grapevine/internal/shrinking"
 )
 
 // never is a time that the mesh's clock does not reach.
@@ -61,6 +62,7 @@ type Mesh struct {
 	addr       netip.AddrPort
 	memberlist *memberlist.Memberlist
 	services   map[string]*Service
+	onPresence func(PresenceChange)
 
 	// Safe without the lock.
 	memberEvents   memberEvents
@@ -79,9 +81,10 @@ type Mesh struct {
 	acks          uint64 // see AcksLocked
 	record        openRecord
 	interest      interestTable
-	sweeping      bool          // sweepInterest is running
-	wantedSince   time.Duration // when this node first wanted any message, or never
-	version       uint64        // counts changes to the host's interest, from 1
+	sweeping      bool                          // sweepInterest is running
+	present       shrinking.Map[string, []byte] // this node's users: their info, by wire.PresenceKey
+	wantedSince   time.Duration                 // when this node first wanted any message, or never
+	version       uint64                        // counts changes to the host's interest and presence, from 1
 	peers         map[bootID]*peer
 	forgotten     forgottenPeers
 	links         []*link // the open ones
@@ -120,7 +123,7 @@ func NewWithLock(config Config, host Subscribers, lock Lock) (*Mesh, error) {
 		memberEvents: memberEvents{arrived: make(chan struct{}, 1)},
 		history:      config.historyStore(), wantedSince: never,
 		log: replay.New(config.ReplayBytes), version: 1, peers: map[bootID]*peer{},
-		services: map[string]*Service{},
+		services: map[string]*Service{}, onPresence: func(PresenceChange) {},
 	}
 	m.memberEvents.directory = &m.directory
 	m.interest.patterns.Meter = lock

@@ -58,6 +58,7 @@ type peer struct {
 	gapReported         bool              // a gap was reported, or found needless, since its last link
 	servicesDiffer      bool              // that has been logged
 	tables              []*peerTable      // those that count
+	presence            peerPresence
 	// After a link that paced publishers breaks, the log keeps the records above
 	// keepAfter until keepUntil, in case the next link is about to go on from there.
 	keepAfter uint64

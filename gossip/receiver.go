@@ -75,6 +75,8 @@ func (l *link) expects(t wire.Type) bool {
 		return true
 	case wire.TypeFacts:
 		return l.takesFacts
+	case wire.TypePresence:
+		return l.takesPresence
 	case wire.TypeReady:
 		return !l.peerReady
 	case wire.TypeAck, wire.TypeResume:
@@ -130,6 +132,8 @@ func (l *link) apply(f *wire.Frame) error {
 		return l.receivePaths(f.Data)
 	case wire.TypeFacts:
 		return l.receiveFacts(f.Data)
+	case wire.TypePresence:
+		return l.receivePresence(f.Data)
 	case wire.TypeGoodbye:
 		p.received = max(p.received, n[0])
 		l.mesh.peerLeftLocked(p)

@@ -83,7 +83,7 @@ func (l *liveSettings) forEngine() engine.Settings {
 	return engine.Settings{
 		Name: c.Name, ClusterName: c.ClusterName, Port: c.Port, ConfigFile: c.ConfigFile, Password: c.RequirePass,
 		Protected: c.ProtectedMode && !l.loopback, NewUsersHaveChannels: c.ACLPubSubDefault == allChannels, MaxDenials: c.ACLLogMaxLen,
-		IdleTimeout: time.Duration(c.Timeout) * time.Second, DisconnectOnGap: c.OnGap == GapDisconnect,
+		IdleTimeout: time.Duration(c.Timeout) * time.Second, DisconnectOnGap: c.OnGap == GapDisconnect, PresenceGrace: c.PresenceGrace,
 
 		Parser:  resp.Limits{MaxBulk: int(c.ProtoMaxBulkLen), MaxArgs: c.MaxArguments, MaxInline: int(c.MaxInlineLen)},
 		Replies: limit(c.ClientOutputBufferLimit.Normal), Messages: limit(c.ClientOutputBufferLimit.PubSub),

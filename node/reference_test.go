@@ -76,7 +76,7 @@ func TestCommandReference(t *testing.T) {
 		"string": "Strings", "hash": "Hashes", "list": "Lists", "set": "Sets", "sorted-set": "Sorted sets", "stream": "Streams",
 	}
 	// The others have Redis's syntax and meaning, so their names are enough.
-	ownCommands := []string{"HISTORY", "WAIT", "MESH"}
+	ownCommands := []string{"HISTORY", "PRESENCE", "WAIT", "MESH"}
 
 	own := newReferenceTables("Command", "What it does")
 	var families []string

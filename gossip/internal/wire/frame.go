@@ -40,13 +40,15 @@ const (
 	TypePaths
 	// TypeFacts has a JSON object: all that the sender says about itself, by name.
 	TypeFacts
+	// TypePresence has one Presence: part of the opening table, or a change to it.
+	TypePresence
 )
 
 // LostUnconfirmed in a TypeSkip tells of messages that the sender never got to publish.
 const LostUnconfirmed = 2
 
 // numbers is how many numbers open the body of each type.
-var numbers = [...]int{TypeReady: 3, TypeSkip: 2, TypeRecord: 1, TypeMark: 3, TypeAck: 4, TypeResume: 1, TypeGoodbye: 1, TypeFacts: 0}
+var numbers = [...]int{TypeReady: 3, TypeSkip: 2, TypeRecord: 1, TypeMark: 3, TypeAck: 4, TypeResume: 1, TypeGoodbye: 1, TypePresence: 0}
 
 const (
 	headerSize = 4
@@ -94,11 +96,11 @@ func (f *Frame) Decode(src []byte) (int, error) {
 	}
 	header := binary.LittleEndian.Uint32(src)
 	t, size := Type(header), int(header>>8)
-	if t < TypeInterest || t > TypeFacts {
+	if t < TypeInterest || t > TypePresence {
 		return 0, fmt.Errorf("%w: unknown frame type %d", ErrMalformed, t)
 	}
 	n := numbers[t]
-	hasData := t == TypeRecord || t == TypePart || t == TypeInterest || t == TypePaths || t == TypeFacts
+	hasData := t == TypeRecord || t == TypePart || t == TypeInterest || t == TypePaths || t == TypeFacts || t == TypePresence
 	if data := size - 8*n; data < 0 || data > MaxData || hasData != (data > 0) {
 		return 0, fmt.Errorf("%w: a frame of type %d cannot have %d bytes", ErrMalformed, t, size)
 	}

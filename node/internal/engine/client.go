@@ -11,6 +11,7 @@ import (
 	"github.com/grapevine-pubsub/grapevine/node/internal/multi"
 	"github.com/grapevine-pubsub/grapevine/node/internal/outbox"
 	"github.com/grapevine-pubsub/grapevine/node/internal/persist"
+	"github.com/grapevine-pubsub/grapevine/node/internal/presence"
 	"github.com/grapevine-pubsub/grapevine/node/internal/watch"
 	"github.com/grapevine-pubsub/grapevine/resp"
 )
@@ -63,6 +64,8 @@ type Client struct {
 	Totals                    Totals
 
 	observedClient
+	seats       presence.Client
+	holder      *holder // nil unless it holds a token
 	resumer     Resumer
 	remote      Remote // nil for a client of this node
 	lastActive  time.Time
@@ -71,7 +74,8 @@ type Client struct {
 	heldBytes   int64 // its part of clientMemory.held
 	freeing     int64 // its part of clientMemory.freeing
 	parked      *parking
-	closing     bool // it runs no more commands
+	holderPlace int32 // among its holder's clients
+	closing     bool  // it runs no more commands
 	aborted     bool
 
 	published  publishedSpan
@@ -116,7 +120,7 @@ func (s *State) Open(conn Conn, resumer Resumer) (*Client, error) {
 	c := &Client{ID: s.lastID, Conn: conn, Created: now, resumer: resumer, lastActive: now}
 	s.LogOut(c)
 	s.outboxes.Open(&c.Out, conn, func(breach outbox.Breach) { s.Kill(c, closeReasonOf(breach)) })
-	c.Subscriber.Out = &c.Out
+	c.Subscriber.Out, c.seats.Out = &c.Out, &c.Out
 	s.clients.Put(c.ID, c)
 	return c, nil
 }

@@ -27,13 +27,14 @@ const (
 	ClosedUnsaved
 	ClosedUnauthenticated
 	ClosedForPermissions
+	ClosedByKick
 	closeReasons // their number
 )
 
 func (r CloseReason) String() string {
 	return [closeReasons]string{
 		"pending_messages", "pending_replies", "pending_input", "client_memory", "protocol_error", "http_request",
-		"idle", "gap", "killed", "unsaved_write", "unauthenticated", "permissions",
+		"idle", "gap", "killed", "unsaved_write", "unauthenticated", "permissions", "kicked",
 	}[r]
 }
 
@@ -125,10 +126,11 @@ func (s *State) Unwatch(c *Client) {
 }
 
 // ReleaseStep drops one thing that the client holds in the node's tables: its
-// transaction, its place as a monitor, a subscription, or a watched or tracked key. It reports false once
-// there was nothing left.
+// transaction, its place as a monitor or a token's holder, a subscription, a seat, or a watched or tracked
+// key. It reports false once there was nothing left.
 func (s *State) ReleaseStep(c *Client) bool {
 	s.stopMonitor(c)
+	s.removeHolder(c)
 	c.Multi.Release()
 	if c.Multi = nil; c.Link != nil {
 		c.Link.Unwatch()
@@ -138,7 +140,7 @@ func (s *State) ReleaseStep(c *Client) bool {
 			return true
 		}
 	}
-	return s.Watches.UnwatchOne(&c.Watcher) || s.StopTrackingStep(c)
+	return s.presence.LeaveAny(&c.seats) || s.Watches.UnwatchOne(&c.Watcher) || s.StopTrackingStep(c)
 }
 
 // Finish is State.Finish for the client's own goroutine, and returns once all its state is
@@ -170,7 +172,7 @@ const maxLoggedName = 200
 func (s *State) recordClose(c *Client, reason CloseReason) {
 	s.closed[reason]++
 	level := zap.WarnLevel
-	if reason == ClosedForProtocol || reason == ClosedForIdling || reason == ClosedByKill {
+	if reason == ClosedForProtocol || reason == ClosedForIdling || reason == ClosedByKill || reason == ClosedByKick {
 		level = zap.DebugLevel
 	}
 	if entry := s.options.SampledLogger.Check(level, "closing a client"); entry != nil {

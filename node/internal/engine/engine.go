@@ -30,15 +30,16 @@ type Engine struct {
 	yielded sync.Mutex
 	mu      sync.Mutex
 	state   State
-	scripts scriptQueue    // guarded by mu
-	top     *top.Collector // fixed by Attach
+	scripts scriptQueue     // guarded by mu
+	top     *top.Collector  // fixed by Attach
+	kicks   *gossip.Service // likewise
 
 	stopScriptsAt atomic.Pointer[time.Time] // nil until a shutdown
 	shutdownAsked chan struct{}
 
 	waitingSince atomic.Pointer[time.Time] // while housekeeping waits for the lock
 	backlogDue   chan struct{}             // wakes runBacklog
-	helpers      sync.WaitGroup            // goroutines that watch channels for parked clients, and those of top
+	helpers      sync.WaitGroup            // goroutines that watch channels for parked clients, and those of top, presence and kicks
 }
 
 // New returns an engine without a mesh. Attach must follow before the lock is first released.
@@ -54,6 +55,8 @@ func New(options Options, settings Settings) *Engine {
 func (e *Engine) Attach(mesh *gossip.Mesh, store *history.Store) {
 	e.state.mesh, e.state.History = mesh, store
 	e.serveTop(mesh)
+	e.serveKicks(mesh)
+	mesh.WatchPresence(e.state.peerPresenceChanged)
 }
 
 // Acquire takes the lock, once no script is half done. The result may be used until Release.

@@ -161,8 +161,8 @@ func (s *State) statFigures() figures.Stats {
 	}
 }
 
-// Members lists the cluster, this node first.
-func (s *State) Members() (members []figures.Member) {
+// Nodes lists the cluster, this node first.
+func (s *State) Nodes() (members []figures.Member) {
 	for _, m := range s.mesh.MembersLocked() {
 		members = append(members, figures.Member{
 			Name: m.Name, Boot: m.Boot, MeshAddr: m.Addr.String(), ClientAddr: netip.AddrPortFrom(m.Addr.Addr(), m.ClientPort).String(),
@@ -174,7 +174,7 @@ func (s *State) Members() (members []figures.Member) {
 }
 
 func (s *State) meshFigures() figures.Mesh {
-	stats, members := s.mesh.StatsLocked(), s.Members()
+	stats, members := s.mesh.StatsLocked(), s.Nodes()
 	f := figures.Mesh{
 		Name: s.settings.Name, ClusterName: s.settings.ClusterName, MemberCount: len(members), Members: members, OtherUsers: len(s.PeersWithOtherUsers),
 		Links: stats.Links, Relayed: stats.Relayed, LinksOpened: stats.LinksOpened, Relaying: stats.Relaying,

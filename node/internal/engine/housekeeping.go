@@ -41,6 +41,7 @@ func (e *Engine) RunHousekeeping(ctx context.Context) {
 		s.traffic.meter.Advance()
 		e.checkUnreadOutput(s)
 		e.releaseRemotes(s)
+		e.expireMembers(s)
 		e.expireKeys(s)
 		e.evictKeys(s)
 		for s.tracksTooMany() {

@@ -33,12 +33,12 @@ func (s *State) CheckInputLimit(c *Client) {
 
 // MemoryOf estimates what a client would take if it shared nothing with others.
 func (s *State) MemoryOf(c *Client) int64 {
-	return c.heldBytes + c.Out.Pending() + c.Subscriber.Bytes() + s.tracking.BytesOf(c)
+	return c.heldBytes + c.Out.Pending() + c.Subscriber.Bytes() + c.seats.Bytes() + s.tracking.BytesOf(c)
 }
 
 // allClientMemory counts what clients share once.
 func (s *State) allClientMemory() int64 {
-	return s.memory.held + s.outboxes.Account().Bytes() + s.Broker.Bytes() + s.tracking.Bytes()
+	return s.memory.held + s.outboxes.Account().Bytes() + s.Broker.Bytes() + s.presence.Bytes() + s.tracking.Bytes()
 }
 
 // keptClientMemory leaves out what closed clients are about to release.

@@ -21,6 +21,7 @@ type Settings struct {
 	Port              int
 	IdleTimeout       time.Duration
 	DisconnectOnGap   bool
+	PresenceGrace     time.Duration
 
 	Password             string // a change of it replaces the default user's passwords
 	Protected            bool   // protected mode is on, and the node listens beyond loopback
@@ -63,6 +64,7 @@ func (s *State) applySettings(settings Settings) {
 	largest := int64(settings.Parser.MaxBulk)
 	s.Keys.Limits = keyspace.Limits{StringBytes: largest, PatternBytes: int64(settings.MaxPattern)}
 	s.Keys.Eviction = settings.Eviction
+	s.presence.Grace = settings.PresenceGrace
 	s.noteExcess()
 	s.Stats.Configure(settings.Stats)
 	limits := outbox.Limits{Replies: settings.Replies, Messages: settings.Messages, LargestMessage: largest}

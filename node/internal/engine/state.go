@@ -52,7 +52,9 @@ type State struct {
 	trackers int // this node's own clients that track keys; a leader's table has the remote ones too
 
 	access
+	presenceState
 	clientTable
+	holders shrinking.Map[string, *holder] // by sub
 	parkedClients
 	durability
 	observation
@@ -92,6 +94,7 @@ func (s *State) init(e *Engine, options Options, databases int) {
 	s.outboxes = outbox.NewSet()
 	s.traffic.meter = top.NewMeter()
 	s.Broker = broker.New(broker.Options{OnChange: s.interestChanged, Budget: &s.budget, Account: s.outboxes.Account()})
+	s.initPresence()
 	s.Keys = keyspace.NewWithDatabases(databases, s.keyChanged)
 	s.keyWaiters.queues = make([]shrinking.Map[string, *keyQueue], databases)
 	s.Watches = watch.New(s.Keys)

@@ -35,7 +35,7 @@ func Commands() []command.Spec {
 		command.OnChannels(firstChannel, command.Define("spublish", shards.publish, 3, publishes, command.OneKey, "shardchannel message", "Like PUBLISH, in the separate namespace of shard channels; works on any node.")),
 		command.OnChannels(shards.named, command.Define("ssubscribe", shards.subscribe, -2, subscribes, command.AllKeys, "shardchannel [shardchannel ...]", "Subscribes to shard channels; works on any node.")),
 		command.Define("sunsubscribe", shards.unsubscribe, -1, subscribes, command.AllKeys, "[shardchannel ...]", "Leaves the given shard channels, or all."),
-	}, countCommands, historyCommands)
+	}, countCommands, historyCommands, presenceCommands)
 }
 
 func firstChannel(args [][]byte) (names [][]byte, arePatterns bool) { return args[1:2], false }

@@ -14,6 +14,8 @@ var meshCommands = []command.Spec{
 	command.InCategories(acl.Dangerous, command.Define("mesh|info", meshInfo, 2, 0, command.NoKeys, "", "Counts links, traffic, replays and gaps.")),
 	command.Define("mesh|top", meshTop, -2, command.Admin|command.NoScript|command.NoMulti, command.NoKeys, "[BY MESSAGES|BYTES] [COUNT count]",
 		"Ranks the whole cluster's busiest channels and publishers, and its slowest subscribers."),
+	command.InCategories(acl.Connection, command.Define("mesh|kick", meshKick, 3, command.Admin|command.NoScript|command.NoMulti, command.NoKeys, "sub",
+		"Closes the connections of a token's user on every node, and returns their number.")),
 }
 
 func wait(c *command.Context) {
@@ -32,7 +34,7 @@ func wait(c *command.Context) {
 }
 
 func meshNodes(c *command.Context) {
-	members := c.State.Members()
+	members := c.State.Nodes()
 	c.Reply.Array(len(members))
 	for _, m := range members {
 		c.Reply.Map(9)

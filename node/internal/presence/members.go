@@ -1,0 +1,67 @@
+package presence
+
+import (
+	"encoding/json"
+	"iter"
+
+	"github.com/tidwall/btree"
+)
+
+// Members is a channel's members at one moment. It needs no lock, and the zero value is empty.
+type Members struct{ tree *btree.Map[string, member] }
+
+// Len returns their number.
+func (m Members) Len() int {
+	if m.tree == nil {
+		return 0
+	}
+	return m.tree.Len()
+}
+
+// All yields each user, in order, with info that is nil if it has none and must not be changed.
+func (m Members) All() iter.Seq2[string, []byte] {
+	return func(yield func(string, []byte) bool) {
+		if m.tree != nil {
+			m.tree.Scan(func(user string, entry member) bool { return yield(user, entry.info) })
+		}
+	}
+}
+
+// AppendJSON adds them as an array of objects with "user" and, if there is any, "info".
+func (m Members) AppendJSON(dst []byte) []byte {
+	dst = append(dst, '[')
+	separator := "{"
+	for user, info := range m.All() {
+		dst = appendUser(append(dst, separator...), user, info)
+		separator = ",{"
+	}
+	return append(dst, ']')
+}
+
+// jsonSize returns about as much as AppendJSON adds, and no less unless names need escapes.
+func (m Members) jsonSize() int {
+	size := len("[]")
+	for user, info := range m.All() {
+		size += len(`{"user":"","info":},`) + len(user) + len(info)
+	}
+	return size
+}
+
+// appendUser adds the last fields of an object, and ends it.
+func appendUser(dst []byte, user string, info []byte) []byte {
+	dst = appendString(append(dst, `"user":`...), user)
+	if len(info) > 0 {
+		dst = append(append(dst, `,"info":`...), info...)
+	}
+	return append(dst, '}')
+}
+
+func appendString(dst []byte, text string) []byte {
+	for i := range len(text) {
+		if c := text[i]; c < ' ' || c > '~' || c == '"' || c == '\\' {
+			quoted, _ := json.Marshal(text) // a string always can be
+			return append(dst, quoted...)
+		}
+	}
+	return append(append(append(dst, '"'), text...), '"')
+}
