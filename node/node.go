@@ -95,6 +95,9 @@ func Start(ctx context.Context, config Config) (*Node, error) {
 	}
 	n.workers.Go(func() { n.engine.RunHousekeeping(n.running) })
 	n.followUsers()
+	if config.TokenKeyFile != "" {
+		n.workers.Go(func() { n.followTokenKeys(config.TokenKeyFile, config.tokens.file) })
+	}
 	if len(config.SharedKeys) > 0 {
 		n.workers.Go(n.logMajority)
 	}

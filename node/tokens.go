@@ -3,9 +3,12 @@ package node
 import (
 	"errors"
 	"fmt"
-	"os"
+	"time"
+
+	"go.uber.org/zap"
 
 	"github.com/grapevine-pubsub/grapevine/internal/token"
+	"github.com/grapevine-pubsub/grapevine/node/internal/filewatch"
 )
 
 // firstTokenKeys is the keys with which a node starts.
@@ -22,12 +25,11 @@ func (c *Config) prepareTokens() (err error) {
 		return err
 	}
 	if c.TokenKeyFile != "" {
-		if c.tokens.file, err = os.ReadFile(c.TokenKeyFile); err != nil {
-			return fmt.Errorf("token-key-file: %w", err)
+		file := filewatch.Read(c.TokenKeyFile)
+		if options.PublicKeys, err = parseTokenKeys(c.TokenKeyFile, file); err != nil {
+			return err
 		}
-		if options.PublicKeys, err = token.ParseKeys(c.tokens.file); err != nil {
-			return fmt.Errorf("token-key-file: %s: %w", c.TokenKeyFile, err)
-		}
+		c.tokens.file = file.Content
 	}
 	switch {
 	case len(options.Secrets)+len(options.PublicKeys) > 0:
@@ -39,4 +41,38 @@ func (c *Config) prepareTokens() (err error) {
 		return errors.New("token-audience and token-issuer have no effect without token-secret or token-key-file")
 	}
 	return nil
+}
+
+// followTokenKeys applies each change of token-key-file until the node stops.
+func (n *Node) followTokenKeys(path string, content []byte) {
+	ticker := time.NewTicker(filewatch.Interval)
+	defer ticker.Stop()
+	for watch := filewatch.New(path, content); ; {
+		select {
+		case <-n.running.Done():
+			return
+		case <-ticker.C:
+		}
+		now, changed := watch.Poll()
+		if !changed {
+			continue
+		}
+		if keys, err := parseTokenKeys(path, now); err != nil {
+			n.log.all.Error("cannot load the changed token keys; keeping the old ones", zap.Error(err))
+		} else {
+			n.tokens.SetPublicKeys(keys)
+			n.log.all.Info("token keys loaded", zap.String("file", path), zap.Int("keys", len(keys)))
+		}
+	}
+}
+
+func parseTokenKeys(path string, file filewatch.Reading) ([]token.Key, error) {
+	if file.Err != nil {
+		return nil, fmt.Errorf("token-key-file: %w", file.Err)
+	}
+	keys, err := token.ParseKeys(file.Content)
+	if err != nil {
+		return nil, fmt.Errorf("token-key-file: %s: %w", path, err)
+	}
+	return keys, nil
 }

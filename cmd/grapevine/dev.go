@@ -113,7 +113,7 @@ func (devCommand) Run(ctx context.Context, base node.Config) (err error) {
 // shiftPorts adds to every port in the settings that is not left to the system.
 func shiftPorts(config node.Config, by int) node.Config {
 	for _, port := range []*int{
-		&config.Port, &config.GossipPort, &config.HTTPPort, &config.TLSPort,
+		&config.Port, &config.GossipPort, &config.HTTPPort, &config.TLSPort, &config.PublicPort,
 		&config.SentinelPort, &config.SentinelAnnouncePort, &config.SentinelAnnounceClientPort,
 	} {
 		if *port != 0 {

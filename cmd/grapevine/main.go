@@ -45,7 +45,8 @@ type commandLine struct {
 	Status  statusCommand  `cmd:"" help:"Print the members and voters as a running node sees them. Give it that node's settings."`
 	Top     topCommand     `cmd:"" help:"Show the cluster's busiest channels and publishers, and its slowest subscribers. Give it a running node's settings."`
 	Health  healthCommand  `cmd:"" help:"Exit with 0 if the node with these settings is ready for clients."`
-	Keygen  keygenCommand  `cmd:"" help:"Print a new key for --cluster-key."`
+	Keygen  keygenCommand  `cmd:"" help:"Print a new key for --cluster-key or --token-secret."`
+	Token   tokenCommand   `cmd:"" help:"Print a token for trying the routes for browsers. Give it the node's token secret."`
 	Recover recoverCommand `cmd:"" help:"Let the stopped voter in --dir go on alone, when most voters of the shared keys are lost for good."`
 }
 

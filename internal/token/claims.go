@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 	"time"
@@ -96,7 +97,7 @@ func (c *rawClaims) time(name string) (time.Time, error) {
 	if json.Unmarshal(raw, &seconds) != nil || seconds < 0 || seconds > lastSecond {
 		return time.Time{}, fmt.Errorf("the token's %s is not a number of seconds since 1970", name)
 	}
-	return time.UnixMilli(int64(seconds * 1000)), nil
+	return time.UnixMilli(int64(math.Round(seconds * 1000))), nil
 }
 
 func (c *rawClaims) checkParties(audience, issuer string) error {

@@ -56,14 +56,14 @@ func isComment(line string) bool {
 }
 
 func checkSecrets(secrets []string) error {
+	// With a public key for a secret, anybody could sign.
+	if all := strings.Join(secrets, " "); strings.Contains(all, "-----BEGIN") || strings.Contains(all, `"kty"`) {
+		return errors.New("this is a key and not a secret; a public key goes in token-key-file")
+	}
 	for i, text := range secrets {
 		which := "the secret"
 		if len(secrets) > 1 {
 			which = fmt.Sprintf("secret %d of %d", i+1, len(secrets))
-		}
-		// With a public key for a secret, anybody could sign.
-		if strings.Contains(text, "-----BEGIN") || strings.Contains(text, `"kty"`) || strings.HasPrefix(text, "ssh-") && strings.Contains(text, " AAAA") {
-			return errors.New("this is a key and not a secret; a public key goes in token-key-file")
 		}
 		if len(text) < minSecretBytes {
 			return fmt.Errorf("%s has %d bytes and needs %d or more; `grapevine keygen` makes one", which, len(text), minSecretBytes)

@@ -10,6 +10,7 @@ import (
 	"github.com/grapevine-pubsub/grapevine/gossip"
 	"github.com/grapevine-pubsub/grapevine/node/internal/acl"
 	"github.com/grapevine-pubsub/grapevine/node/internal/engine"
+	"github.com/grapevine-pubsub/grapevine/node/internal/filewatch"
 )
 
 const (
@@ -23,7 +24,7 @@ const (
 // A peer of an earlier release has none, and is passed over.
 func Compare(ctx context.Context, e *engine.Engine, mesh *gossip.Mesh, logger *zap.Logger) {
 	c := comparison{engine: e, mesh: mesh}
-	ticker := time.NewTicker(pollInterval)
+	ticker := time.NewTicker(filewatch.Interval)
 	defer ticker.Stop()
 	var seen, reported []string
 	for since := time.Now(); ; {

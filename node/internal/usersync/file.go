@@ -2,7 +2,6 @@
 package usersync
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -15,15 +14,11 @@ import (
 
 	"github.com/grapevine-pubsub/grapevine/node/internal/acl"
 	"github.com/grapevine-pubsub/grapevine/node/internal/engine"
+	"github.com/grapevine-pubsub/grapevine/node/internal/filewatch"
 )
 
-const (
-	// pollInterval is how often the file is read. Content is compared, and not times, which
-	// Kubernetes' swapped links and `cp -p` make unreliable.
-	pollInterval = 500 * time.Millisecond
-	// maxRequests bounds the calls of ACL LOAD and ACL SAVE that wait.
-	maxRequests = 16
-)
+// maxRequests bounds the calls of ACL LOAD and ACL SAVE that wait.
+const maxRequests = 16
 
 var (
 	errEmpty = errors.New("the file has no users, as when a copy has failed; to drop them all, send ACL LOAD")
@@ -40,7 +35,7 @@ type File struct {
 	requests chan request
 
 	// Owned by Run.
-	handled reading // the last that was applied or refused
+	watch *filewatch.Watch
 }
 
 type request struct {
@@ -49,51 +44,33 @@ type request struct {
 	result chan<- error
 }
 
-// reading is the outcome of one read of the file.
-type reading struct {
-	content []byte
-	err     error
-}
-
-func (r reading) same(other reading) bool {
-	return bytes.Equal(r.content, other.content) && (r.err == nil) == (other.err == nil)
-}
-
 // NewFile returns a file whose content has given the engine its users. Run must follow.
 func NewFile(path string, content []byte, catalog *acl.Catalog, e *engine.Engine, logger *zap.Logger) *File {
-	return &File{path: path, catalog: catalog, engine: e, logger: logger, requests: make(chan request, maxRequests), handled: reading{content: content}}
+	return &File{path: path, catalog: catalog, engine: e, logger: logger, requests: make(chan request, maxRequests), watch: filewatch.New(path, content)}
 }
 
 // Run applies each change of the file, and serves Load and Save, until ctx ends.
 func (f *File) Run(ctx context.Context) {
-	ticker := time.NewTicker(pollInterval)
+	ticker := time.NewTicker(filewatch.Interval)
 	defer ticker.Stop()
-	for previous := f.handled; ; {
+	for {
 		select {
 		case <-ctx.Done():
 			return
 		case r := <-f.requests:
 			r.result <- r.run(ctx, r.by)
 		case <-ticker.C:
-			// A change counts once two reads agree, since one may have met the file half written.
-			now := f.read()
-			if now.same(previous) && !now.same(f.handled) {
+			if now, changed := f.watch.Poll(); changed {
 				_ = f.apply(ctx, now, nil) // it logs
 			}
-			previous = now
 		}
 	}
-}
-
-func (f *File) read() (r reading) {
-	r.content, r.err = os.ReadFile(f.path)
-	return r
 }
 
 // Load implements engine.UserFile.
 func (f *File) Load(by []zap.Field) <-chan error {
 	return f.submit(by, func(ctx context.Context, by []zap.Field) error {
-		if err := f.apply(ctx, f.read(), by); err != nil {
+		if err := f.apply(ctx, filewatch.Read(f.path), by); err != nil {
 			return fmt.Errorf("ERR %w; no user was changed", err)
 		}
 		return nil
@@ -115,13 +92,13 @@ func (f *File) submit(by []zap.Field, run func(context.Context, []zap.Field) err
 
 // apply makes the users those of a reading and closes the clients that this forbids, or changes nothing.
 // By is nil unless a client has asked.
-func (f *File) apply(ctx context.Context, r reading, by []zap.Field) error {
-	f.handled = r
-	editor, err := acl.Editor{Catalog: f.catalog}, r.err
+func (f *File) apply(ctx context.Context, r filewatch.Reading, by []zap.Field) error {
+	f.watch.Handled = r
+	editor, err := acl.Editor{Catalog: f.catalog}, r.Err
 	f.engine.DoOrBusy(func(s *engine.State) { editor.AllChannels = s.Settings().NewUsersHaveChannels })
 	var defined acl.Definitions
 	if err == nil {
-		defined, err = editor.ParseFile(f.path, r.content)
+		defined, err = editor.ParseFile(f.path, r.Content)
 	}
 	if err == nil && len(defined) == 0 && by == nil {
 		err = fmt.Errorf("%s: %w", f.path, errEmpty)
@@ -158,7 +135,7 @@ func (f *File) save(_ context.Context, by []zap.Field) error {
 		f.logger.Error("cannot save the ACL file", append(by, zap.Error(err))...)
 		return errSave
 	}
-	f.handled = reading{content: content}
+	f.watch.Handled = filewatch.Reading{Content: content}
 	f.logger.Info("users saved", append(by, zap.String("file", f.path))...)
 	return nil
 }
