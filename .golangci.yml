@@ -30,6 +30,7 @@ linters:
           files:
             - "**/node/internal/transport/**"
             - "**/node/internal/web/**"
+            - "**/node/internal/websocket/**"
             - "**/node/internal/sentinel/**"
             - "!$test"
           deny:
@@ -43,6 +44,7 @@ linters:
             - { pkg: "github.com/grapevine-pubsub/grapevine/node/internal/webhost", desc: imports point down }
         below-transports:
           files:
+            - "**/node/internal/browser/**"
             - "**/node/internal/commands/**"
             - "**/node/internal/session/**"
             - "**/node/internal/command/**"
@@ -93,6 +95,8 @@ linters:
             - "!**/node/internal/transport/**"
             - "!**/node/internal/web/**"
             - "!**/node/internal/webhost/**"
+            - "!**/node/internal/websocket/**"
+            - "!**/node/internal/browser/**"
             - "!**/node/internal/usersync/**"
             - "!**/node/internal/commands/**"
             - "!**/node/internal/session/**"

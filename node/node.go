@@ -30,7 +30,6 @@ import (
 	"github.com/grapevine-pubsub/grapevine/node/internal/sharedkeys"
 	"github.com/grapevine-pubsub/grapevine/node/internal/transport"
 	"github.com/grapevine-pubsub/grapevine/node/internal/usersync"
-	"github.com/grapevine-pubsub/grapevine/node/internal/web"
 )
 
 // firstFetchWait bounds how long a start waits for history.
@@ -48,7 +47,7 @@ type Node struct {
 	shared   *sharedkeys.Keys // nil unless keys are shared
 	sessions *session.Dispatcher
 	clients  *transport.Server
-	web      *web.Server
+	web      webParts
 	tokens   *token.Verifier // nil if no token key is set
 	sentinel sentinelParts
 	users    *usersync.File // nil without aclfile
@@ -94,6 +93,7 @@ func Start(ctx context.Context, config Config) (*Node, error) {
 		n.workers.Go(func() { n.clients.Accept(n.running, n.secure, n.clientTLS) })
 	}
 	n.workers.Go(func() { n.engine.RunHousekeeping(n.running) })
+	n.workers.Go(func() { n.web.gateway.Run(n.running) })
 	n.followUsers()
 	if config.TokenKeyFile != "" {
 		n.workers.Go(func() { n.followTokenKeys(config.TokenKeyFile, config.tokens.file) })

@@ -16,8 +16,6 @@ import (
 	"github.com/grapevine-pubsub/grapevine/internal/setting"
 	"github.com/grapevine-pubsub/grapevine/node/internal/certs"
 	"github.com/grapevine-pubsub/grapevine/node/internal/listen"
-	"github.com/grapevine-pubsub/grapevine/node/internal/web"
-	"github.com/grapevine-pubsub/grapevine/node/internal/webhost"
 )
 
 // ClientAuth is the setting tls-auth-clients: yes, optional or no.
@@ -30,13 +28,13 @@ func (a *ClientAuth) UnmarshalText(text []byte) error {
 
 // ports is where a node listens, apart from the mesh. It is fixed by Start.
 type ports struct {
-	plain, secure, http net.Listener     // nil where not open; plain includes the Unix socket
-	addresses           listen.Addresses // of every port but the mesh's
-	meshIP              netip.Addr
-	loopback            bool // nothing listens beyond it
-	addr, httpAddr      netip.AddrPort
-	certificates        *certs.Source // nil without TLS
-	clientTLS           *tls.Config
+	plain, secure, http, public net.Listener     // nil where not open; plain includes the Unix socket
+	addresses                   listen.Addresses // of every port but the mesh's
+	meshIP                      netip.Addr
+	loopback                    bool // nothing listens beyond it
+	addr, httpAddr              netip.AddrPort
+	certificates                *certs.Source // nil without TLS
+	clientTLS                   *tls.Config
 }
 
 // listen opens the ports, and puts the numbers of those that the system picked
@@ -66,6 +64,9 @@ func (p *ports) listen(ctx context.Context, c *Config, logger *zap.Logger) error
 		p.secure = open("tls-port", &c.TLSPort, forClients)
 	}
 	p.http = open("http-port", &c.HTTPPort, net.ListenConfig{})
+	if c.PublicPort != 0 {
+		p.public = open("public-port", &c.PublicPort, net.ListenConfig{})
+	}
 	if err == nil && c.UnixSocket != "" {
 		var local net.Listener
 		if local, err = listen.Unix(ctx, c.UnixSocket, c.UnixSocketPerm.mode); err != nil {
@@ -164,28 +165,10 @@ func (p *ports) loadTLS(c *Config, logger *zap.Logger) (err error) {
 	return err
 }
 
-func (n *Node) serveHTTP(c *Config) {
-	listener := n.http
-	if n.certificates != nil {
-		// Health checks come without a certificate, so the handlers enforce it.
-		secure := n.certificates.Config(tls.NoClientCert)
-		if c.TLSAuthClients != "no" {
-			secure = n.certificates.ConfigTrustingItself()
-		}
-		listener = tls.NewListener(listener, secure)
-	}
-	host := webhost.Options{Engine: n.engine, Sessions: n.sessions, Ready: n.ready.Load, Stopping: n.running.Done(), Addr: n.addr}
-	if n.certificates != nil {
-		host.CertificateExpiry = n.certificates.Expiry
-	}
-	n.web = web.Serve(listener, webhost.New(host), web.Options{
-		NeedClientCertificate: n.certificates != nil && c.TLSAuthClients == "yes",
-		Profiling:             c.Pprof, AllowedOrigins: c.HTTPAllowOrigin, Slots: n.settings.slots, Logger: n.log.sampled,
-	})
-}
+func (p *ports) closeClientPorts() { closeAll(p.plain, p.secure) }
 
-func (p *ports) closeClientPorts() {
-	for _, listener := range []net.Listener{p.plain, p.secure} {
+func closeAll(listeners ...net.Listener) {
+	for _, listener := range listeners {
 		if listener != nil {
 			listener.Close()
 		}

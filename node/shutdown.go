@@ -41,7 +41,10 @@ func (n *Node) shutDown() {
 
 	n.ready.Store(false)
 	n.engine.StopScripts()
+	var draining sync.WaitGroup
+	draining.Go(n.web.gateway.Drain)
 	n.passOnRoles()
+	draining.Wait()
 	n.stop()
 	n.workers.Wait()
 	n.engine.StopCommands(ctx)
@@ -59,7 +62,7 @@ func (n *Node) shutDown() {
 	})
 	n.mesh.Leave(ctx)
 	n.clients.Wait()
-	n.web.Close()
+	n.web.close()
 	cancel()
 	<-aborted
 	n.mesh.Close()
@@ -98,10 +101,10 @@ func (n *Node) abandon() {
 	n.stop()
 	n.closeClientPorts()
 	n.sentinel.close()
-	if n.web != nil {
-		n.web.Close()
-	} else if n.http != nil {
-		n.http.Close()
+	if n.web.gateway != nil {
+		n.web.close()
+	} else {
+		closeAll(n.http, n.public)
 	}
 	if n.mesh != nil {
 		_ = n.closeDisk() // nothing was written that could be lost

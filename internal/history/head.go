@@ -17,6 +17,9 @@ type Followers interface {
 	Interrupted(before Cursor)
 }
 
+// SetFollowers changes Options.Followers.
+func (s *Store) SetFollowers(f Followers) { s.options.Followers = f }
+
 // Head returns the cursor of a reader who has had everything.
 func (s *Store) Head() Cursor { return s.head(nil) }
 

@@ -25,6 +25,7 @@ func (a *Account) Bytes() int64 { return a.bytes.Load() }
 type Chunk struct {
 	bytes   []byte
 	account *Account // may be nil
+	encode  Encoder  // nil unless the bytes have yet to be encoded; such a chunk is not pooled
 	holders atomic.Int32
 }
 
@@ -42,11 +43,15 @@ func newChunk(size int, account *Account) *Chunk {
 	if c == nil {
 		c = &Chunk{bytes: make([]byte, 0, size)}
 	}
+	c.hold(account)
+	return c
+}
+
+func (c *Chunk) hold(account *Account) {
 	c.holders.Store(1)
 	if c.account = account; account != nil {
 		account.bytes.Add(int64(cap(c.bytes)))
 	}
-	return c
 }
 
 // NewChunk returns a chunk of the bytes that fill appends, 1 to size of them, to
@@ -69,7 +74,7 @@ func (c *Chunk) Release() {
 		c.account.bytes.Add(-int64(cap(c.bytes)))
 		c.account = nil
 	}
-	if class := chunkClass(cap(c.bytes)); class < len(chunkPools) {
+	if class := chunkClass(cap(c.bytes)); class < len(chunkPools) && c.encode == nil {
 		c.bytes = c.bytes[:0]
 		chunkPools[class].Put(c)
 	}

@@ -67,6 +67,15 @@ func (c *Conn) SetReadSize(size int) {
 	c.readSize, c.input.readSize, c.inbound().readSize = size, size, size
 }
 
+// Prepend is for bytes that were taken from the connection before New. The first Read returns them without waiting.
+func (c *Conn) Prepend(data []byte) {
+	for len(data) > 0 {
+		n := copy(c.input.room(), data)
+		c.input.end, data = c.input.end+n, data[n:]
+	}
+	c.Interrupt()
+}
+
 // Consume marks the first n bytes of the input as dealt with.
 func (c *Conn) Consume(n int) { c.input.start += n }
 

@@ -1,6 +1,9 @@
 package socket
 
-import "runtime"
+import (
+	"runtime"
+	"slices"
+)
 
 const (
 	// flushRounds is how often one Flush writes for others who queue output
@@ -83,7 +86,12 @@ func (c *Conn) drain() {
 
 // writeCurrent writes all of the pending write if wait is set, else at most what the socket takes now.
 func (c *Conn) writeCurrent(wait bool) error {
-	if c.secure != nil {
+	switch unencoded := slices.ContainsFunc(c.current.rest(), segment.unencoded); {
+	case unencoded && wait:
+		return c.writeEncoding()
+	case unencoded:
+		return nil
+	case c.secure != nil:
 		return c.writeSecure(wait)
 	}
 	return c.transmit(wait)

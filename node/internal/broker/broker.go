@@ -24,6 +24,8 @@ const (
 // Subscriber is one client's subscriptions.
 type Subscriber struct {
 	Out *outbox.Outbox
+	// Browser is nil for a client that speaks RESP. It must be set before the first subscription.
+	Browser *Browser
 	// places gives, by kind, the subscriber's index in each of its topics.
 	places [gossip.Pattern + 1]shrinking.Map[*topic, int]
 	total  int
@@ -46,8 +48,28 @@ func (s *Subscriber) has(t *topic) bool {
 
 type topic struct {
 	gossip.Topic
-	header      string // how each delivery starts in RESP2; Name is part of it
-	subscribers []*Subscriber
+	header      string        // how each delivery starts in RESP2; Name is part of it
+	subscribers []*Subscriber // those that speak RESP
+	browsers    *browserList  // nil if there are none
+}
+
+func (t *topic) count() int {
+	if t.browsers == nil {
+		return len(t.subscribers)
+	}
+	return len(t.subscribers) + len(t.browsers.subscribers)
+}
+
+// listOf returns the list in which a subscriber belongs, and counts it as coming or going.
+func (t *topic) listOf(s *Subscriber, by int32) *[]*Subscriber {
+	if s.Browser == nil {
+		return &t.subscribers
+	}
+	if t.browsers == nil {
+		t.browsers = new(browserList)
+	}
+	t.browsers.inStyle[s.Browser.Style] += by
+	return &t.browsers.subscribers
 }
 
 func newTopic(kind gossip.Kind, name []byte) *topic {
@@ -76,6 +98,8 @@ type Options struct {
 	Budget budget.Meter
 	// Account counts the output that subscribers share.
 	Account *socket.Account
+	// Keeps reports whether a channel is kept, in which case browsers get its messages from Followers. It may be nil.
+	Keeps func(channel []byte) bool
 }
 
 // Broker is a node's table of subscriptions.
@@ -90,11 +114,15 @@ type Broker struct {
 
 	matches []*topic // scratch
 	pending pendingDeliveries
+
+	browsers *browserDeliveries // shared with Followers
+	round    Round
 }
 
 // New returns an empty broker.
 func New(options Options) *Broker {
-	b := &Broker{options: options}
+	b := &Broker{options: options, browsers: new(browserDeliveries)}
+	b.browsers.encoder.Account = options.Account
 	b.patterns.Meter = options.Budget
 	return b
 }
@@ -124,8 +152,9 @@ func (b *Broker) Subscribe(s *Subscriber, kind gossip.Kind, name []byte) {
 		b.subscribers++
 		s.Out.SetSource(b)
 	}
-	s.places[kind].Put(t, len(t.subscribers))
-	t.subscribers = append(t.subscribers, s)
+	list := t.listOf(s, 1)
+	s.places[kind].Put(t, len(*list))
+	*list = append(*list, s)
 	b.changed(s, t, 1)
 }
 
@@ -147,19 +176,22 @@ func (b *Broker) UnsubscribeAny(s *Subscriber, kind gossip.Kind) (name string, f
 
 func (b *Broker) remove(s *Subscriber, t *topic) {
 	b.FlushPending()
-	places, last := &s.places[t.Kind], len(t.subscribers)-1
+	list := t.listOf(s, -1)
+	places, last := &s.places[t.Kind], len(*list)-1
 	place, _ := places.Get(t)
-	moved := t.subscribers[last]
+	moved := (*list)[last]
 	moved.places[t.Kind].Put(t, place)
-	t.subscribers[place] = moved
-	t.subscribers[last] = nil
-	if t.subscribers = t.subscribers[:last]; last > 0 && last < cap(t.subscribers)/8 {
-		t.subscribers = slices.Clone(t.subscribers)
+	(*list)[place] = moved
+	(*list)[last] = nil
+	if *list = (*list)[:last]; last > 0 && last < cap(*list)/8 {
+		*list = slices.Clone(*list)
+	} else if last == 0 && s.Browser != nil {
+		t.browsers = nil
 	}
 	if places.Delete(t); places.Len() == 0 {
 		*places = shrinking.Map[*topic, int]{}
 	}
-	if last == 0 {
+	if t.count() == 0 {
 		if b.bytes -= t.bytes(); t.Kind == gossip.Pattern {
 			b.patterns.Delete(t.Name)
 		} else {
@@ -167,8 +199,9 @@ func (b *Broker) remove(s *Subscriber, t *topic) {
 		}
 	}
 	if b.changed(s, t, -1); s.total == 0 {
-		b.subscribers--
-		s.Out.SetSource(nil)
+		if b.subscribers--; s.Browser == nil { // a browser may be among the followers too
+			s.Out.SetSource(nil)
+		}
 	}
 }
 
@@ -177,7 +210,7 @@ func (b *Broker) changed(s *Subscriber, t *topic, by int) {
 	s.bytes += int64(by) * (t.bytes() + subscriptionOverhead)
 	b.subscriptions += by
 	b.options.Budget.Charge(4*budget.Step + 4*len(t.Name))
-	b.options.OnChange(t.Topic, len(t.subscribers)-by, len(t.subscribers))
+	b.options.OnChange(t.Topic, t.count()-by, t.count())
 }
 
 func (b *Broker) find(kind gossip.Kind, name []byte) (t *topic) {
@@ -192,7 +225,7 @@ func (b *Broker) find(kind gossip.Kind, name []byte) (t *topic) {
 // Subscribers returns the number of subscribers of exactly this name.
 func (b *Broker) Subscribers(kind gossip.Kind, name []byte) int {
 	if t := b.find(kind, name); t != nil {
-		return len(t.subscribers)
+		return t.count()
 	}
 	return 0
 }
@@ -207,7 +240,7 @@ func (b *Broker) Topics(kinds ...gossip.Kind) iter.Seq2[gossip.Topic, int] {
 				all = b.channels[kind].All()
 			}
 			for _, t := range all {
-				if !yield(t.Topic, len(t.subscribers)) {
+				if !yield(t.Topic, t.count()) {
 					return
 				}
 			}

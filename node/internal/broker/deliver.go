@@ -1,6 +1,8 @@
 package broker
 
 import (
+	"slices"
+
 	"github.com/grapevine-pubsub/grapevine/gossip"
 	"github.com/grapevine-pubsub/grapevine/internal/budget"
 	"github.com/grapevine-pubsub/grapevine/internal/socket"
@@ -32,12 +34,16 @@ type pendingDeliveries struct {
 func (b *Broker) Publish(msg *gossip.Message) (deliveries int) {
 	b.serial++
 	matches := b.match(msg)
-	if len(msg.Payload) >= largePayload && (len(matches) > 1 || len(matches) == 1 && len(matches[0].subscribers) > 1) {
-		return b.deliverLarge(matches, msg)
+	if len(msg.Payload) >= largePayload && (len(matches) > 1 || len(matches) == 1 && matches[0].count() > 1) {
+		return b.deliverLarge(matches, msg) + b.deliverLive(matches, msg)
 	}
+	hasBrowsers := false
 	for _, t := range matches {
 		b.deliver(t, msg)
-		deliveries += len(t.subscribers)
+		deliveries, hasBrowsers = deliveries+len(t.subscribers), hasBrowsers || t.browsers != nil
+	}
+	if hasBrowsers {
+		deliveries += b.deliverLive(matches, msg)
 	}
 	if len(matches) > 1 || len(msg.Payload) > budget.Step {
 		b.options.Budget.Charge(len(matches) * (budget.Step + len(msg.Payload)))
@@ -50,13 +56,14 @@ func (b *Broker) PublishExact(msg *gossip.Message) {
 	b.serial++
 	if t := b.find(msg.Kind, msg.Channel); t != nil {
 		b.deliver(t, msg)
+		b.deliverLive([]*topic{t}, msg)
 	}
 }
 
 // Reach returns what Publish would, and delivers nothing.
 func (b *Broker) Reach(msg *gossip.Message) (deliveries int) {
 	for _, t := range b.match(msg) {
-		deliveries += len(t.subscribers)
+		deliveries += t.count()
 	}
 	return deliveries
 }
@@ -78,6 +85,8 @@ func (b *Broker) deliver(t *topic, msg *gossip.Message) {
 	p := &b.pending
 	if len(t.subscribers) == 1 {
 		b.deliverAlone(t, msg)
+	}
+	if len(t.subscribers) <= 1 {
 		return
 	}
 	if p.topic != t || len(p.bytes)+len(msg.Payload) > maxPending {
@@ -102,6 +111,9 @@ func (b *Broker) deliverAlone(t *topic, msg *gossip.Message) {
 
 // deliverLarge gives every subscription its own head and one copy of the payload to share.
 func (b *Broker) deliverLarge(topics []*topic, msg *gossip.Message) (deliveries int) {
+	if !slices.ContainsFunc(topics, func(t *topic) bool { return len(t.subscribers) > 0 }) {
+		return 0
+	}
 	b.FlushPending()
 	payload := socket.NewChunk(bulkSize(len(msg.Payload)), b.options.Account, func(room []byte) []byte { return resp.AppendBulk(room, msg.Payload) })
 	defer payload.Release()
@@ -154,6 +166,9 @@ func (b *Broker) FlushPending() {
 	if b.pending.topic != nil {
 		b.flush()
 	}
+	if b.browsers.topic != nil {
+		b.browsers.flush()
+	}
 }
 
 func (b *Broker) flush() {
@@ -178,19 +193,25 @@ func (b *Broker) handOut(version resp.Version) (others bool) {
 			others = true
 			continue
 		}
-		switch out := s.Out.Messages(delivery); {
-		case out == nil:
-		case len(p.bytes) < shareAbove:
-			out.Append(p.bytes)
-		default:
-			if shared == nil {
-				shared = socket.NewChunk(len(p.bytes), b.options.Account, func(room []byte) []byte { return append(room, p.bytes...) })
-			}
-			out.Share(shared)
-		}
+		b.addGathered(s.Out.Messages(delivery), p.bytes, &shared)
 	}
 	if shared != nil {
 		shared.Release()
 	}
 	return others
+}
+
+// addGathered adds deliveries to an output, unless that is nil. If they are worth sharing, it makes a
+// chunk of them for the first, which the caller releases.
+func (b *Broker) addGathered(out *socket.Buffer, gathered []byte, shared **socket.Chunk) {
+	switch {
+	case out == nil:
+	case len(gathered) < shareAbove:
+		out.Append(gathered)
+	default:
+		if *shared == nil {
+			*shared = socket.NewChunk(len(gathered), b.options.Account, func(room []byte) []byte { return append(room, gathered...) })
+		}
+		out.Share(*shared)
+	}
 }

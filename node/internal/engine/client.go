@@ -27,6 +27,18 @@ type Conn interface {
 	LocalAddr() net.Addr
 }
 
+// Browser is the session of a client on the HTTP port.
+type Browser interface {
+	// Listens reports whether it is there to be sent things, so that it is never idle.
+	Listens() bool
+	// Forbidden reports whether its user has lost a permission that Client.Subscriber does not show.
+	Forbidden() bool
+	// SayWhy adds its last output, before the node dismisses it.
+	SayWhy(CloseReason)
+	// ReleaseStep is that of State, for what the session holds.
+	ReleaseStep() bool
+}
+
 // ReplyMode is the state of CLIENT REPLY.
 type ReplyMode uint8
 
@@ -48,7 +60,8 @@ type Client struct {
 	Watcher    watch.Watcher
 	Multi      *multi.Queue // nil outside MULTI
 	Tracking   Tracking
-	Link       Link // nil until it has used shared keys
+	Link       Link    // nil until it has used shared keys
+	Browser    Browser // nil for a client that speaks RESP
 	// WriteGotBusy means that the script which is busy on the leader has cost it a write.
 	WriteGotBusy bool
 
@@ -89,7 +102,9 @@ type Client struct {
 func (c *Client) Subscribed() bool { return c.Subscriber.Total() > 0 }
 
 // Restricted reports whether the client may send only the commands of RESP2's subscribed mode.
-func (c *Client) Restricted() bool { return c.Subscribed() && c.Out.Reply.Version() == resp.RESP2 }
+func (c *Client) Restricted() bool {
+	return c.Subscribed() && c.Out.Reply.Version() == resp.RESP2 && c.Browser == nil
+}
 
 // Closing reports whether the client runs no more commands.
 func (c *Client) Closing() bool { return c.closing }
@@ -125,23 +140,11 @@ func (s *State) Open(conn Conn, resumer Resumer) (*Client, error) {
 	return c, nil
 }
 
-// OpenHistoryStream counts a reader that has no Client, if there is room. CloseHistoryStream must follow.
-func (s *State) OpenHistoryStream() error {
-	err := s.admit()
-	if err == nil {
-		s.historyStreams++
-	}
-	return err
-}
-
-// CloseHistoryStream undoes OpenHistoryStream.
-func (s *State) CloseHistoryStream() { s.historyStreams-- }
-
 func (s *State) admit() error {
 	switch {
 	case s.stopping:
 		return ErrStopping
-	case s.clients.Len()+s.historyStreams >= s.settings.MaxClients:
+	case s.clients.Len() >= s.settings.MaxClients:
 		s.Counters.RejectedConnections++
 		return ErrFull
 	}

@@ -28,13 +28,14 @@ const (
 	ClosedUnauthenticated
 	ClosedForPermissions
 	ClosedByKick
+	ClosedForToken
 	closeReasons // their number
 )
 
 func (r CloseReason) String() string {
 	return [closeReasons]string{
 		"pending_messages", "pending_replies", "pending_input", "client_memory", "protocol_error", "http_request",
-		"idle", "gap", "killed", "unsaved_write", "unauthenticated", "permissions", "kicked",
+		"idle", "gap", "killed", "unsaved_write", "unauthenticated", "permissions", "kicked", "token_expired",
 	}[r]
 }
 
@@ -60,7 +61,9 @@ func (s *State) Kill(c *Client, reason CloseReason) {
 
 // Dismiss closes a client after its output so far, and records why.
 func (s *State) Dismiss(c *Client, reason CloseReason) {
-	s.recordClose(c, reason)
+	if s.recordClose(c, reason); c.Browser != nil && !c.closing {
+		c.Browser.SayWhy(reason)
+	}
 	s.Finish(c)
 }
 
@@ -140,7 +143,8 @@ func (s *State) ReleaseStep(c *Client) bool {
 			return true
 		}
 	}
-	return s.presence.LeaveAny(&c.seats) || s.Watches.UnwatchOne(&c.Watcher) || s.StopTrackingStep(c)
+	return s.presence.LeaveAny(&c.seats) || s.Watches.UnwatchOne(&c.Watcher) || s.StopTrackingStep(c) ||
+		c.Browser != nil && c.Browser.ReleaseStep()
 }
 
 // Finish is State.Finish for the client's own goroutine, and returns once all its state is
@@ -172,7 +176,8 @@ const maxLoggedName = 200
 func (s *State) recordClose(c *Client, reason CloseReason) {
 	s.closed[reason]++
 	level := zap.WarnLevel
-	if reason == ClosedForProtocol || reason == ClosedForIdling || reason == ClosedByKill || reason == ClosedByKick {
+	switch reason {
+	case ClosedForProtocol, ClosedForIdling, ClosedByKill, ClosedByKick, ClosedForToken:
 		level = zap.DebugLevel
 	}
 	if entry := s.options.SampledLogger.Check(level, "closing a client"); entry != nil {

@@ -89,14 +89,14 @@ func (s *State) serverFigures() figures.Server {
 }
 
 func (s *State) clientFigures() figures.Clients {
-	connected := s.clients.Len() + s.historyStreams
+	connected := s.clients.Len()
 	for c := range s.closing.All() {
 		if c.gone() {
 			connected--
 		}
 	}
 	return figures.Clients{
-		Connected: connected, HistoryStreams: s.historyStreams, Limit: s.settings.MaxClients, Blocked: s.blocked,
+		Connected: connected, HistoryStreams: s.HistoryStreams, Limit: s.settings.MaxClients, Blocked: s.blocked,
 		Tracking: s.trackers, Subscribed: s.Broker.SubscribedClients(), Subscriptions: s.Broker.Subscriptions(),
 		TimedWaits: s.timedWaits, LargestInput: s.load.largestInput.value(), LargestOutput: s.load.largestOutput.value(),
 	}

@@ -98,7 +98,7 @@ func (e *Engine) closeIdleClients(s *State) {
 		return
 	}
 	for _, c := range s.clients.All() {
-		if !c.closing && !c.Parked() && !c.Subscribed() && !c.monitoring {
+		if !c.closing && !c.Parked() && !c.Subscribed() && !c.monitoring && (c.Browser == nil || !c.Browser.Listens()) {
 			s.closeIfIdle(c, now, timeout)
 		}
 		e.YieldIfSpent()

@@ -46,6 +46,9 @@ func (h meshHost) Report(event gossip.Event) {
 	s.receipts.forMembers.wakeAll()
 	payload, _ := json.Marshal(event) // it holds only strings
 	s.Broker.PublishExact(&gossip.Message{Channel: []byte(EventsChannel), Payload: payload})
+	if event.Type == gossip.EventGap && s.OnGap != nil {
+		s.OnGap()
+	}
 	if event.Type != gossip.EventGap || !s.settings.DisconnectOnGap {
 		return
 	}

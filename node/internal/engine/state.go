@@ -10,6 +10,7 @@ import (
 	"github.com/grapevine-pubsub/grapevine/internal/budget"
 	"github.com/grapevine-pubsub/grapevine/internal/history"
 	"github.com/grapevine-pubsub/grapevine/internal/shrinking"
+	"github.com/grapevine-pubsub/grapevine/internal/socket"
 	"github.com/grapevine-pubsub/grapevine/node/internal/acl"
 	"github.com/grapevine-pubsub/grapevine/node/internal/broker"
 	"github.com/grapevine-pubsub/grapevine/node/internal/figures"
@@ -38,6 +39,10 @@ type State struct {
 	History     *history.Store // nil if no channels are kept
 	Counters    figures.Counters
 	ScriptCache ScriptCacheSize
+	// HistoryStreams counts the event streams of kept channels alone.
+	HistoryStreams int
+	// OnGap, unless nil, is called when the mesh reports a gap.
+	OnGap func()
 
 	engine   *Engine
 	options  Options
@@ -80,12 +85,11 @@ type State struct {
 
 // clientTable is the open connections.
 type clientTable struct {
-	clients        shrinking.Map[int64, *Client]
-	closing        shrinking.Map[*Client, struct{}] // those of them that run no more commands
-	lastID         int64
-	historyStreams int // HTTP requests that read history, which count as clients
-	closed         [closeReasons]uint64
-	memory         clientMemory
+	clients shrinking.Map[int64, *Client]
+	closing shrinking.Map[*Client, struct{}] // those of them that run no more commands
+	lastID  int64
+	closed  [closeReasons]uint64
+	memory  clientMemory
 }
 
 func (s *State) init(e *Engine, options Options, databases int) {
@@ -93,7 +97,7 @@ func (s *State) init(e *Engine, options Options, databases int) {
 	s.Users = acl.NewUsers()
 	s.outboxes = outbox.NewSet()
 	s.traffic.meter = top.NewMeter()
-	s.Broker = broker.New(broker.Options{OnChange: s.interestChanged, Budget: &s.budget, Account: s.outboxes.Account()})
+	s.Broker = broker.New(broker.Options{OnChange: s.interestChanged, Budget: &s.budget, Account: s.outboxes.Account(), Keeps: s.Keeps})
 	s.initPresence()
 	s.Keys = keyspace.NewWithDatabases(databases, s.keyChanged)
 	s.keyWaiters.queues = make([]shrinking.Map[string, *keyQueue], databases)
@@ -103,6 +107,9 @@ func (s *State) init(e *Engine, options Options, databases int) {
 
 // Budget is the time left in this hold of the lock.
 func (s *State) Budget() *budget.Budget { return &s.budget }
+
+// OutputAccount counts the memory of all clients' output.
+func (s *State) OutputAccount() *socket.Account { return s.outboxes.Account() }
 
 // Logger returns the logger that drops no line for coming often.
 func (s *State) Logger() *zap.Logger { return s.options.Logger }

@@ -166,7 +166,7 @@ func (s *State) forbids(c *Client, step func()) bool {
 	if c.User.Rules.Unrestricted() || c.closing {
 		return false
 	}
-	if c.User.Removed() || c.Link != nil && c.Link.WaitIsForbidden() {
+	if c.User.Removed() || c.Link != nil && c.Link.WaitIsForbidden() || c.Browser != nil && c.Browser.Forbidden() {
 		return true
 	}
 	for topic := range c.Subscriber.Topics() {

@@ -53,6 +53,9 @@ func (s *Set) lagThreshold() int64 {
 	return maxLagThreshold
 }
 
+// Lagging reports whether so much waits for the client that what can be sent later should be.
+func (o *Outbox) Lagging() bool { return o.Pending() > o.set.lagThreshold() }
+
 // softClock is when output last rose above a soft limit, or zero while below.
 type softClock struct{ since time.Time }
 

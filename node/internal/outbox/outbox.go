@@ -70,6 +70,11 @@ func (o *Outbox) SetVersion(v resp.Version) {
 // Pending returns the bytes that have yet to be written.
 func (o *Outbox) Pending() int64 { return int64(o.Staged()) + o.heldBytes + o.conn.Pending() }
 
+// PendingReplies returns an upper bound of the part of Pending that is not messages.
+func (o *Outbox) PendingReplies() int64 {
+	return int64(o.Staged()) - o.stagedMessages + o.heldBytes + min(o.queuedReplies, o.conn.Pending())
+}
+
 // Staged returns the bytes added during this hold of the lock.
 func (o *Outbox) Staged() int { return o.Reply.Buffer.Len() }
 

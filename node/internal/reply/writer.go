@@ -30,9 +30,11 @@ type Writer struct {
 	bound     *Bound // nil for none
 	version   resp.Version
 	muted     bool
+	silent    bool // muted for good
 	full      bool
 	errors    uint32
 	lastError string
+	lastInt   int64 // of those that were discarded
 }
 
 // NewWriter returns a writer of RESP2. The bound may be nil.
@@ -55,9 +57,16 @@ func (w *Writer) Muted() bool { return w.muted }
 
 // SetMuted changes whether replies are discarded, and returns what it was.
 func (w *Writer) SetMuted(muted bool) (was bool) {
-	was, w.muted = w.muted, muted
+	was, w.muted = w.muted, muted || w.silent
 	return was
 }
+
+// Silence discards all replies from here on, for a client that does not speak RESP.
+// TakeError and DiscardedInt tell how its commands went.
+func (w *Writer) Silence() { w.muted, w.silent = true, true }
+
+// DiscardedInt returns the last integer that was discarded.
+func (w *Writer) DiscardedInt() int64 { return w.lastInt }
 
 // HasRoom reports whether the buffer may grow. Once it may not, the writer is
 // Stopped for good, since its content has a hole.
@@ -115,6 +124,8 @@ func (w *Writer) Error(text string) {
 func (w *Writer) Int(n int64) {
 	if b := &w.Buffer; !w.Discarding() {
 		b.Keep(resp.AppendInt(b.Room(framing), n))
+	} else {
+		w.lastInt = n
 	}
 }
 

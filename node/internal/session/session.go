@@ -58,6 +58,7 @@ func (d *Dispatcher) Table() *command.Table { return d.table }
 type Session struct {
 	dispatcher *Dispatcher
 	client     *engine.Client
+	protocol   Protocol // nil for RESP
 
 	// Owned by that goroutine.
 	parser     resp.Parser
@@ -73,17 +74,22 @@ type Session struct {
 	scriptsEnded uint64           // as of the last turn
 }
 
-// Open starts a session, and calls prepare under the lock unless that is nil. It returns
-// engine.ErrFull or engine.ErrStopping if it cannot. Finish and then Remove must follow.
-func (d *Dispatcher) Open(conn engine.Conn, prepare func(*engine.State, *engine.Client)) (s *Session, err error) {
+// Open starts a session, which speaks RESP unless it is given a protocol. It returns engine.ErrFull,
+// engine.ErrStopping or the protocol's error if it cannot. Finish and then Remove must follow.
+func (d *Dispatcher) Open(conn engine.Conn, protocol Protocol) (s *Session, err error) {
 	state := d.engine.AcquireOrBusy()
 	defer d.engine.Release()
-	s = &Session{dispatcher: d}
+	if s = (&Session{dispatcher: d, protocol: protocol}); protocol != nil {
+		if err := protocol.Admit(state); err != nil {
+			return nil, err
+		}
+	}
 	if s.client, err = state.Open(conn, s); err != nil {
 		return nil, err
 	}
-	if prepare != nil {
-		prepare(state, s.client)
+	if protocol != nil {
+		s.client.Out.Reply.Silence()
+		protocol.Begin(state, s, s.client)
 	}
 	s.limits.Unauthenticated = state.NeedsAuth(s.client)
 	return s, nil
@@ -137,19 +143,6 @@ func (s *Session) Run(input []byte) Result {
 	return s.turn(input, first)
 }
 
-// Do is Run for one command that is already split, while no other is parked.
-func (s *Session) Do(args [][]byte) Result { return s.turn(nil, parsed{args: args}) }
-
-// Expect counts input that a transport holds on the client's behalf, as Run does for
-// its own, and reports whether the client is still open.
-func (s *Session) Expect(bytes int) (open bool) {
-	s.dispatcher.engine.DoOrBusy(func(state *engine.State) {
-		state.SetInput(s.client, bytes, 0)
-		open = !s.client.Closing()
-	})
-	return open
-}
-
 // parsed is a result of resp.Parser.Next.
 type parsed struct {
 	args [][]byte
@@ -177,6 +170,9 @@ func (s *Session) turn(input []byte, first parsed) (result Result) {
 	s.link.Attend()
 	result.Consumed, result.Next = s.runCommands(state, input, first)
 	s.dispatcher.clearArgs(state)
+	if s.protocol != nil {
+		return s.endProtocolTurn(state, turn)
+	}
 	sends := s.link.Gathering()
 	if sends {
 		s.awaitAnswers(state, nil)
@@ -190,6 +186,12 @@ func (s *Session) turn(input []byte, first parsed) (result Result) {
 		result.Next = MoreInput
 	}
 	s.splitFirst = result.Next == MoreInput && !s.client.Parked() && len(input)-result.Consumed >= largeCommand
+	return s.release(state, result, after)
+}
+
+// release ends a turn's hold of the lock.
+func (s *Session) release(state *engine.State, result Result, after engine.TurnResult) Result {
+	e := s.dispatcher.engine
 	s.noteLoad(state.Budget(), result.Next)
 	e.Release()
 
@@ -224,7 +226,7 @@ func (s *Session) runCommands(state *engine.State, input []byte, first parsed) (
 		s.afterCommand(state)
 	case first.err != nil:
 		s.refuseInput(c, first.err)
-	case first.size > 0 || first.args != nil:
+	case first.size > 0:
 		consumed = first.size
 		s.runCommand(c, first.args, first.size)
 	}

@@ -9,8 +9,6 @@ import (
 )
 
 const (
-	// retryField makes an EventSource reconnect after a second, rather than the browser's three or more.
-	retryField = "retry: 1000\n"
 	// eventBufferSize is all that a stream holds of a message, however large that is.
 	eventBufferSize = 32 << 10
 	// writeStep is the most that a client must take within ioTimeout.
@@ -40,37 +38,20 @@ func newEventStream(w http.ResponseWriter) *eventStream {
 func (s *eventStream) out() *bufio.Writer {
 	if s.buffer == nil {
 		s.buffer, s.lastAdded = eventBuffers.Get().(*bufio.Writer), time.Now()
-		s.buffer.Reset(s)
+		s.buffer.Reset((*response)(s))
 	}
 	if !s.started {
 		s.started = true
 		s.w.Header().Set("Content-Type", "text/event-stream")
 		s.w.Header().Set("X-Accel-Buffering", "no") // or nginx would hold events back
-		_, _ = s.buffer.WriteString(retryField)
 	}
 	return s.buffer
 }
 
-func (s *eventStream) add(text string) { _, _ = s.out().WriteString(text) } // Write keeps the error
+func (s *eventStream) add(text string) { _, _ = s.out().WriteString(text) } // s.err keeps the error
 
-// message adds a message, and returns an error if the stream has failed.
-func (s *eventStream) message(m Message) error {
-	s.add("data: ")
-	writeMessage(s.out(), m)
-	s.add("\n\n")
-	return s.err
-}
-
-// id sets the id of the event that follows.
-func (s *eventStream) id(cursor string) { s.add("id: " + cursor + "\n") }
-
-// place adds an event that is there for its id. Without a name and data, the
-// browser would note the id but a script could not.
-func (s *eventStream) place() { s.add("event: cursor\ndata: {}\n\n") }
-
-func (s *eventStream) gap() {
-	s.add("event: gap\ndata: {\"error\":\"messages may have been dropped\"}\n\n")
-}
+// Write adds events that are encoded already.
+func (s *eventStream) Write(events []byte) (int, error) { return s.out().Write(events) }
 
 // comment adds a line that browsers ignore. No blank line follows: in a response that
 // has had no id, that would make a browser forget its Last-Event-ID.
@@ -83,7 +64,7 @@ func (s *eventStream) flush() error {
 	if s.started && s.buffer == nil {
 		return s.err
 	}
-	_ = s.out().Flush() // Write keeps the error
+	_ = s.out().Flush() // s.err keeps the error
 	s.buffer.Reset(nil)
 	eventBuffers.Put(s.buffer)
 	if s.buffer = nil; s.mayWrite() {
@@ -119,8 +100,11 @@ func (s *eventStream) mayWrite() bool {
 	return s.err == nil
 }
 
-// Write is where the buffer's bytes go.
-func (s *eventStream) Write(data []byte) (written int, err error) {
+// response is where the buffer's bytes go.
+type response eventStream
+
+func (r *response) Write(data []byte) (written int, err error) {
+	s := (*eventStream)(r)
 	for written < len(data) && s.mayWrite() {
 		var n int
 		n, s.err = s.w.Write(data[written:min(len(data), written+writeStep)])

@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"sync"
 
+	"github.com/grapevine-pubsub/grapevine/internal/socket"
 	"github.com/grapevine-pubsub/grapevine/node/internal/slots"
 )
 
@@ -18,9 +19,16 @@ import (
 type slotListener struct {
 	net.Listener
 	pool *slots.Pool
+	tls  *tls.Config // nil for none
 
-	slots sync.Map       // from net.Conn to *slots.Slot
-	open  sync.WaitGroup // the connections that the server has taken
+	accepted sync.Map       // from net.Conn to *accepted
+	open     sync.WaitGroup // the connections that the server has taken
+}
+
+// accepted is what a WebSocket needs to take a connection over.
+type accepted struct {
+	slot   *slots.Slot
+	stream net.Conn // a socket, or a socket.Secure
 }
 
 func (l *slotListener) Accept() (net.Conn, error) {
@@ -29,22 +37,23 @@ func (l *slotListener) Accept() (net.Conn, error) {
 		if err != nil {
 			return nil, err
 		}
-		socket := conn
-		if secure, ok := conn.(*tls.Conn); ok {
-			socket = secure.NetConn() // closing the TLS layer writes, which may block
+		a := &accepted{l.pool.Take(conn), conn}
+		if a.slot == nil {
+			conn.Close()
+			continue
 		}
-		if slot := l.pool.Take(socket); slot != nil {
-			slot.SetIdle(true)
-			l.slots.Store(conn, slot)
-			return conn, nil
+		if a.slot.SetIdle(true); l.tls != nil {
+			secure := socket.NewSecure(conn, tls.Server, l.tls, socket.SmallStep)
+			conn, a.stream = secure.Conn, secure
 		}
-		socket.Close()
+		l.accepted.Store(conn, a)
+		return conn, nil
 	}
 }
 
-func (l *slotListener) slot(conn net.Conn) *slots.Slot {
-	slot, _ := l.slots.Load(conn)
-	return slot.(*slots.Slot)
+func (l *slotListener) find(conn net.Conn) *accepted {
+	a, _ := l.accepted.Load(conn)
+	return a.(*accepted)
 }
 
 // track is the server's ConnState.
@@ -53,19 +62,21 @@ func (l *slotListener) track(conn net.Conn, state http.ConnState) {
 	case http.StateNew:
 		l.open.Add(1)
 	case http.StateActive:
-		l.slot(conn).SetIdle(true) // which makes it the last to be closed
+		l.find(conn).slot.SetIdle(true) // which makes it the last to be closed
 	case http.StateClosed:
-		l.slot(conn).Release()
-		l.slots.Delete(conn)
+		l.find(conn).slot.Release()
+		fallthrough
+	case http.StateHijacked:
+		l.accepted.Delete(conn)
 		l.open.Done()
 	}
 }
 
-type slotKey struct{}
+type acceptedKey struct{}
 
-// withSlot is the server's ConnContext.
-func (l *slotListener) withSlot(ctx context.Context, conn net.Conn) context.Context {
-	return context.WithValue(ctx, slotKey{}, l.slot(conn))
+// withAccepted is the server's ConnContext.
+func (l *slotListener) withAccepted(ctx context.Context, conn net.Conn) context.Context {
+	return context.WithValue(ctx, acceptedKey{}, l.find(conn))
 }
 
-func slotOf(r *http.Request) *slots.Slot { return r.Context().Value(slotKey{}).(*slots.Slot) }
+func acceptedOf(r *http.Request) *accepted { return r.Context().Value(acceptedKey{}).(*accepted) }

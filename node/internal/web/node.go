@@ -2,18 +2,20 @@ package web
 
 import (
 	"context"
-	"errors"
+	"io"
 	"time"
 
-	"github.com/grapevine-pubsub/grapevine/internal/history"
+	"github.com/grapevine-pubsub/grapevine/internal/token"
+	"github.com/grapevine-pubsub/grapevine/node/internal/browser"
 	"github.com/grapevine-pubsub/grapevine/node/internal/figures"
+	"github.com/grapevine-pubsub/grapevine/node/internal/presence"
 	"github.com/grapevine-pubsub/grapevine/node/internal/top"
 )
 
 // Node is the node as its HTTP port sees it. Any goroutine may call its methods.
 type Node interface {
 	// Ready reports whether the node is serving clients. The methods below
-	// LogIn are called only after it has been.
+	// Admit are called only after it has been.
 	Ready() bool
 	// Stuck reports whether the process should be restarted. Neither it nor Ready ever waits.
 	Stuck() bool
@@ -21,6 +23,8 @@ type Node interface {
 	NeedsLogin() bool
 	// LogIn returns nil if the credentials of a request from an address are wrong.
 	LogIn(credentials Credentials, remote string) Caller
+	// Admit is LogIn for a token that has been verified.
+	Admit(grant *token.Grant, remote string) Caller
 
 	// CatchingUp reports whether the node is a voter on which the leader cannot count yet.
 	CatchingUp() bool
@@ -30,72 +34,37 @@ type Node interface {
 	Top(ctx context.Context, q top.Query) (top.Report, error)
 
 	MaxMessageBytes() int64
-	// AwaitClients returns when every Client is closed. The node must have stopped
-	// admitting them, and it bounds the wait by closing those that are left.
-	AwaitClients()
 }
 
 // Credentials is what a request logs in with. A name that no user has stands for the default user.
 type Credentials struct{ User, Password string }
 
-// Caller is a request that has logged in. Each method may return a Forbidden.
+// Caller is a request that has logged in. A refusal is a *browser.Error.
 type Caller interface {
-	// May returns an error unless the user may run a command, which is given without arguments.
+	Identity() browser.Identity
+	// GavePassword reports whether it is a user who needs one.
+	GavePassword() bool
+	// May returns an error unless a user may run a command, which is given without arguments.
 	May(command string) error
+	// Members returns who is present in a channel, if the caller may know.
+	Members(channel string) (presence.Members, error)
 	// Connect makes the request a client of the node. If the node closes that client
 	// before Close, it calls interrupt, which must not block. Close waits for that call.
-	Connect(interrupt func()) (Client, error)
-	// OpenHistory starts to read history from a cursor, or from now if that is empty. Without a cursor,
-	// it returns nil if not all that is asked for is kept, or the user may not run HISTORY.
-	OpenHistory(asked Subscription, cursor string) (HistoryStream, error)
+	Connect(transport browser.Transport, interrupt func()) (Client, error)
 }
-
-// Forbidden is the error of a request that its user may not make.
-type Forbidden string
-
-func (f Forbidden) Error() string { return string(f) }
-
-// Refusal is an error for which the request is at fault.
-type Refusal string
-
-func (r Refusal) Error() string { return string(r) }
-
-// ErrUnavailable is the error of a node that is not ready.
-var ErrUnavailable = errors.New("the node is starting or stopping")
-
-// ErrClosed is the error of a client that the node has closed.
-var ErrClosed = errors.New("the node closed the connection")
-
-// Subscription is what a stream asks for.
-type Subscription struct{ Channels, Patterns []string }
 
 // Client is a request as a client like any other: it is counted, listed, limited
 // and paced. One goroutine calls its methods.
 type Client interface {
 	// Expect counts the memory of a body of which so many bytes have arrived.
 	Expect(bytes int) error
-	// Publish returns the number of subscribers. The payload must never change afterwards.
-	Publish(channel string, payload []byte) (int64, error)
-	// Subscribe returns once the subscriptions are confirmed.
-	Subscribe(ctx context.Context, asked Subscription) error
-	// Receive waits for messages, and passes on those that have arrived, in order. It
-	// passes on none if the wait runs out. After an error there are no more.
-	Receive(ctx context.Context, wait time.Duration, each func(Message) error) error
-	Close()
-}
-
-// Message is a delivery. Its bytes are shared with other subscribers, so they must
-// not be changed, nor used after the call that they are passed to.
-type Message struct {
-	Pattern          []byte // nil unless it was delivered for a pattern
-	Channel, Payload []byte
-}
-
-// HistoryStream reads kept messages.
-type HistoryStream interface {
-	// Next returns the next page, which is empty if nothing came within the wait.
-	// It reports false once ctx has ended, the node is stopping, or the user may read no more.
-	Next(ctx context.Context, wait time.Duration) (history.Page, bool)
+	// Do makes its one request, and returns once that is confirmed.
+	Do(ctx context.Context, request browser.Request) (receivers int64, err error)
+	// Receive waits for events, and writes those that have arrived. It
+	// writes none if the wait runs out. After an error there are no more.
+	Receive(ctx context.Context, wait time.Duration, to io.Writer) error
+	// RenewPlace is that of browser.Session.
+	RenewPlace() (hasIDs bool)
 	Close()
 }
 

@@ -29,7 +29,7 @@ func (s *Server) forBrowsers(next http.Handler) http.Handler {
 		case isForeign(r):
 			http.Error(w, fmt.Sprintf("pages from the origin %.200q are not allowed; list it in --http-allow-origin", origin), http.StatusForbidden)
 			return
-		case s.refusesHost(w, r):
+		case s.options.Tokens == nil && s.refusesHost(w, r):
 			return
 		}
 		if r.Method == http.MethodOptions {

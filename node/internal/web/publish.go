@@ -1,6 +1,7 @@
 package web
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -8,12 +9,14 @@ import (
 	"net/url"
 	"slices"
 	"time"
+
+	"github.com/grapevine-pubsub/grapevine/node/internal/browser"
 )
 
 // firstBodyRead is the room that a body gets before any of it has arrived.
 const firstBodyRead = 4 << 10
 
-const errBrokenBody = Refusal("the body did not arrive whole, so nothing was published")
+var errBrokenBody = browser.Refuse(browser.BadRequest, "the body did not arrive whole, so nothing was published")
 
 // publish serves POST /publish?channel=NAME.
 func (s *Server) publish(w http.ResponseWriter, r *http.Request) {
@@ -22,8 +25,15 @@ func (s *Server) publish(w http.ResponseWriter, r *http.Request) {
 		http.Error(w, "name one channel, percent-encoded: /publish?channel=NAME", http.StatusBadRequest)
 		return
 	}
-	subscribers, err := s.publishBody(w, r, query.Get("channel"))
-	if err != nil {
+	limit, setting := s.node.MaxMessageBytes(), "proto-max-bulk-len"
+	if callerOf(r).Identity().Grant != nil && s.options.MaxTokenMessage < limit {
+		limit, setting = s.options.MaxTokenMessage, "token-max-frame"
+	}
+	subscribers, err := publishBody(w, r, query.Get("channel"), limit)
+	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
+		http.Error(w, fmt.Sprintf("the message exceeds %s (%d bytes)", setting, limit), http.StatusRequestEntityTooLarge)
+		return
+	} else if err != nil {
 		fail(w, err)
 		return
 	}
@@ -31,13 +41,12 @@ func (s *Server) publish(w http.ResponseWriter, r *http.Request) {
 	fmt.Fprintf(w, "%d\n", subscribers)
 }
 
-func (s *Server) publishBody(w http.ResponseWriter, r *http.Request, channel string) (subscribers int64, err error) {
-	limit := s.node.MaxMessageBytes()
+func publishBody(w http.ResponseWriter, r *http.Request, channel string, limit int64) (subscribers int64, err error) {
 	if r.ContentLength > limit {
 		return 0, &http.MaxBytesError{Limit: limit}
 	}
 	control, interrupted := http.NewResponseController(w), false
-	client, err := callerOf(r).Connect(func() {
+	client, err := callerOf(r).Connect(browser.Post, func() {
 		interrupted = true
 		_ = control.SetReadDeadline(time.Now())
 	})
@@ -55,7 +64,7 @@ func (s *Server) publishBody(w http.ResponseWriter, r *http.Request, channel str
 		return 0, err
 	}
 	// A body that came whole is published even if its sender does not wait for the count.
-	return client.Publish(channel, payload)
+	return client.Do(context.WithoutCancel(r.Context()), browser.Request{Op: browser.Publish, Channel: []byte(channel), Payload: payload, Size: len(payload)})
 }
 
 // readBody takes memory in proportion to what has arrived, and counts it as the client's.
@@ -78,18 +87,5 @@ func readBody(body io.Reader, client Client) ([]byte, error) {
 		if len(payload) == cap(payload) {
 			payload = slices.Grow(payload, len(payload))
 		}
-	}
-}
-
-// fail answers with the client's fault for a Refusal, a Forbidden or a large body, and otherwise with the node's.
-func fail(w http.ResponseWriter, err error) {
-	if tooLarge, is := errors.AsType[*http.MaxBytesError](err); is {
-		http.Error(w, fmt.Sprintf("the message exceeds proto-max-bulk-len (%d bytes)", tooLarge.Limit), http.StatusRequestEntityTooLarge)
-	} else if _, refused := errors.AsType[Refusal](err); refused {
-		http.Error(w, err.Error(), http.StatusBadRequest)
-	} else if _, forbidden := errors.AsType[Forbidden](err); forbidden {
-		http.Error(w, err.Error(), http.StatusForbidden)
-	} else {
-		http.Error(w, err.Error(), http.StatusServiceUnavailable)
 	}
 }

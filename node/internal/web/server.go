@@ -4,6 +4,7 @@ package web
 
 import (
 	"context"
+	"crypto/tls"
 	"embed"
 	"io"
 	"io/fs"
@@ -14,7 +15,10 @@ import (
 
 	"go.uber.org/zap"
 
+	"github.com/grapevine-pubsub/grapevine/internal/token"
+	"github.com/grapevine-pubsub/grapevine/node/internal/browser"
 	"github.com/grapevine-pubsub/grapevine/node/internal/slots"
+	"github.com/grapevine-pubsub/grapevine/node/internal/websocket"
 )
 
 const (
@@ -33,8 +37,16 @@ var page embed.FS
 
 // Options are the settings of a Server.
 type Options struct {
-	// NeedClientCertificate refuses, except for the health checks, requests
-	// without a certificate that the listener's TLS has verified.
+	// TLS is nil for plain HTTP.
+	TLS *tls.Config
+	// Public leaves out the routes that a token does not open, apart from the health checks, and takes no password.
+	Public bool
+	// Tokens is nil on a node without a token key.
+	Tokens *token.Verifier
+	// MaxTokenMessage is the largest body that a token's holder may publish.
+	MaxTokenMessage int64
+	WebSockets      *websocket.Server
+	// NeedClientCertificate refuses a password unless TLS has verified a client certificate.
 	NeedClientCertificate bool
 	Profiling             bool
 	// AllowedOrigins are results of ParseOrigin.
@@ -54,21 +66,19 @@ type Server struct {
 
 // Serve starts a server on a listener, which it then owns.
 func Serve(listener net.Listener, node Node, options Options) *Server {
-	s := &Server{node: node, options: options, listener: &slotListener{Listener: listener, pool: options.Slots}}
+	s := &Server{node: node, options: options, listener: &slotListener{Listener: listener, pool: options.Slots, tls: options.TLS}}
 	errorLog, _ := zap.NewStdLogAt(options.Logger, zap.DebugLevel) // the level is valid
 	s.http = &http.Server{
 		Handler: s.routes(), ErrorLog: errorLog, MaxHeaderBytes: maxHeaderBytes,
-		ConnState: s.listener.track, ConnContext: s.listener.withSlot,
+		ConnState: s.listener.track, ConnContext: s.listener.withAccepted,
 		ReadHeaderTimeout: headerTimeout, ReadTimeout: ioTimeout, WriteTimeout: ioTimeout, IdleTimeout: idleTimeout,
 	}
 	s.running.Go(func() { _ = s.http.Serve(s.listener) }) // it ends with Close
 	return s
 }
 
-// Close stops the server and waits for its connections. Live streams get as long as
-// other subscribers to take what they are owed, and health checks are answered meanwhile.
+// Close stops the server and waits for its connections, other than WebSockets.
 func (s *Server) Close() {
-	s.node.AwaitClients()
 	ctx, cancel := context.WithTimeout(context.Background(), closeGrace)
 	defer cancel()
 	if s.http.Shutdown(ctx) != nil {
@@ -94,9 +104,14 @@ func (s *Server) routes() http.Handler {
 	all.Handle("GET /healthz", s.unlessStuck(ok))
 	all.Handle("GET /readyz", s.unlessStuck(s.whenReady(ok)))
 	all.Handle("GET /startupz", s.unlessStuck(s.whenReady(s.whenCaughtUp(ok))))
-	all.Handle("/subscribe", s.forBrowsers(s.guard(only(http.MethodGet, s.subscribe))))
-	all.Handle("/publish", s.forBrowsers(s.guard(s.whenReady(only(http.MethodPost, s.publish)))))
-	all.Handle("/", s.guard(private))
+	all.HandleFunc("GET /grapevine.js", serveClientScript)
+	all.Handle("/ws", s.forBrowsers(s.whenReady(only(http.MethodGet, s.upgrade))))
+	all.Handle("/subscribe", s.forBrowsers(guard(s.withTokenOrPassword, only(http.MethodGet, s.subscribe))))
+	all.Handle("/publish", s.forBrowsers(guard(s.withTokenOrPassword, s.whenReady(only(http.MethodPost, s.publish)))))
+	all.Handle("/presence", s.forBrowsers(guard(s.withTokenOrPassword, s.whenReady(only(http.MethodGet, members)))))
+	if !s.options.Public {
+		all.Handle("/", guard(s.withPassword, private))
+	}
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("Content-Security-Policy", "default-src 'self'; frame-ancestors 'none'")
 		w.Header().Set("X-Content-Type-Options", "nosniff")
@@ -121,7 +136,7 @@ func (s *Server) whenReady(next http.Handler) http.Handler {
 		if s.node.Ready() {
 			next.ServeHTTP(w, r)
 		} else {
-			http.Error(w, ErrUnavailable.Error(), http.StatusServiceUnavailable)
+			http.Error(w, browser.ErrNotReady.Error(), http.StatusServiceUnavailable)
 		}
 	})
 }

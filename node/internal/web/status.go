@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"net/http"
 
+	"github.com/grapevine-pubsub/grapevine/node/internal/browser"
 	"github.com/grapevine-pubsub/grapevine/node/internal/top"
 )
 
@@ -22,7 +23,7 @@ func (s *Server) top(w http.ResponseWriter, r *http.Request) {
 	query := top.DefaultQuery
 	for option, values := range r.URL.Query() {
 		if err := query.Set(option, values[0]); err != nil {
-			fail(w, Refusal(err.Error()))
+			fail(w, browser.Refuse(browser.BadRequest, "%v", err))
 			return
 		}
 	}

@@ -1,16 +1,20 @@
 package webhost
 
 import (
+	"github.com/grapevine-pubsub/grapevine/internal/token"
 	"github.com/grapevine-pubsub/grapevine/node/internal/acl"
+	"github.com/grapevine-pubsub/grapevine/node/internal/browser"
 	"github.com/grapevine-pubsub/grapevine/node/internal/engine"
+	"github.com/grapevine-pubsub/grapevine/node/internal/presence"
 	"github.com/grapevine-pubsub/grapevine/node/internal/web"
 )
 
 // caller implements web.Caller, which describes the methods.
 type caller struct {
 	*Host
-	user   *acl.User // guarded by the engine's lock
-	remote string
+	identity     browser.Identity
+	gavePassword bool
+	remote       string
 }
 
 // NeedsLogin implements web.Node.
@@ -28,7 +32,8 @@ func (h *Host) LogIn(given web.Credentials, remote string) web.Caller {
 	if s.Users.Find(name) == nil {
 		name = []byte(acl.DefaultName)
 	}
-	if c.user = s.Users.LogIn(name, password); c.user != nil {
+	if user := s.Users.LogIn(name, password); user != nil {
+		c.identity.User, c.gavePassword = user, !user.Rules.NoPassword()
 		return c
 	}
 	if given != (web.Credentials{}) { // a browser first asks without any
@@ -40,44 +45,42 @@ func (h *Host) LogIn(given web.Credentials, remote string) web.Caller {
 // describe stands in ACL LOG for the line of CLIENT LIST that a request lacks.
 func (c *caller) describe() string { return "addr=" + c.remote + " lib-name=http" }
 
-func (c *caller) May(command string) error {
+// Admit implements web.Node.
+func (h *Host) Admit(grant *token.Grant, remote string) web.Caller {
+	return &caller{Host: h, identity: browser.Identity{Grant: grant}, remote: remote}
+}
+
+func (c *caller) Identity() browser.Identity { return c.identity }
+func (c *caller) GavePassword() bool         { return c.gavePassword }
+
+func (c *caller) May(command string) (err error) {
+	c.engine.DoOrBusy(func(s *engine.State) { err = c.permit(s, []byte(command)) })
+	return err
+}
+
+func (c *caller) Members(channel string) (members presence.Members, err error) {
+	grant := c.identity.Grant
+	if grant != nil && !grant.MaySubscribe(channel) {
+		return members, browser.NotCovered("subscribe to", channel)
+	}
 	s := c.engine.AcquireOrBusy()
 	defer c.engine.Release()
-	return c.forbid(s, c.denial([]string{command}))
+	if grant == nil {
+		err = c.permit(s, []byte("presence"), []byte(channel))
+	}
+	return s.Members(channel), err
 }
 
-// denial checks a call under the lock.
-func (c *caller) denial(call []string) acl.Denial {
-	if c.user.Rules.Unrestricted() {
-		return acl.Denial{}
+// permit checks a user's call, and logs a denial.
+func (c *caller) permit(s *engine.State, args ...[]byte) error {
+	user := c.identity.User
+	if user.Rules.Unrestricted() {
+		return nil
 	}
-	args := make([][]byte, len(call))
-	for i, word := range call {
-		args[i] = []byte(word)
-	}
-	return c.options.Sessions.Table().Find(args[0]).Denial(c.user.Rules, args)
-}
-
-// streamDenial checks the calls that a stream stands for: those that subscribe or, for what came before it, HISTORY.
-func (c *caller) streamDenial(asked web.Subscription, ofHistory bool) (denial acl.Denial) {
-	ofChannels, ofPatterns := []string{"subscribe"}, []string{"psubscribe"}
-	if ofHistory {
-		ofChannels, ofPatterns = []string{"history", "$", "channels"}, []string{"history", "$", "patterns"}
-	}
-	if len(asked.Channels) > 0 {
-		denial = c.denial(append(ofChannels, asked.Channels...))
-	}
-	if len(asked.Patterns) > 0 && denial.Reason == acl.Permitted {
-		denial = c.denial(append(ofPatterns, asked.Patterns...))
-	}
-	return denial
-}
-
-// forbid logs a denial and returns its error, unless it is none.
-func (c *caller) forbid(s *engine.State, denial acl.Denial) error {
+	denial := c.options.Sessions.Table().Find(args[0]).Denial(user.Rules, args)
 	if denial.Reason == acl.Permitted {
 		return nil
 	}
-	s.RecordDenial(acl.Event{Denial: denial, User: c.user.Name}, c.describe())
-	return web.Forbidden(denial.Brief(c.user.Name))
+	s.RecordDenial(acl.Event{Denial: denial, User: user.Name}, c.describe())
+	return &browser.Error{Code: browser.Forbidden, Message: denial.Brief(user.Name)}
 }

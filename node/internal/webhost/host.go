@@ -3,12 +3,11 @@
 package webhost
 
 import (
-	"errors"
 	"net/netip"
 	"strings"
-	"sync"
 	"time"
 
+	"github.com/grapevine-pubsub/grapevine/node/internal/browser"
 	"github.com/grapevine-pubsub/grapevine/node/internal/engine"
 	"github.com/grapevine-pubsub/grapevine/node/internal/figures"
 	"github.com/grapevine-pubsub/grapevine/node/internal/session"
@@ -19,10 +18,9 @@ import (
 type Options struct {
 	Engine   *engine.Engine
 	Sessions *session.Dispatcher
+	Gateway  *browser.Gateway
 	// Ready reports whether the node is serving clients. It must not take the lock.
 	Ready func() bool
-	// Stopping is closed when the node begins to stop.
-	Stopping <-chan struct{}
 	// Addr is that of the HTTP port.
 	Addr netip.AddrPort
 	// CertificateExpiry is called without the lock. Without TLS it is nil, or returns the zero time.
@@ -34,7 +32,6 @@ type Host struct {
 	options  Options
 	engine   *engine.Engine
 	rankings rankings
-	clients  sync.WaitGroup // added to under the lock, so never once the engine is stopping
 }
 
 var _ web.Node = (*Host)(nil)
@@ -86,12 +83,4 @@ func (h *Host) Details() (d web.Details) {
 		d.Events = append(d.Events, web.Event{Time: e.Time, Event: string(e.Type), Node: e.Node, Reason: string(e.Reason), Boot: e.Boot})
 	}
 	return d
-}
-
-// admissionError words the engine's refusal of a client for HTTP.
-func admissionError(err error) error {
-	if errors.Is(err, engine.ErrStopping) {
-		return web.ErrUnavailable
-	}
-	return err
 }

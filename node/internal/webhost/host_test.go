@@ -15,6 +15,7 @@ import (
 
 	"github.com/grapevine-pubsub/grapevine/gossip"
 	"github.com/grapevine-pubsub/grapevine/internal/redistest"
+	"github.com/grapevine-pubsub/grapevine/node/internal/browser"
 	"github.com/grapevine-pubsub/grapevine/node/internal/command"
 	"github.com/grapevine-pubsub/grapevine/node/internal/dataset"
 	"github.com/grapevine-pubsub/grapevine/node/internal/engine"
@@ -50,12 +51,13 @@ func newHost(t *testing.T, specs ...command.Spec) *Host {
 		must(t, e.CloseDisk())
 		mesh.Close()
 	})
-	return New(Options{Engine: e, Sessions: session.NewDispatcher(e, table, nil), Ready: func() bool { return true }})
+	sessions := session.NewDispatcher(e, table, nil)
+	return New(Options{Engine: e, Sessions: sessions, Gateway: browser.New(browser.Options{Engine: e, Sessions: sessions}), Ready: func() bool { return true }})
 }
 
 func connect(t *testing.T, h *Host) web.Client {
 	t.Helper()
-	c, err := h.LogIn(web.Credentials{}, "127.0.0.1:1").Connect(func() {})
+	c, err := h.LogIn(web.Credentials{}, "127.0.0.1:1").Connect(browser.Post, func() {})
 	must(t, err)
 	t.Cleanup(c.Close)
 	return c
@@ -98,7 +100,8 @@ func TestParkedPublishEndsWithItsReplyOrItsClient(t *testing.T) {
 			var ender sync.WaitGroup
 			defer ender.Wait()
 			ender.Go(func() { c.end(h.engine, <-wakers) })
-			if got, err := connect(t, h).Publish("c", make([]byte, size)); got != c.subscribers || !errors.Is(err, c.err) {
+			publish := browser.Request{Op: browser.Publish, Channel: []byte("c"), Payload: make([]byte, size)}
+			if got, err := connect(t, h).Do(t.Context(), publish); got != c.subscribers || !errors.Is(err, c.err) {
 				t.Errorf("got %d, error %v", got, err)
 			}
 		})

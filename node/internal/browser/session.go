@@ -1,0 +1,200 @@
+package browser
+
+import (
+	"errors"
+	"net/url"
+	"sync/atomic"
+	"time"
+
+	"github.com/grapevine-pubsub/grapevine/gossip"
+	"github.com/grapevine-pubsub/grapevine/internal/token"
+	"github.com/grapevine-pubsub/grapevine/node/internal/broker"
+	"github.com/grapevine-pubsub/grapevine/node/internal/engine"
+	"github.com/grapevine-pubsub/grapevine/node/internal/jsonpush"
+	"github.com/grapevine-pubsub/grapevine/node/internal/presence"
+	"github.com/grapevine-pubsub/grapevine/node/internal/session"
+)
+
+// Transport is how a browser is connected.
+type Transport uint8
+
+// The transports. The last two make one request each.
+const (
+	WebSocket Transport = iota
+	EventStream
+	Post
+)
+
+// maxPendingReplies is how many bytes of replies a browser may leave unread before its requests wait.
+const maxPendingReplies = 1 << 20
+
+// Session is one browser's state. One goroutine at a time calls its methods, except where they say otherwise.
+type Session struct {
+	// Fixed by Open.
+	gateway   *Gateway
+	conn      engine.Conn
+	transport Transport
+	inner     *session.Session
+	client    *engine.Client
+
+	waitsForRoom atomic.Bool
+
+	// Owned by that goroutine.
+	latestGrant *token.Grant // as of the last request submitted; nil for a user
+	queue       []Request
+	stage       stage // of the first request; nil until it has begun
+	input       int   // bytes that the transport holds
+	answer      *Answer
+	publishArgs [3][]byte
+
+	// Guarded by the engine's lock.
+	identity Identity
+	expiry   *time.Timer // nil for a user
+	ending   *Ending     // nil unless End has named one
+	browser  broker.Browser
+	feeds    []*feed
+	feedOf   map[gossip.Topic]*feed
+	seats    map[string]*presence.Seat
+	gaps     uint32 // Gateway.gaps as of the last turn
+}
+
+// stage does some of a request under the lock, and returns what is next, or nil once it has replied.
+type stage func(*Session, *engine.State, *Request) stage
+
+// Open starts a session on a connection. The transport calls Wrote after each write to it.
+// Unless there is an error, which is an *Error, Finish and then Remove must follow.
+func (g *Gateway) Open(conn engine.Conn, transport Transport, identity Identity) (*Session, error) {
+	s := &Session{gateway: g, conn: conn, transport: transport, identity: identity, latestGrant: identity.Grant}
+	switch _, err := g.options.Sessions.Open(conn, (*protocol)(s)); {
+	case errors.Is(err, engine.ErrStopping):
+		return nil, ErrNotReady
+	case errors.Is(err, engine.ErrFull):
+		return nil, Refuse(Unavailable, "%v", err)
+	case err != nil:
+		return nil, err
+	}
+	return s, nil
+}
+
+// protocol is a Session as a session.Protocol, which describes the methods.
+type protocol Session
+
+func (p *protocol) Admit(state *engine.State) error {
+	switch grant, limit := p.identity.Grant, p.gateway.options.MaxConnections; {
+	case p.gateway.draining && p.transport == WebSocket:
+		return ErrNotReady
+	case grant != nil && state.Holders(grant.Subject) >= limit:
+		err := Refuse(Limit, "this user's connections to the node would exceed token-max-connections (%d)", limit)
+		err.Passing = true
+		return err
+	}
+	return nil
+}
+
+func (p *protocol) Begin(state *engine.State, inner *session.Session, c *engine.Client) {
+	s := (*Session)(p)
+	s.inner, s.client, s.gaps = inner, c, s.gateway.gaps
+	c.User, c.Authenticated, c.LibName, c.Browser = s.identity.User, true, "http", s
+	if s.browser.Style = jsonpush.Events; s.transport == WebSocket {
+		s.browser.Style, c.LibName = jsonpush.WebSocket, "websocket"
+	}
+	if c.Subscriber.Browser = &s.browser; s.identity.Grant != nil {
+		sub := s.identity.Grant.Subject
+		c.User, c.Name, s.browser.HoldsToken = tokenUser, url.PathEscape(sub), true // CLIENT LIST is split at spaces
+		state.AddHolder(c, sub)
+		s.expiry = time.AfterFunc(time.Until(s.identity.Grant.Expires), s.expire)
+	}
+	s.gateway.sessions.Put(s, struct{}{})
+}
+
+func (p *protocol) Memory() int {
+	bytes := p.input
+	for _, f := range p.feeds {
+		bytes += int(f.subscriber.Bytes())
+	}
+	return bytes
+}
+
+func (p *protocol) Turn(state *engine.State) (bytes int, next session.Next) {
+	s := (*Session)(p)
+	for len(s.queue) > 0 {
+		r := &s.queue[0]
+		if s.stage == nil {
+			if s.client.Out.PendingReplies() > maxPendingReplies && s.awaitRoom() {
+				return bytes, session.Parked
+			}
+			s.stage, bytes = firstStage(r), bytes+r.Size
+		}
+		if s.stage = s.stage(s, state, r); s.stage == nil {
+			s.queue = s.queue[1:]
+		}
+		if s.client.Parked() || s.client.Closing() || len(s.queue) > 0 && state.Budget().Spent() {
+			return bytes, session.Yield
+		}
+	}
+	s.queue = nil
+	s.reportMeshGap(state)
+	for _, f := range s.feeds {
+		for s.advance(state, f) {
+			if state.Budget().Spent() {
+				return bytes, session.Yield
+			}
+		}
+	}
+	return bytes, session.MoreInput
+}
+
+func firstStage(r *Request) stage {
+	if r.Refusal != nil {
+		return func(s *Session, _ *engine.State, r *Request) stage { return s.refuse(r, r.Refusal) }
+	}
+	return [...]stage{
+		Ping: (*Session).ping, Refresh: (*Session).refresh, Subscribe: (*Session).subscribe,
+		Unsubscribe: (*Session).unsubscribe, Publish: (*Session).publish,
+	}[r.Op]
+}
+
+// Submit gives the session requests to run in order, once Run has asked for MoreInput. They must
+// stay in place until it does so again. The transport holds so many bytes for the client meanwhile.
+func (s *Session) Submit(requests []Request, holds int) {
+	for i := range requests {
+		if r := &requests[i]; r.Refusal == nil {
+			r.Refusal = s.vet(r)
+		}
+	}
+	s.queue, s.input = requests, holds
+}
+
+// Run does all that can be done now. It never asks to Yield.
+func (s *Session) Run() session.Result {
+	for {
+		if result := s.inner.Run(nil); result.Next != session.Yield {
+			return result
+		}
+	}
+}
+
+// isLimited reports whether the limits for strangers apply.
+func (s *Session) isLimited() bool { return s.transport == WebSocket || s.latestGrant != nil }
+
+// readsOnlyHistory reports whether it is an event stream of kept channels alone, which counts as no subscriber.
+func (s *Session) readsOnlyHistory() bool { return s.browser.Style == jsonpush.MergedEvents }
+
+// Listens implements engine.Browser.
+func (s *Session) Listens() bool { return s.transport != Post }
+
+// lowOutput is the output below which a session that waits for room is woken.
+const lowOutput = 64 << 10
+
+// awaitRoom has the session woken when its output is nearly written, and reports false if it is so already.
+func (s *Session) awaitRoom() bool {
+	s.waitsForRoom.Store(true)
+	return s.client.Out.Pending() >= lowOutput
+}
+
+// Wrote follows each write to the connection. Any goroutine may call it, but not under the engine's lock.
+func (s *Session) Wrote() {
+	if s.waitsForRoom.Load() && s.conn.Pending() < lowOutput && s.waitsForRoom.Swap(false) {
+		s.conn.Wake()
+	}
+}

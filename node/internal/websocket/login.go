@@ -1,0 +1,95 @@
+package websocket
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/grapevine-pubsub/grapevine/internal/token"
+	"github.com/grapevine-pubsub/grapevine/node/internal/browser"
+)
+
+// Limits for a client that has yet to log in. Its slot stays idle too, so a newer connection may take it.
+const (
+	loginTime           = 5 * time.Second
+	maxAnonymousMessage = token.MaxBytes + 256
+	// maxAnonymousAnswers keeps its output within what any socket takes at once.
+	maxAnonymousAnswers = 16
+)
+
+// anonymous is the state of a client that has yet to log in.
+type anonymous struct {
+	answers      int
+	refusal      *browser.Ending // if the node has no room for it
+	stopWatching func() bool
+}
+
+// begin logs the client in if the request has done so.
+func (c *connection) begin(identity *browser.Identity) {
+	c.anonymous = &anonymous{stopWatching: context.AfterFunc(c.server.options.Running, c.socket.Wake)}
+	c.timer, c.due = time.AfterFunc(loginTime, c.socket.Wake), time.Now().Add(loginTime)
+	if identity != nil {
+		if refusal := c.open(*identity); refusal != nil {
+			c.anonymous.refusal = &browser.Ending{Code: browser.StatusTryLater, Text: refusal.Message}
+			c.socket.Wake()
+		}
+	}
+}
+
+func (c *connection) open(identity browser.Identity) *browser.Error {
+	s, err := c.server.options.Gateway.Open(c.socket, browser.WebSocket, identity)
+	if refusal, refused := errors.AsType[*browser.Error](err); refused {
+		return refusal
+	}
+	c.session.Store(s)
+	c.slot.SetIdle(false)
+	c.anonymous.stopWatching()
+	c.anonymous = nil
+	c.schedulePing()
+	return nil
+}
+
+// logIn answers a request of a client that has yet to log in.
+func (c *connection) logIn(r *browser.Request) {
+	c.anonymous.answers++
+	refusal := r.Refusal
+	if refusal == nil && r.Op != browser.Refresh {
+		refusal = browser.Refuse(browser.Unauthorized, `log in first, with {"op":"auth","token":…}`)
+	} else if refusal == nil {
+		refusal = c.open(browser.Identity{Grant: r.Grant})
+	}
+	if refusal == nil {
+		c.send(browser.AppendReply(nil, r.ID, nil))
+		return
+	}
+	if c.send(browser.AppendReply(nil, r.ID, refusal.Field())); refusal.Code == browser.Unavailable {
+		c.anonymous.refusal = &browser.Ending{Code: browser.StatusTryLater, Text: refusal.Message}
+	}
+}
+
+func (c *connection) mayStayAnonymous() bool {
+	switch {
+	case c.server.options.Running.Err() != nil:
+		return c.reject(browser.Stopping)
+	case c.anonymous.refusal != nil:
+		return c.reject(*c.anonymous.refusal)
+	case !time.Now().Before(c.due):
+		return c.reject(browser.Ending{Code: browser.StatusUnauthorized, Text: "no valid token came within " + loginTime.String()})
+	}
+	return true
+}
+
+func (c *connection) endAnonymous() {
+	c.anonymous.stopWatching()
+	defer time.AfterFunc(time.Second, c.socket.Close).Stop() // no engine looks after it
+	c.socket.Finish()
+	c.socket.Flush()
+	c.socket.Linger()
+}
+
+func (c *connection) sizeLimit() sizeLimit {
+	if c.anonymous != nil {
+		return sizeLimit{maxAnonymousMessage, "the limit before a valid token"}
+	}
+	return sizeLimit{c.server.options.MaxMessage, "token-max-frame"}
+}
