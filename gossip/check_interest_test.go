@@ -2,7 +2,7 @@ package gossip
 
 import "slices"
 
-// versionCheck asserts that a node which acknowledges a version of a peer's interest
+// versionCheck asserts that a node which acknowledges a version of a peer's interest and presence
 // has each change up to it, or a later one to the same topic.
 type versionCheck struct {
 	noCheck
@@ -29,18 +29,31 @@ func (k versionCheck) holdEnded(n *simNode) {
 		k.checked[l] = l.applied
 		origin := k.cluster.nodes[slices.IndexFunc(k.cluster.nodes, func(o *simNode) bool { return o.mesh.boot == l.peer.boot })]
 		for _, a := range origin.announcements[from-1 : l.applied-1] {
-			var got int
-			for h := n.mesh.interest.find(a.topic.Kind, []byte(a.topic.Name)); h != nil; h = h.next {
-				if h.table.peer == l.peer {
-					got += int(h.subscribers)
-				}
+			if a.topic.Kind == presenceKind && !l.takesPresence {
+				continue
 			}
-			if !slices.Contains(origin.counts[a.topic][a.nth:], got) {
+			if got := countFrom(l, a.topic); !slices.Contains(origin.counts[a.topic][a.nth:], got) {
 				k.cluster.violateLocked("false version: %v has %d subscribers of %v on %v at version %d", n, got, a.topic, origin, l.applied)
 				return
 			}
 		}
 	}
+}
+
+// countFrom returns the subscribers of a topic, or the state of a user, that a node has from a link's peer.
+func countFrom(l *link, topic Topic) (count int) {
+	if topic.Kind == presenceKind {
+		if entry, found := l.peer.presence.entries.Get(topic.Name); found && entry.table.peer != nil {
+			return stateOf(entry.info)
+		}
+		return 0
+	}
+	for h := l.mesh.interest.find(topic.Kind, []byte(topic.Name)); h != nil; h = h.next {
+		if h.table.peer == l.peer {
+			count += int(h.subscribers)
+		}
+	}
+	return count
 }
 
 // queueCheck bounds what a link has queued for its socket.

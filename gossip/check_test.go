@@ -20,7 +20,7 @@ type check interface {
 }
 
 // allChecks watch every seed and scenario. To add one, embed noCheck and list it here.
-var allChecks = []func(*cluster) check{newDeliveryCheck, newHoldCheck, newCountCheck, newVersionCheck, newQueueCheck, newAcksCheck}
+var allChecks = []func(*cluster) check{newDeliveryCheck, newHoldCheck, newCountCheck, newVersionCheck, newQueueCheck, newAcksCheck, newPresenceCheck}
 
 type noCheck struct{}
 

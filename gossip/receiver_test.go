@@ -48,7 +48,7 @@ func loneLink(tb testing.TB) (*link, *countingHost) {
 	m.Lock()
 	p := &peer{boot: 1, name: "b"}
 	m.peers[p.boot] = p
-	m.openLinkLocked(p, near, linkTerms{generation: 1})
+	m.openLinkLocked(p, near, linkTerms{generation: 1, takesPresence: true})
 	l := p.link
 	m.Unlock()
 	for sent := false; !sent; runtime.Gosched() {
@@ -95,6 +95,7 @@ func TestFramesOutOfTurnEndALinkAndDeliverNothing(t *testing.T) {
 		"a second table":             slices.Concat(opening, opening),
 		"an old record":              slices.Concat(opening, frame(wire.TypeMark, nil, 5, 1, 1), frame(wire.TypeRecord, aMessage, 5)),
 		"a record with a bad end":    slices.Concat(opening, frame(wire.TypeRecord, slices.Concat(aMessage, aMessage[:9]), 1)),
+		"a user without a key":       frame(wire.TypePresence, []byte{1, 0, 0, 0}),
 		"an ack of nothing":          slices.Concat(opening, frame(wire.TypeAck, nil, 9, 1, 0, 0)),
 	} {
 		l, host := loneLink(t)
@@ -109,6 +110,8 @@ func FuzzReceive(f *testing.F) {
 	f.Add(slices.Concat(opening, frame(wire.TypePart, aMessage[:5]), frame(wire.TypeRecord, aMessage[5:], 2), frame(wire.TypePace, nil)), uint8(6))
 	f.Add(slices.Concat(wire.AppendInterest(nil, wire.KindPattern, "n[a-e]*", 2), frame(wire.TypeReady, nil, 1, 1, 5),
 		frame(wire.TypeSkip, nil, 3, 1), frame(wire.TypeMark, nil, 4, 1, 1), frame(wire.TypeAck, nil, 2, 1, 9, 1), frame(wire.TypeResume, nil, 1)), uint8(30))
+	f.Add(slices.Concat(wire.AppendPresence(nil, true, wire.PresenceKey("room", "ada"), []byte("1")), opening,
+		wire.AppendPresence(nil, false, wire.PresenceKey("room", "ada"), nil)), uint8(3))
 	f.Fuzz(func(t *testing.T, stream []byte, readSize uint8) {
 		var outcomes [2]countingHost
 		for i, size := range []int{len(stream), 1 + int(readSize)} {

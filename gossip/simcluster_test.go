@@ -28,13 +28,14 @@ const (
 
 // cluster is a set of meshes on a simulated network, watched by checks.
 type cluster struct {
-	net       *simNet
-	config    Config // what each node's settings start from
-	began     time.Time
-	seed      uint64          // of the locks' budgets
-	revision0 bool            // the nodes that boot next name no revision of the protocol
-	ownLocks  bool            // the nodes that boot next come from New, not NewWithLock
-	keeps     history.Options // of each node's store, if it has patterns
+	net            *simNet
+	config         Config // what each node's settings start from
+	began          time.Time
+	seed           uint64          // of the locks' budgets
+	revision0      bool            // the nodes that boot next name no revision of the protocol
+	mixedRevisions bool            // those on even hosts have the revision before presence
+	ownLocks       bool            // the nodes that boot next come from New, not NewWithLock
+	keeps          history.Options // of each node's store, if it has patterns
 
 	mu         sync.Mutex // taken under a mesh's lock, never the other way round
 	nodes      []*simNode // every boot so far
@@ -98,6 +99,7 @@ func (c *cluster) boot(name string, host int, adjust ...func(*Config)) *simNode 
 		f(&config)
 	}
 	n := &simNode{cluster: c, name: name, addr: simAddr(host), logs: logs, subscriptions: map[Topic]*subscription{}, counts: map[Topic][]int{}}
+	n.users, n.shown, n.joined = map[string]int{}, map[string]shownUser{}, map[string]bool{}
 	if options := c.keeps; len(options.Patterns) > 0 {
 		options.ReplayAge, options.Logger = config.ReplayAge, config.Logger
 		n.history = history.New(options)
@@ -122,7 +124,10 @@ func (c *cluster) boot(name string, host int, adjust ...func(*Config)) *simNode 
 	n.mesh.network = n.machine
 	if c.revision0 {
 		n.mesh.revision = 0
+	} else if c.mixedRevisions && host%2 == 0 {
+		n.mesh.revision = presenceRevision - 1
 	}
+	n.mesh.WatchPresence(n.presenceChanged)
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.nodes = append(c.nodes, n)

@@ -45,6 +45,12 @@ type simNode struct {
 	announcements []announcement
 	counts        map[Topic][]int // that each topic has had
 
+	// Likewise, for presence. Keys are those of wire.PresenceKey.
+	users           map[string]int // its own, with their states
+	shown           map[string]shownUser
+	joined          map[string]bool // by boot: whether the peer's last event was a join
+	presenceChanges int
+
 	// Guarded by the mesh's lock.
 	deliveryTime time.Duration // of each message
 	busyUntil    time.Duration // the end of the last long hold, by the mesh's clock

@@ -87,14 +87,32 @@ func TestCheckerCatchesABrokenResume(t *testing.T) {
 					}
 				}
 			}
-			for seed := range uint64(20) {
-				if slices.ContainsFunc(simulate(t, seed, injectBug).violations, func(v string) bool { return strings.Contains(v, violation) }) {
-					return
-				}
-			}
-			t.Error("the checker saw nothing of the kind in 20 seeds")
+			wantViolation(t, violation, injectBug)
 		})
 	}
+}
+
+func TestCheckerCatchesAGhost(t *testing.T) {
+	serializeBubbles(t)
+	// The users of a dropped table are never removed.
+	wantViolation(t, "ghost", func(s *simulation) {
+		for _, n := range s.running() {
+			n.locked(func() {
+				for _, p := range n.mesh.peers {
+					p.presence.sweeping = true
+				}
+			})
+		}
+	})
+}
+
+func wantViolation(t *testing.T, violation string, injectBug func(*simulation)) {
+	for seed := range uint64(20) {
+		if slices.ContainsFunc(simulate(t, seed, injectBug).violations, func(v string) bool { return strings.Contains(v, violation) }) {
+			return
+		}
+	}
+	t.Error("the checker saw nothing of the kind in 20 seeds")
 }
 
 func simulate(t *testing.T, seed uint64, afterStep func(*simulation)) (c *cluster) {
@@ -105,6 +123,7 @@ func simulate(t *testing.T, seed uint64, afterStep func(*simulation)) (c *cluste
 		startTogether(s.slots[:]...)
 		for range simSteps {
 			s.step()
+			s.moveUsers()
 			afterStep(s)
 			s.readHistory()
 			if s.oneIn(3) {
@@ -123,6 +142,7 @@ func newSimulation(seed uint64) *simulation {
 	s := &simulation{random: rand.New(rand.NewPCG(seed, 0)), stopped: map[string]bool{}}
 	s.cluster = newCluster(newSimNet(100*time.Microsecond+s.upTo(8*time.Millisecond), 64<<10<<s.random.IntN(3)))
 	s.seed, s.ownLocks, s.revision0 = seed, seed%10 == 7, seed%10 == 4
+	s.mixedRevisions = seed%10 == 2
 	s.faultMix = min(faultMix(s.random.IntN(4)), allFaults)
 	if s.faultMix != rollingRestarts && s.oneIn(2) {
 		s.config.ReplayBytes = smallLog << s.random.IntN(4)
@@ -141,6 +161,7 @@ func newSimulation(seed uint64) *simulation {
 	}
 	for i := range s.slots {
 		s.slots[i] = s.boot(string(rune('a'+i)), i+1)
+		s.slots[i].addResident()
 	}
 	s.updateDNS()
 	s.tell("fault mix %d, log of %d bytes, latency %v, keys %d", s.faultMix, s.config.ReplayBytes, s.net.latency, len(s.config.Keys))
@@ -200,6 +221,14 @@ func (s *simulation) step() {
 		s.injectFault(order)
 	case roll >= 98 && s.faultMix != brokenPaths:
 		s.restart(order[0])
+	}
+}
+
+// moveUsers has a few users come, go or change their info on one node. Some may be on other nodes too.
+func (s *simulation) moveUsers() {
+	n := s.node(s.random.IntN(simNodes))
+	for range s.random.IntN(4) {
+		n.setUser(pick(s, simChannels[:2]).Name, pick(s, []string{"ada", "bob", "", n.mesh.boot.String()}), max(s.random.IntN(6)-2, 0))
 	}
 }
 
@@ -293,6 +322,7 @@ func (s *simulation) restart(slot int) {
 		[]func(){old.leave, old.stop, old.powerOff}[how]()
 		time.Sleep(downtime)
 		n := s.boot(old.name, host)
+		n.addResident()
 		s.tell("start %v on %v", n, n.addr)
 		n.start()
 		n.locked(func() { s.slots[slot], s.restarting[slot] = n, false })
