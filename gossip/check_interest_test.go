@@ -43,7 +43,7 @@ func (k versionCheck) holdEnded(n *simNode) {
 // countFrom returns the subscribers of a topic, or the state of a user, that a node has from a link's peer.
 func countFrom(l *link, topic Topic) (count int) {
 	if topic.Kind == presenceKind {
-		if entry, found := l.peer.presence.entries.Get(topic.Name); found && entry.table.peer != nil {
+		if entry, found := l.peer.presence.entries.Get(topic.Name); found && !entry.table.presenceDropped {
 			return stateOf(entry.info)
 		}
 		return 0

@@ -64,8 +64,8 @@ func (n *simNode) presenceChanged(c PresenceChange) {
 	if c.Peers <= 0 && shown.peers == 0 {
 		n.cluster.violateLocked("unknown member: %v was told %+v", n, c)
 	}
-	if c.Peers < 0 && c.Channel == residents && n.joined[c.User] {
-		n.cluster.violateLocked("false leave: %v dropped the users of %s, which has neither failed nor left", n, c.User)
+	if c.Peers < 0 && c.Channel == residents && n.inTouch[c.User] {
+		n.cluster.violateLocked("false leave: %v dropped the users of %s, which was heard lately", n, c.User)
 	}
 	if shown.peers += c.Peers; c.Peers >= 0 {
 		shown.state = stateOf(c.Info)
@@ -92,9 +92,13 @@ type presenceCheck struct {
 
 func newPresenceCheck(c *cluster) check { return presenceCheck{cluster: c} }
 
-func (presenceCheck) reported(n *simNode, e Event) {
-	if e.Type != EventGap {
-		n.joined[e.Boot] = e.Type == EventJoin
+func (presenceCheck) holdEnded(n *simNode) {
+	for boot, p := range n.mesh.peers {
+		if p.state != joined || p.link == nil && n.mesh.nowLocked()-p.heardAt > presenceSilence {
+			delete(n.inTouch, boot.String())
+		} else if p.link != nil && p.link.peerReady {
+			n.inTouch[boot.String()] = true
+		}
 	}
 }
 

@@ -24,12 +24,13 @@ type interestTable struct {
 // peerTable is what a peer has said on one link. A topic that it repeats on the
 // next link moves to that link's table, so the stale ones can be dropped together.
 type peerTable struct {
-	peer        *peer  // nil once the table is dropped
-	id          uint64 // random, for patternCount
-	kept        bool   // it lists kept patterns, which have no subscribers
-	entries     [Pattern + 1]int
-	subscribers int
-	present     int // entries of the peer's presence
+	peer            *peer  // nil once the table is dropped
+	id              uint64 // random, for patternCount
+	kept            bool   // it lists kept patterns, which have no subscribers
+	entries         [Pattern + 1]int
+	subscribers     int
+	present         int  // entries of the peer's presence
+	presenceDropped bool // they are being removed
 }
 
 func newPeerTable(p *peer, kept bool) *peerTable {

@@ -45,6 +45,7 @@ func (m *Mesh) maintain() {
 // ageLocked gives up, by stages, on a peer whose link is down.
 func (m *Mesh) ageLocked(p *peer, down time.Duration) {
 	m.retireIfReplacedLocked(p)
+	m.agePresenceLocked(p)
 	if p.state < failed && !p.member && down > m.config.LinkTimeout {
 		m.stopCountingLocked(p, failed)
 	}

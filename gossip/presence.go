@@ -18,6 +18,9 @@ const (
 	presenceRevision = 3
 	// presenceKind marks a Topic in a link's queue of changes whose name is a wire.PresenceKey.
 	presenceKind Kind = 255
+	// presenceSilence is the longest that the users of an unreachable peer stay, unless the link timeout is long.
+	// memberlist usually finds a death sooner, but it probes members at random and so promises no time.
+	presenceSilence = 8 * time.Second
 )
 
 // PresenceChange is a change in the users that one peer has in a channel.
@@ -32,8 +35,8 @@ type PresenceChange struct {
 }
 
 // WatchPresence has changed called, under the lock, as users come and go on peers. A peer's users
-// count for as long as its subscribers do, and a link that reopens reports only what differs.
-// It must be called before Start.
+// count until it leaves, fails, restarts or has been out of reach for some seconds, and a link
+// that reopens before that reports only what differs. It must be called before Start.
 func (m *Mesh) WatchPresence(changed func(PresenceChange)) { m.onPresence = changed }
 
 // SetPresentLocked tells the peers that a user is in a channel on this node, unless they have been told
@@ -145,11 +148,21 @@ func (m *Mesh) removePresenceLocked(p *peer, key string, entry presenceEntry) {
 	m.onPresence(change)
 }
 
-// dropPresenceLocked has the users of a table that was just dropped removed, over as many holds as that takes.
+// agePresenceLocked is for a peer whose link is down.
+func (m *Mesh) agePresenceLocked(p *peer) {
+	if p.unreachable && m.nowLocked()-p.heardAt > max(presenceSilence, 2*m.config.LinkTimeout) {
+		for _, t := range p.tables {
+			m.dropPresenceLocked(p, t)
+		}
+	}
+}
+
+// dropPresenceLocked has the users of a table removed, over as many holds as that takes.
 func (m *Mesh) dropPresenceLocked(p *peer, t *peerTable) {
-	if t.present == 0 {
+	if t.present == 0 || t.presenceDropped {
 		return
 	}
+	t.presenceDropped = true
 	if p.presence.dropped = true; !p.presence.sweeping && m.ctx.Err() == nil {
 		p.presence.sweeping = true
 		m.workers.Go(func() { m.sweepPresence(p) })
@@ -163,7 +176,7 @@ func (m *Mesh) sweepPresence(p *peer) {
 	for p.presence.dropped {
 		p.presence.dropped = false
 		for key, entry := range p.presence.entries.All() {
-			if entry.table.peer == nil {
+			if entry.table.presenceDropped {
 				m.removePresenceLocked(p, key, entry)
 			}
 			if m.lock.Charge(len(key)); m.lock.Spent() {

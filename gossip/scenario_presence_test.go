@@ -62,6 +62,22 @@ func TestUsersGoWithAPartitionAndReturnAsTheyAreWhenItHeals(t *testing.T) {
 	})
 }
 
+func TestUsersGoInTimeEvenIfMemberlistIsLate(t *testing.T) {
+	scenario(t, func(t *testing.T, c *cluster) {
+		a, b := c.pair(t)
+		<-a.setUser("room", "ada", 1)
+		a.powerOff()
+		began := time.Now()
+		within(t, presenceSilence+100*time.Millisecond, "the user to go", func() bool {
+			b.locked(func() { b.mesh.peers[a.mesh.boot].downSince = b.mesh.nowLocked() }) // so it never fails
+			return b.peersWith("room", "ada") == 0
+		})
+		if took := time.Since(began); took < presenceSilence-time.Second {
+			t.Errorf("the user went after %v", took)
+		}
+	})
+}
+
 func TestAPeerOfRevision2IsSentNoPresence(t *testing.T) {
 	scenario(t, func(t *testing.T, c *cluster) {
 		c.net.setName(simDNSName, simAddr(1))

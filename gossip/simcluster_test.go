@@ -99,7 +99,7 @@ func (c *cluster) boot(name string, host int, adjust ...func(*Config)) *simNode 
 		f(&config)
 	}
 	n := &simNode{cluster: c, name: name, addr: simAddr(host), logs: logs, subscriptions: map[Topic]*subscription{}, counts: map[Topic][]int{}}
-	n.users, n.shown, n.joined = map[string]int{}, map[string]shownUser{}, map[string]bool{}
+	n.users, n.shown, n.inTouch = map[string]int{}, map[string]shownUser{}, map[string]bool{}
 	if options := c.keeps; len(options.Patterns) > 0 {
 		options.ReplayAge, options.Logger = config.ReplayAge, config.Logger
 		n.history = history.New(options)

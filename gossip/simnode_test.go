@@ -48,7 +48,7 @@ type simNode struct {
 	// Likewise, for presence. Keys are those of wire.PresenceKey.
 	users           map[string]int // its own, with their states
 	shown           map[string]shownUser
-	joined          map[string]bool // by boot: whether the peer's last event was a join
+	inTouch         map[string]bool // by boot: the peers whose users must stay
 	presenceChanges int
 
 	// Guarded by the mesh's lock.

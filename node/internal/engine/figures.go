@@ -41,7 +41,7 @@ func (s *State) Figures() *figures.Figures {
 		Server: s.serverFigures(), Clients: s.clientFigures(), Memory: s.memoryFigures(), Persistence: s.persistenceFigures(),
 		Stats: s.statFigures(), Replication: figures.Replication{Role: "master"}, Mesh: s.meshFigures(), Keyspace: s.keyspaceFigures(),
 		CPU:        figures.CPU{System: figures.Seconds(system.Seconds()), User: figures.Seconds(user.Seconds())},
-		Errorstats: figures.Errorstats{Errors: s.Stats.Errors.ByCode()}, SharedKeys: s.SharedKeysFigures(),
+		Errorstats: figures.Errorstats{Errors: s.Stats.Errors.ByCode()}, SharedKeys: s.SharedKeysFigures(), Presence: figures.Presence(s.presence.Stats()),
 	}
 }
 
@@ -74,6 +74,7 @@ func (s *State) LatencyFigures() *figures.Latencystats {
 func (s *State) ResetCounters() {
 	s.countOutput()
 	s.Stats.ResetCounts()
+	s.presence.ResetCounts()
 	s.Counters, s.closed, s.Keys.Stats = figures.Counters{}, [closeReasons]uint64{}, keyspace.Stats{}
 	s.load = loadSamples{}
 }

@@ -25,6 +25,7 @@ type Figures struct {
 	Errorstats   Errorstats
 	Latencystats *Latencystats
 	Cluster      Cluster
+	Presence     Presence
 	Mesh         Mesh
 	SharedKeys   *SharedKeys // nil unless keys are shared
 	Keyspace     Keyspace

@@ -54,8 +54,7 @@ type Table struct {
 type Stats struct {
 	// Channels and Members cover the cluster, and Seats this node.
 	Channels, Members, Seats int
-	// Joins and Leaves count from the start.
-	Joins, Leaves uint64
+	Joins, Leaves            uint64
 }
 
 // room is one channel.
@@ -87,6 +86,9 @@ func New(options Options) *Table { return &Table{options: options, absent: newAb
 
 // Stats returns the table's figures.
 func (t *Table) Stats() Stats { return t.stats }
+
+// ResetCounts starts Joins and Leaves anew.
+func (t *Table) ResetCounts() { t.stats.Joins, t.stats.Leaves = 0, 0 }
 
 // Members returns a channel's members as they are now.
 func (t *Table) Members(channel string) Members {
