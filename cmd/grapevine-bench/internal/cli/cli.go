@@ -15,6 +15,7 @@ import (
 
 type commands struct {
 	Compare    compareCommand    `cmd:"" help:"Start clusters of Grapevine, NATS and Redis on loopback, and compare them."`
+	Browsers   browsersCommand   `cmd:"" help:"Compare WebSockets with Centrifugo, and check resuming and presence at scale."`
 	Run        runCommand        `cmd:"" help:"Measure servers that are already running."`
 	Scale      scaleCommand      `cmd:"" help:"Measure Grapevine at the usual size and at ten times it."`
 	Soak       soakCommand       `cmd:"" help:"Watch Grapevine's memory and goroutines under steady traffic and churn."`
@@ -52,7 +53,7 @@ func description() string {
 	for _, w := range load.Workloads() {
 		fmt.Fprintf(&workloads, line, w.Name, w.Batch, w.Window, w.Shape)
 	}
-	return `Measures pub/sub servers over RESP and the NATS protocol, with one raw-socket generator.
+	return `Measures pub/sub servers over RESP, the NATS protocol and WebSocket, with one raw-socket generator.
 
 ` + workloads.String() + `
 A and B are the first two nodes. Payloads are 128 bytes unless stated. A publisher writes a batch of messages at a time, and stays at most a window of messages ahead of the slowest subscriber; both are the same for every system. An unpipelined NATS publisher follows each message with a PING and waits for the PONG.

@@ -142,6 +142,8 @@ func TestMistakesAreExplained(t *testing.T) {
 		"compare -w flood":                     `no workload "flood"`,
 		"compare -s kafka":                     `no system "kafka"`,
 		"compare -r 0":                         "above zero",
+		"browsers --shrink 0":                  "--shrink",
+		"browsers -w stream":                   `no workload "stream"`,
 		"scale --size 5":                       "--size",
 		"soak --samples 0":                     "--samples",
 		"costs --size 1":                       "--size",

@@ -10,7 +10,6 @@ import (
 
 	"github.com/grapevine-pubsub/grapevine/cmd/grapevine-bench/internal/cluster"
 	"github.com/grapevine-pubsub/grapevine/cmd/grapevine-bench/internal/host"
-	"github.com/grapevine-pubsub/grapevine/cmd/grapevine-bench/internal/load"
 )
 
 // maxNodes keeps a typing mistake from filling the machine with servers.
@@ -52,19 +51,12 @@ func (c *compareCommand) Run(ctx context.Context, out console) error {
 	}
 	var systems []measuredSystem
 	for _, program := range programs {
-		system, err := describe(ctx, program, out)
+		system, err := onNewClusters(ctx, program, c.Nodes, out)
 		if err != nil {
 			return err
 		}
-		system.Nodes, system.Baseline = c.Nodes, program.System == baselineName
-		systems = append(systems, measuredSystem{
-			System: system,
-			run: func(ctx context.Context, w load.Workload, timing load.Timing) (load.Sample, error) {
-				return onCluster(ctx, program, c.Nodes, func(ctx context.Context, servers *cluster.Cluster) (load.Sample, error) {
-					return load.Run(ctx, servers.Target, w, timing)
-				})
-			},
-		})
+		system.Baseline = program.System == baselineName
+		systems = append(systems, system)
 	}
 	return c.runRounds(ctx, systems, workloads, out)
 }

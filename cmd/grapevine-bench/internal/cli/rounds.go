@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/grapevine-pubsub/grapevine/cmd/grapevine-bench/internal/cluster"
 	"github.com/grapevine-pubsub/grapevine/cmd/grapevine-bench/internal/load"
 	"github.com/grapevine-pubsub/grapevine/cmd/grapevine-bench/internal/report"
 )
@@ -16,6 +17,20 @@ import (
 type measuredSystem struct {
 	report.System
 	run func(context.Context, load.Workload, load.Timing) (load.Sample, error)
+}
+
+// onNewClusters returns a system that starts a cluster for each run.
+func onNewClusters(ctx context.Context, program cluster.Program, nodes int, out console) (measuredSystem, error) {
+	system, err := describe(ctx, program, out)
+	system.Nodes = nodes
+	return measuredSystem{
+		System: system,
+		run: func(ctx context.Context, w load.Workload, timing load.Timing) (load.Sample, error) {
+			return onCluster(ctx, program, nodes, func(ctx context.Context, servers *cluster.Cluster) (load.Sample, error) {
+				return load.Run(ctx, servers.Target, w, timing)
+			})
+		},
+	}, err
 }
 
 // roundFlags are the flags that compare and run have.
@@ -46,9 +61,17 @@ func (f *roundFlags) selected(measurable bool, out console) ([]load.Workload, er
 	return slices.DeleteFunc(chosen, isIdle), nil
 }
 
-// runRounds runs every round of every workload, and writes the report. A
-// failure costs only its own workload.
+// runRounds measures the workloads, and writes the report.
 func (f *roundFlags) runRounds(ctx context.Context, systems []measuredSystem, workloads []load.Workload, out console) error {
+	results, err := f.measureRounds(ctx, systems, workloads, out)
+	if len(results.Rows) > 0 {
+		err = errors.Join(err, f.write(&results, out.results))
+	}
+	return errors.Join(err, ctx.Err())
+}
+
+// measureRounds runs every round of every workload. A failure costs only its own workload.
+func (f *roundFlags) measureRounds(ctx context.Context, systems []measuredSystem, workloads []load.Workload, out console) (report.Report, error) {
 	results := report.Report{Setup: newSetup(f.Rounds, f.Duration)}
 	for _, c := range systems {
 		results.Systems = append(results.Systems, c.System)
@@ -75,10 +98,7 @@ func (f *roundFlags) runRounds(ctx context.Context, systems []measuredSystem, wo
 			break
 		}
 	}
-	if len(results.Rows) > 0 {
-		failures = append(failures, f.write(&results, out.results))
-	}
-	return errors.Join(append(failures, ctx.Err())...)
+	return results, errors.Join(failures...)
 }
 
 // turns yields the round and the number of each run. A different one goes

@@ -78,7 +78,6 @@ func (f *stressFlags) check(ctx context.Context, all []stress.Case, options stre
 	if f.Shrink > 1 {
 		results.Method += fmt.Sprintf(" The inputs are 1/%d of their size.", f.Shrink)
 	}
-	var failed []string
 	for number, c := range cases {
 		outcome := c.Run(ctx, options)
 		if ctx.Err() != nil {
@@ -86,13 +85,6 @@ func (f *stressFlags) check(ctx context.Context, all []stress.Case, options stre
 		}
 		fmt.Fprintf(out.progress, "[%d/%d] %s: %s\n", number+1, len(cases), outcome.Case, outcome.Verdict())
 		results.Outcomes = append(results.Outcomes, outcome)
-		if !outcome.Passed() {
-			failed = append(failed, c.Name)
-		}
 	}
-	err = errors.Join(f.write(&results, out.results), ctx.Err())
-	if len(failed) > 0 {
-		err = errors.Join(err, fmt.Errorf("failed: %s", strings.Join(failed, ", ")))
-	}
-	return err
+	return errors.Join(f.write(&results, out.results), ctx.Err(), failedCases(results.Outcomes))
 }

@@ -12,7 +12,7 @@ import (
 	"github.com/grapevine-pubsub/grapevine/cmd/grapevine-bench/internal/report"
 )
 
-// studyFlags are the flags that scale, soak, costs, keys and replicated have.
+// studyFlags are the flags that scale, soak, costs, keys, replicated and browsers have.
 type studyFlags struct {
 	grapevineFlags
 	Patience time.Duration `default:"30s" help:"Fail a run that makes no progress for this long."`

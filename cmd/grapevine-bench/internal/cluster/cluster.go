@@ -40,6 +40,8 @@ type Cluster struct {
 	servers []*server
 	// proxies stand before the nodes' mesh ports if the links are slow.
 	proxies []*slowProxy
+	// broker runs the program's, if it has one.
+	broker *Cluster
 }
 
 // Start returns a cluster whose nodes are all linked. The caller must Stop it.
@@ -74,6 +76,13 @@ func (c *Cluster) Grow() error {
 }
 
 func (c *Cluster) form(ctx context.Context) error {
+	if c.program.broker != nil {
+		broker, err := Start(ctx, *c.program.broker, 1)
+		if err != nil {
+			return err
+		}
+		c.broker, c.BrokerPIDs = broker, broker.PIDs
+	}
 	for number, node := range c.nodes {
 		if err := c.launch(number); err != nil {
 			return err
@@ -138,6 +147,11 @@ func (c *Cluster) Crash() error {
 		default:
 		}
 	}
+	if c.broker != nil {
+		if err := c.broker.Crash(); err != nil {
+			return fmt.Errorf("%s: %w", c.broker.program.System, err)
+		}
+	}
 	return nil
 }
 
@@ -149,6 +163,9 @@ func (c *Cluster) Stop() {
 	}
 	for _, p := range c.proxies {
 		p.close()
+	}
+	if c.broker != nil {
+		c.broker.Stop()
 	}
 	_ = os.RemoveAll(c.dir)
 }

@@ -30,6 +30,14 @@ type Program struct {
 	configuration string
 	// clientTLS, if set, sends the load to the nodes' TLS ports.
 	clientTLS *tls.Config
+	// loadOnHTTP sends it to their HTTP ports.
+	loadOnHTTP bool
+	// broker, if set, is a server that starts before the nodes and serves them all.
+	broker *Program
+	// variables, if set, adds to a node's environment, given the address of any broker.
+	variables func(broker string) []string
+	// version, if set, stands in for --version.
+	version   func(path string) (string, error)
 	arguments func(nodes []ports, number int) []string
 	// connect, if set, joins nodes that their arguments do not.
 	connect func(ctx context.Context, nodes []ports) error
@@ -74,6 +82,9 @@ func (p *Program) Find(given string) error {
 
 // Version returns the first line that the program prints for --version.
 func (p *Program) Version(ctx context.Context) (string, error) {
+	if p.version != nil {
+		return p.version(p.Path)
+	}
 	ctx, cancel := context.WithTimeout(ctx, startTimeout)
 	defer cancel()
 	out, err := exec.CommandContext(ctx, p.Path, "--version").Output()

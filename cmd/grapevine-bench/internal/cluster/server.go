@@ -48,6 +48,9 @@ func (c *Cluster) launch(number int) error {
 		port = node.tls
 		words = append(words, "--tls-port", port)
 	}
+	if program.loadOnHTTP {
+		port = node.http
+	}
 	if program.LinkBytesPerSecond > 0 {
 		proxy, err := startSlowProxy(address(node.peer), program.LinkBytesPerSecond)
 		if err != nil {
@@ -59,8 +62,17 @@ func (c *Cluster) launch(number int) error {
 	command := exec.Command(words[0], words[1:]...)
 	command.Dir, command.Stdout, command.Stderr = dir, log, log
 	// Settings in the caller's environment would change the defaults that the report claims.
-	command.Env = slices.DeleteFunc(command.Environ(), func(v string) bool { return strings.HasPrefix(v, "GRAPEVINE_") })
+	command.Env = slices.DeleteFunc(command.Environ(), func(v string) bool {
+		return strings.HasPrefix(v, "GRAPEVINE_") || strings.HasPrefix(v, "CENTRIFUGO_")
+	})
 	command.Env = append(command.Env, "GRAPEVINE_HTTP_PORT="+node.http)
+	if program.variables != nil {
+		var broker string
+		if c.broker != nil {
+			broker = c.broker.Addrs[0]
+		}
+		command.Env = append(command.Env, program.variables(broker)...)
+	}
 	s := &server{command: command, log: log.Name(), exited: make(chan struct{})}
 	if program.UnreadLog && number == 0 {
 		if s.logReader, s.logWriter, err = os.Pipe(); err != nil {

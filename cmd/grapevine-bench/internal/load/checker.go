@@ -2,7 +2,6 @@ package load
 
 import (
 	"bytes"
-	"encoding/binary"
 	"fmt"
 )
 
@@ -23,17 +22,24 @@ type cursor struct {
 	channel int
 	batch   int
 	// left counts down the subscriber's share of the batch.
-	left   int
-	window *window
+	left int
+	*source
 }
 
-func newChecker(s *frames, subscriber int, windows []*window) *checker {
+// source is what subscribers know of a publisher.
+type source struct {
+	window *window
+	// tail follows the stamp, to the end of a delivery. All sources' have one length.
+	tail []byte
+}
+
+func newChecker(s *frames, subscriber int, sources []*source) *checker {
 	c := &checker{frames: s, share: max(1, s.Batch/s.stride)}
 	first := subscriber % s.stride
-	for publisher, w := range windows {
-		sequence := (first - s.firstChannel(publisher, len(windows)) + s.channels) % s.stride
+	for publisher, from := range sources {
+		sequence := (first - s.firstChannel(publisher, len(sources)) + s.channels) % s.stride
 		stamp := uint64(publisher)<<sequenceBits | uint64(sequence)
-		c.due = append(c.due, cursor{stamp: stamp, channel: first, left: c.share, window: w})
+		c.due = append(c.due, cursor{stamp: stamp, channel: first, left: c.share, source: from})
 	}
 	return c
 }
@@ -41,21 +47,21 @@ func newChecker(s *frames, subscriber int, windows []*window) *checker {
 // check accepts the whole deliveries at the front of data and returns their
 // length. It stops without an error at bytes that do not start like one.
 func (c *checker) check(data []byte) (int, error) {
-	heads, tail, stride := c.frames.deliveryHeads, c.frames.tail, c.frames.stride
+	heads, stride := c.frames.deliveryHeads, c.frames.stride
 	stampAt := len(heads[0])
-	size := stampAt + stampSize + len(tail)
+	size := stampAt + stampSize + len(c.due[0].tail)
 	rest := data
 	for ; len(rest) >= size && c.startsDelivery(rest); rest = rest[size:] {
-		stamp := binary.LittleEndian.Uint64(rest[stampAt:])
+		stamp, valid := readStamp(rest[stampAt:])
 		publisher := stamp >> sequenceBits
-		if publisher >= uint64(len(c.due)) {
+		if !valid || publisher >= uint64(len(c.due)) {
 			return 0, damaged(rest[:size])
 		}
 		due := &c.due[publisher]
 		if stamp != due.stamp {
 			return 0, outOfOrder(stamp, due.stamp)
 		}
-		if !bytes.Equal(rest[:stampAt], heads[due.channel]) || !bytes.Equal(rest[stampAt+stampSize:size], tail) {
+		if !bytes.Equal(rest[:stampAt], heads[due.channel]) || !bytes.Equal(rest[stampAt+stampSize:size], due.tail) {
 			return 0, damaged(rest[:size])
 		}
 		due.stamp += uint64(stride)
@@ -72,7 +78,16 @@ func (c *checker) check(data []byte) (int, error) {
 }
 
 func (c *checker) startsDelivery(data []byte) bool {
-	return data[0] == c.frames.deliveryHeads[0][0]
+	at := c.frames.kindAt
+	return len(data) > at && data[at] == c.frames.deliveryHeads[0][at]
+}
+
+// lacks returns how many messages are due, given how many each publisher has sent.
+func (c *checker) lacks(sent []int) (messages int) {
+	for publisher, due := range c.due {
+		messages += max(0, sent[publisher]-int(due.stamp&sequenceMask)+c.frames.stride-1) / c.frames.stride
+	}
+	return messages
 }
 
 func damaged(frame []byte) error {

@@ -2,7 +2,6 @@ package load
 
 import (
 	"bytes"
-	"encoding/binary"
 	"slices"
 	"testing"
 
@@ -14,12 +13,14 @@ import (
 func firstBatch(name string, protocol wire.Protocol) (*checker, []byte) {
 	w := Named(name)
 	s := newFrames(w, protocol, len(w.subscribers([]string{"A", "B", "C"})))
+	from := &source{window: newWindow(1, 1), tail: slices.Concat(s.filler, []byte(wire.CRLF))}
 	var data []byte
 	for number := 0; number < w.Batch; number += s.stride {
-		stamp := binary.LittleEndian.AppendUint64(nil, uint64(number))
-		data = append(data, slices.Concat(s.deliveryHeads[number%w.channels], stamp, s.tail)...)
+		stamp := make([]byte, stampSize)
+		putStamp(stamp, uint64(number))
+		data = append(data, slices.Concat(s.deliveryHeads[number%w.channels], stamp, from.tail)...)
 	}
-	return newChecker(s, 0, []*window{newWindow(1, 1)}), data
+	return newChecker(s, 0, []*source{from}), data
 }
 
 func TestBatchCompletesOnItsLastByte(t *testing.T) {

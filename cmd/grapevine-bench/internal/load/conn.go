@@ -37,6 +37,13 @@ type consumer func(data []byte) (used int, err error)
 type conn struct {
 	socket   net.Conn
 	protocol wire.Protocol
+	// web is nil unless the protocol is a wire.Browser.
+	web *webSocket
+	// deliveryTail follows the payload in the deliveries of what this connection publishes.
+	deliveryTail string
+	// readsUntilEmpty spends a system call on each read. Without it, the end
+	// of a connection goes unnoticed if it arrives together with data.
+	readsUntilEmpty bool
 
 	// The reader owns these.
 	leftover []byte
@@ -46,11 +53,16 @@ type conn struct {
 // dial opens a connection that is closed when ctx ends, which is also what
 // ends its reads and writes.
 func dial(ctx context.Context, target Target, addr string) (*conn, error) {
+	return dialAs(ctx, target, addr, newUser())
+}
+
+// dialAs is dial for a given user, whom only a wire.Browser has a use for.
+func dialAs(ctx context.Context, target Target, addr, user string) (*conn, error) {
 	socket, err := new(net.Dialer).DialContext(ctx, "tcp", addr)
 	if err != nil {
 		return nil, err
 	}
-	c := &conn{socket: socket, protocol: target.Protocol}
+	c := &conn{socket: socket, protocol: target.Protocol, deliveryTail: wire.CRLF}
 	if target.TLS != nil {
 		c.socket = tls.Client(socket, target.TLS)
 	}
@@ -58,23 +70,38 @@ func dial(ctx context.Context, target Target, addr string) (*conn, error) {
 	_ = socket.(*net.TCPConn).SetLinger(0)
 	context.AfterFunc(ctx, func() { _ = socket.Close() })
 
-	request, answer := c.protocol.Hello()
-	if err := c.write([]byte(request)); err != nil {
+	browser, isBrowser := c.protocol.(wire.Browser)
+	if !isBrowser {
+		return c, c.hello(wire.CRLF)
+	}
+	if err := c.hello(wire.CRLF + wire.CRLF); err != nil {
 		return nil, err
 	}
-	return c, c.read(func(data []byte) (int, error) {
-		line, _, whole := bytes.Cut(data, []byte(wire.CRLF))
+	return c, c.login(browser, user)
+}
+
+// hello sends a connection's first bytes, and reads the answer up to its end.
+func (c *conn) hello(end string) error {
+	request, answer := c.protocol.Hello()
+	if err := c.write([]byte(request)); err != nil {
+		return err
+	}
+	return c.read(func(data []byte) (int, error) {
+		line, _, whole := bytes.Cut(data, []byte(end))
 		if !whole {
 			return 0, nil
 		}
 		if !bytes.HasPrefix(line, []byte(answer)) {
 			return 0, fmt.Errorf("expected %q, but the server said %.100q", answer, line)
 		}
-		return len(line) + len(wire.CRLF), errStopReading
+		return len(line) + len(end), errStopReading
 	})
 }
 
 func (c *conn) write(data []byte) error {
+	if c.web != nil {
+		return c.writeFramed(data)
+	}
 	_, err := c.socket.Write(data)
 	return err
 }
@@ -103,20 +130,30 @@ func (c *conn) readOnce(fill func([]byte) (int, error), consume consumer) (drain
 	buffer := readBuffers.Get().(*readBuffer)
 	defer readBuffers.Put(buffer)
 	kept := copy(buffer[:], c.leftover)
-	if kept == len(buffer) {
+	start := kept
+	if c.web != nil {
+		start += c.web.Reserved()
+	}
+	if start >= len(buffer) {
 		return false, fmt.Errorf("the server sent a line with no end: %.100q", c.leftover)
 	}
-	n, err := fill(buffer[kept:])
+	n, err := fill(buffer[start:])
 	if err != nil && !errors.Is(err, io.EOF) {
 		return false, err
 	}
 	if n == 0 {
 		return false, errors.New("the server closed the connection")
 	}
+	drained = start+n < len(buffer) && !c.readsUntilEmpty
+	if c.web != nil {
+		if n, err = c.unframe(buffer[kept : start+n]); err != nil {
+			return false, err
+		}
+	}
 	data := buffer[:kept+n]
 	used, err := consume(data)
 	c.leftover = append(c.leftover[:0], data[used:]...)
-	return len(data) < len(buffer), err
+	return drained, err
 }
 
 // scan is the consumer of everything but deliveries. It counts replies and

@@ -1,16 +1,35 @@
 package load
 
 import (
+	"encoding/binary"
+
 	"github.com/grapevine-pubsub/grapevine/cmd/grapevine-bench/internal/wire"
 )
 
-// A payload starts with a stamp, a little-endian uint64 that holds its
-// publisher's number above the message's own. The rest is the same in all.
+// A payload starts with a stamp, a uint64 that holds its publisher's number
+// above the message's own. The rest is the same in all.
 const (
-	stampSize    = 8
+	stampSize    = 16
 	sequenceBits = 48
 	sequenceMask = 1<<sequenceBits - 1
 )
+
+// A stamp is written as a letter for every four bits, so that a payload can be a
+// JSON string. The low halves of its bytes come first, which takes no loop.
+const (
+	lowHalves = 0x0f0f0f0f0f0f0f0f
+	letterAs  = 0x6161616161616161
+)
+
+func putStamp(text []byte, stamp uint64) {
+	binary.LittleEndian.PutUint64(text, stamp&lowHalves+letterAs)
+	binary.LittleEndian.PutUint64(text[8:], stamp>>4&lowHalves+letterAs)
+}
+
+func readStamp(text []byte) (stamp uint64, valid bool) {
+	low, high := binary.LittleEndian.Uint64(text)-letterAs, binary.LittleEndian.Uint64(text[8:])-letterAs
+	return high<<4 | low, (low|high)&^lowHalves == 0
+}
 
 // frames holds a workload's bytes in one protocol, built before the clock
 // starts and never changed.
@@ -20,8 +39,10 @@ type frames struct {
 	subscriptions []wire.Subscription
 	publishHeads  [][]byte
 	deliveryHeads [][]byte
-	// tail follows the stamp, to the end of the frame.
-	tail []byte
+	// filler follows the stamp, to the end of the payload.
+	filler []byte
+	// kindAt is the offset of the byte that tells a delivery from anything else.
+	kindAt int
 	// stride is the distance between the numbers of the messages that one
 	// subscriber gets from one publisher.
 	stride int
@@ -36,9 +57,11 @@ func newFrames(w Workload, protocol wire.Protocol, subscribers int) *frames {
 		s.deliveryHeads = append(s.deliveryHeads, protocol.DeliveryHead(via, name, w.Payload))
 	}
 	for i := range w.Payload - stampSize {
-		s.tail = append(s.tail, 'a'+byte(i%26))
+		s.filler = append(s.filler, 'a'+byte(i%26))
 	}
-	s.tail = append(s.tail, wire.CRLF...)
+	if _, isBrowser := protocol.(wire.Browser); isBrowser {
+		s.kindAt = wire.BrowserKindAt
+	}
 	return s
 }
 

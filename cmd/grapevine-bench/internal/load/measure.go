@@ -66,7 +66,7 @@ func (r *run) totals() (Sample, error) {
 	if !host.Measurable {
 		return totals, nil
 	}
-	servers, err := host.Measure(r.target.PIDs...)
+	servers, err := host.Measure(slices.Concat(r.target.PIDs, r.target.BrokerPIDs)...)
 	if err != nil {
 		return Sample{}, err
 	}
@@ -83,11 +83,8 @@ func (r *run) measureMemory(ctx context.Context, w Workload, duration time.Durat
 	if err := r.connect(ctx, w); err != nil {
 		return Sample{}, err
 	}
-	r.setStallCause("")
-	select {
-	case <-ctx.Done():
-		return Sample{}, ctx.Err()
-	case <-time.After(duration):
+	if err := r.pause(ctx, duration); err != nil {
+		return Sample{}, err
 	}
 	after, err := host.Measure(r.target.PIDs...)
 	return Sample{BytesPerConnection: float64(after.Resident-before.Resident) / float64(len(r.subscribers))}, err

@@ -43,9 +43,9 @@ func probe(ctx context.Context, target Target, addr, channel string) error {
 		if err != nil {
 			return err
 		}
-		mark := fmt.Appendf(nil, "<%d>", number)
+		mark := fmt.Appendf(nil, "(%d)", number)
 		request := slices.Concat(target.Protocol.PublishHead(channel, len(mark)), mark,
-			[]byte(wire.CRLF+target.Protocol.Confirm()))
+			[]byte(target.Protocol.PublishTail()+target.Protocol.Confirm()))
 		if err := publishUntilReceived(publisher, subscriber, request, mark); err != nil {
 			return err
 		}

@@ -3,7 +3,6 @@ package load
 import (
 	"bytes"
 	"context"
-	"encoding/binary"
 	"slices"
 	"sync/atomic"
 	"time"
@@ -13,7 +12,7 @@ import (
 type publisher struct {
 	conn   *conn
 	frames *frames
-	window *window
+	source
 	// progress is the run's; a publisher sets it whenever a batch has arrived.
 	progress *atomic.Bool
 
@@ -26,13 +25,14 @@ type publisher struct {
 }
 
 func newPublisher(c *conn, s *frames, number int, w *window, progress *atomic.Bool) *publisher {
-	frame := slices.Concat(s.publishHeads[0], make([]byte, stampSize), s.tail)
+	frame := slices.Concat(s.publishHeads[0], make([]byte, stampSize), s.filler, []byte(c.protocol.PublishTail()))
 	if s.Kind == Unpipelined {
 		frame = append(frame, c.protocol.Confirm()...)
 	}
 	return &publisher{
-		conn: c, frames: s, window: w, progress: progress,
-		batch: bytes.Repeat(frame, s.Batch), stamp: uint64(number) << sequenceBits,
+		conn: c, frames: s, progress: progress,
+		source: source{window: w, tail: slices.Concat(s.filler, []byte(c.deliveryTail))},
+		batch:  bytes.Repeat(frame, s.Batch), stamp: uint64(number) << sequenceBits,
 	}
 }
 
@@ -102,8 +102,31 @@ func (p *publisher) timeEach(ctx context.Context, deadline time.Time) error {
 	}
 }
 
-// send waits for room in the window, numbers the batch and writes it.
+// send writes the next batch.
 func (p *publisher) send(ctx context.Context) error {
+	if err := p.prepare(ctx); err != nil {
+		return err
+	}
+	return p.conn.write(p.batch)
+}
+
+// trickle writes the next batch, a message at each tick, and counts them.
+func (p *publisher) trickle(ctx context.Context, ticks <-chan time.Time, written *atomic.Int64) error {
+	if err := p.prepare(ctx); err != nil {
+		return err
+	}
+	for message := range slices.Chunk(p.batch, len(p.batch)/p.frames.Batch) {
+		<-ticks
+		if err := p.conn.write(message); err != nil {
+			return err
+		}
+		written.Add(1)
+	}
+	return nil
+}
+
+// prepare waits for room in the window, and numbers the batch.
+func (p *publisher) prepare(ctx context.Context) error {
 	if p.inFlight == cap(p.window.completed) {
 		if _, err := p.awaitBatch(ctx); err != nil {
 			return err
@@ -118,11 +141,11 @@ func (p *publisher) send(ctx context.Context) error {
 				p.channel = 0
 			}
 		}
-		binary.LittleEndian.PutUint64(frame[stampAt:], p.stamp)
+		putStamp(frame[stampAt:], p.stamp)
 		p.stamp++
 	}
 	p.inFlight++
-	return p.conn.write(p.batch)
+	return nil
 }
 
 // awaitBatch returns the time at which the oldest batch in flight had arrived.

@@ -25,6 +25,8 @@ type Target struct {
 	// PIDs are the servers' processes on this machine. Without them there are
 	// no figures for CPU or memory.
 	PIDs []int
+	// BrokerPIDs are processes that the servers pass messages through. Their CPU counts, and their memory does not.
+	BrokerPIDs []int
 	// TLS, if set, is what clients connect with.
 	TLS *tls.Config
 }
@@ -112,6 +114,17 @@ func (r *run) watch(ctx context.Context, patience time.Duration) {
 	}
 }
 
+// pause lets time pass, which is no stall.
+func (r *run) pause(ctx context.Context, duration time.Duration) error {
+	r.setStallCause("")
+	select {
+	case <-ctx.Done():
+		return ctx.Err()
+	case <-time.After(duration):
+		return nil
+	}
+}
+
 // connect opens the workload's clients and returns when they are ready to be timed.
 func (r *run) connect(ctx context.Context, w Workload) error {
 	addrs := w.subscribers(r.target.Addrs)
@@ -127,26 +140,41 @@ func (r *run) connect(ctx context.Context, w Workload) error {
 		}
 		r.reconnected = time.Since(start)
 	}
-	var windows []*window
-	publishers := w.publishers(r.target.Addrs)
-	for number, addr := range publishers {
-		c, err := dial(ctx, r.target, addr)
-		if err != nil {
-			return err
-		}
-		windows = append(windows, newWindow(w.Window/w.Batch, r.frames.receivers(len(addrs))))
-		r.publishers = append(r.publishers, newPublisher(c, r.frames, number, windows[number], &r.progress))
-		r.publishers[number].channel = r.frames.firstChannel(number, len(publishers))
-		if w.Kind == Pipelined || w.Kind == Idle {
-			r.background.Go(func() { r.fail(fmt.Errorf("publisher on %w", c.read(c.scan))) })
-		}
+	if err := r.connectPublishers(ctx, w.publishers(r.target.Addrs), len(addrs)); err != nil {
+		return err
 	}
+	sources := r.sources()
 	for number, c := range r.subscribers {
-		deliveries := newChecker(r.frames, number, windows)
+		deliveries := newChecker(r.frames, number, sources)
 		r.background.Go(func() { r.fail(fmt.Errorf("subscriber on %w", c.receive(deliveries))) })
 	}
 	r.setStallCause("messages do not pass between all of the nodes; are they one cluster?")
 	return awaitInterest(ctx, r.target)
+}
+
+// connectPublishers opens a publisher at each address.
+func (r *run) connectPublishers(ctx context.Context, addrs []string, subscribers int) error {
+	w := r.frames.Workload
+	for number, addr := range addrs {
+		c, err := dial(ctx, r.target, addr)
+		if err != nil {
+			return err
+		}
+		p := newPublisher(c, r.frames, number, newWindow(w.Window/w.Batch, r.frames.receivers(subscribers)), &r.progress)
+		p.channel = r.frames.firstChannel(number, len(addrs))
+		r.publishers = append(r.publishers, p)
+		if w.Kind == Pipelined || w.Kind == Idle {
+			r.background.Go(func() { r.fail(fmt.Errorf("publisher on %w", c.read(c.scan))) })
+		}
+	}
+	return nil
+}
+
+func (r *run) sources() (sources []*source) {
+	for _, p := range r.publishers {
+		sources = append(sources, &p.source)
+	}
+	return sources
 }
 
 // subscribe gives each subscriber a new connection, in place of any that it has.

@@ -102,11 +102,19 @@ func Workloads() []Workload {
 			Kind: Latency, Payload: 128, Batch: 1, Window: 1,
 			publishers: on(nodeA, 1), subscribers: on(nodeB, 1), channels: 1,
 		},
-		{
-			Name: "idle", Shape: "Memory of 9,000 waiting subscribers, a channel each",
-			Kind: Idle, Payload: 128, Batch: 9000, Window: 9000,
-			publishers: on(nodeA, 1), subscribers: spread(9000), channels: 9000,
-		},
+		Idling(IdleSubscribers),
+	}
+}
+
+// IdleSubscribers is the usual size of Idling.
+const IdleSubscribers = 9000
+
+// Idling is the idle workload with any number of subscribers.
+func Idling(subscribers int) Workload {
+	return Workload{
+		Name: "idle", Shape: "Memory of 9,000 waiting subscribers, a channel each",
+		Kind: Idle, Payload: 128, Batch: subscribers, Window: subscribers,
+		publishers: on(nodeA, 1), subscribers: spread(subscribers), channels: subscribers,
 	}
 }
 
@@ -114,6 +122,15 @@ func Workloads() []Workload {
 func Named(name string) Workload {
 	all := Workloads()
 	return all[slices.IndexFunc(all, func(w Workload) bool { return w.Name == name })]
+}
+
+// Crowd is fanout from 30 publishers. A server that takes a connection's
+// publishes one at a time can gather deliveries into one write only with several.
+func Crowd() Workload {
+	return Workload{
+		Name: "crowd", Payload: 128, Batch: 16, Window: 64,
+		publishers: spread(30), subscribers: spread(300), channels: 1,
+	}
 }
 
 // Names is the stream workload over many channels, or as many patterns.

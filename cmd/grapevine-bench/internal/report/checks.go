@@ -41,12 +41,16 @@ type Checks struct {
 
 // Markdown returns a line for each case, the method and the conditions of the run.
 func (c *Checks) Markdown() string {
+	return outcomeTable(c.Outcomes, c.Columns) + "\n" + c.Method + "\n\n" + c.conditions()
+}
+
+func outcomeTable(outcomes []Outcome, columns []string) string {
 	var lines [][]string
-	for _, o := range c.Outcomes {
-		cells := slices.Repeat([]string{unknown}, len(c.Columns))
+	for _, o := range outcomes {
+		cells := slices.Repeat([]string{unknown}, len(columns))
 		var others []string
 		for _, f := range o.Figures {
-			if column := slices.Index(c.Columns, f.Name); column >= 0 {
+			if column := slices.Index(columns, f.Name); column >= 0 {
 				cells[column] = f.Unit.format(f.Value)
 			} else {
 				others = append(others, f.Name+" "+f.cell())
@@ -54,6 +58,5 @@ func (c *Checks) Markdown() string {
 		}
 		lines = append(lines, slices.Concat([]string{o.Name}, cells, []string{strings.Join(others, "; "), o.Verdict()}))
 	}
-	return table(slices.Concat([]string{"Case"}, c.Columns, []string{"Result", "Verdict"}), lines) +
-		"\n" + c.Method + "\n\n" + c.conditions()
+	return table(slices.Concat([]string{"Case"}, columns, []string{"Result", "Verdict"}), lines)
 }

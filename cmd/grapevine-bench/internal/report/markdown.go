@@ -10,10 +10,12 @@ const unknown = "–"
 
 // Markdown returns the results, the CPU costs and the conditions of the run.
 func (r *Report) Markdown() string {
-	return strings.Join(slices.DeleteFunc(
-		[]string{r.results(), r.costs(), r.conditions()},
-		func(section string) bool { return section == "" },
-	), "\n")
+	return sections(r.results(), r.costs(), r.conditions())
+}
+
+// sections joins the texts that are not empty.
+func sections(texts ...string) string {
+	return strings.Join(slices.DeleteFunc(texts, func(text string) bool { return text == "" }), "\n")
 }
 
 func (r *Report) results() string {

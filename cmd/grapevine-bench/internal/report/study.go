@@ -42,6 +42,8 @@ type Figure struct {
 	Ratio float64 `json:"ratio,omitempty"`
 	// Limit, if above zero, is what Value must not exceed.
 	Limit float64 `json:"limit,omitempty"`
+	// Least, if above zero, is what Value must reach.
+	Least float64 `json:"least,omitempty"`
 }
 
 // Measured returns the Figure of one measurement.
@@ -59,6 +61,9 @@ func (f Figure) cell() string {
 	}
 	if f.Limit > 0 {
 		text += " (limit " + f.Unit.format(f.Limit) + ")"
+	}
+	if f.Least > 0 {
+		text += " (at least " + f.Unit.format(f.Least) + ")"
 	}
 	return text
 }

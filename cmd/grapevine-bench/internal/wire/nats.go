@@ -27,6 +27,9 @@ func (NATS) PublishHead(channel string, size int) []byte {
 	return fmt.Appendf(nil, "PUB %s %d\r\n", channel, size)
 }
 
+// PublishTail implements Protocol.
+func (NATS) PublishTail() string { return CRLF }
+
 // DeliveryHead implements Protocol.
 func (NATS) DeliveryHead(via Subscription, channel string, size int) []byte {
 	return fmt.Appendf(nil, "MSG %s %04d %d\r\n", channel, via.ID, size)

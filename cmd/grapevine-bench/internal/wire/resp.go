@@ -44,6 +44,9 @@ func (RESP) PublishHead(channel string, size int) []byte {
 	return head(size, "PUBLISH", channel)
 }
 
+// PublishTail implements Protocol.
+func (RESP) PublishTail() string { return CRLF }
+
 // DeliveryHead implements Protocol.
 func (RESP) DeliveryHead(via Subscription, channel string, size int) []byte {
 	if via.Pattern {

@@ -1,5 +1,5 @@
-// Package wire holds what differs between RESP and the NATS text protocol, so
-// that one generator can drive both.
+// Package wire holds what differs between RESP, the NATS text protocol and the
+// WebSocket protocols of Grapevine and Centrifugo, so that one generator can drive all.
 package wire
 
 import (
@@ -7,11 +7,11 @@ import (
 	"fmt"
 )
 
-// CRLF ends every line and every payload in both protocols.
+// CRLF ends every line and every payload in RESP and NATS.
 const CRLF = "\r\n"
 
 // Subscription is a channel, or a pattern with "*" for whole words between
-// dots, which both protocols spell alike.
+// dots, which RESP and NATS spell alike.
 // Its name holds neither ':' nor '-' (see RESP's Scan).
 type Subscription struct {
 	Name    string
@@ -30,6 +30,8 @@ type Protocol interface {
 	Subscribe(subscriptions []Subscription) (request []byte, replies int)
 	// PublishHead returns the bytes of a publish that precede its payload.
 	PublishHead(channel string, size int) []byte
+	// PublishTail returns those that follow it.
+	PublishTail() string
 	// DeliveryHead returns the bytes of a delivery that precede its payload.
 	DeliveryHead(via Subscription, channel string, size int) []byte
 	// Confirm returns what must follow a publish for it to earn one reply:

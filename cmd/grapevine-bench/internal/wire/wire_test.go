@@ -18,6 +18,10 @@ func TestScan(t *testing.T) {
 		{protocol: NATS{}, taken: "PONG\r\nINFO {}\r\nPING\r\nPONG\r\n", left: "PON", replies: 2, answer: "PONG\r\n"},
 		{protocol: NATS{}, taken: "PONG\r\n", left: "MSG a 1 4\r\nPONG\r\n", replies: 1},
 		{protocol: NATS{}, taken: "-ERR 'Slow Consumer'\r\n", fail: "Slow Consumer"},
+		{protocol: GrapevineWS{}, taken: `{"id":1}` + "\n" + `{"id":1,"receivers":2}` + "\n", left: `{"channel":"a"}` + "\n", replies: 2},
+		{protocol: GrapevineWS{}, taken: `{"event":"gap"}` + "\n", fail: "gap"},
+		{protocol: Centrifugo{}, taken: "{}\n" + `{"id":1,"publish":{}}` + "\n", left: `{"id":1`, replies: 1, answer: "{}\n"},
+		{protocol: Centrifugo{}, taken: `{"id":1,"error":{"code":103}}` + "\n", fail: "103"},
 	} {
 		got, err := c.protocol.Scan([]byte(c.taken + c.left))
 		if c.fail != "" {
@@ -34,7 +38,7 @@ func FuzzScanIgnoresWhereReadsEnd(f *testing.F) {
 	f.Add([]byte(":1\r\n:22\r\n"), uint(5))
 	f.Add([]byte("PONG\r\nPING\r\nPONG\r\nMSG a 1 0\r\n"), uint(9))
 	f.Fuzz(func(t *testing.T, data []byte, cut uint) {
-		for _, protocol := range []Protocol{RESP{}, NATS{}} {
+		for _, protocol := range []Protocol{RESP{}, NATS{}, GrapevineWS{}, Centrifugo{}} {
 			whole, err := protocol.Scan(data)
 			if err != nil {
 				continue
