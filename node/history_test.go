@@ -86,6 +86,9 @@ func TestHistoryErrorsNameTheCause(t *testing.T) {
 		"0 BLOCK -1 CHANNELS k.a":   "ERR timeout is negative",
 		"0 BLOCK soon CHANNELS k.a": "ERR timeout is not an integer",
 		"0 COUNT 1 CHANNELS":        "ERR syntax error, HISTORY needs CHANNELS or PATTERNS",
+		"0 LAST 1 CHANNELS k.a":     "ERR LAST needs the cursor $",
+		"$ LAST -1 CHANNELS k.a":    "ERR LAST must be",
+		"$ LAST few CHANNELS k.a":   "ERR LAST must be",
 		"0 STREAMS k.a":             "ERR syntax error",
 	} {
 		cursor, rest, _ := strings.Cut(args, " ")
@@ -134,6 +137,32 @@ func TestHistoryDoesNotBlockInsideMulti(t *testing.T) {
 	checkHistoryPage(t, askHistory(c, checkHistoryPage(t, replies[0]), "CHANNELS k"), "k=2")
 }
 
+func TestHistoryInsideMultiNeitherSeesNorPassesItsMessages(t *testing.T) {
+	t.Parallel()
+	c := nodetest.Start(t, "history", "k").Dial()
+	c.SendRaw([]byte("PUBLISH k 1\r\nMULTI\r\nPUBLISH k 2\r\nHISTORY $ CHANNELS k\r\nHISTORY $ LAST 1 CHANNELS k\r\nPUBLISH k 3\r\n"))
+	c.Expect(":0", "+OK", "+QUEUED", "+QUEUED", "+QUEUED", "+QUEUED")
+	replies := c.Do("EXEC").Items
+	for _, cursor := range []string{checkHistoryPage(t, replies[1]), checkHistoryPage(t, replies[2], "k=1")} {
+		checkHistoryPage(t, askHistory(c, cursor, "CHANNELS k"), "k=2", "k=3")
+	}
+}
+
+func TestHistoryStartsWithTheLastMessages(t *testing.T) {
+	t.Parallel()
+	c := nodetest.Start(t, "history", "*").Dial()
+	for i, channel := range []string{"a", "b", "a", "c", "a"} {
+		c.Check(":0", "PUBLISH", channel, fmt.Sprint(i))
+	}
+	checkHistoryPage(t, askHistory(c, "$", "LAST 0 CHANNELS a"))
+	checkHistoryPage(t, askHistory(c, "$", "LAST 2 PATTERNS *"), "c=3", "a=4")
+	checkHistoryPage(t, askHistory(c, "$", "LAST 9223372036854775807 CHANNELS b c"), "b=1", "c=3")
+	checkHistoryPage(t, askHistory(c, "$", "LAST 5 BLOCK 1 CHANNELS empty"))
+	cursor := checkHistoryPage(t, askHistory(c, "$", "LAST 3 COUNT 2 CHANNELS a b"), "b=1", "a=2")
+	c.Check(":0", "PUBLISH", "b", "5")
+	checkHistoryPage(t, askHistory(c, cursor, "CHANNELS a b"), "a=4", "b=5")
+}
+
 func TestHistoryWaitsOnAQuietChannelWhileOthersRollTheBuffer(t *testing.T) {
 	n := nodetest.Start(t, "history", "*", "history-bytes", "4kb")
 	reader, publisher := n.Dial(), n.Dial()
@@ -148,7 +177,7 @@ func TestHistoryGapSaysHowToGoOn(t *testing.T) {
 	c := nodetest.Start(t, "history", "*", "history-bytes", "4kb").Dial()
 	cursor := checkHistoryPage(t, askHistory(c, "$", "CHANNELS k"))
 	c.Check(":0", "PUBLISH", "k", "dropped")
-	rollHistory(c, "busy")
+	c.Check(":0", "PUBLISH", "k", strings.Repeat("x", 5000))
 	c.Check(":0", "PUBLISH", "k", "left")
 	cursorAfterGap(t, askHistory(c, cursor, "CHANNELS k")) // asking again gives the gap again
 	cursor = cursorAfterGap(t, askHistory(c, cursor, "BLOCK 0 CHANNELS k"))

@@ -184,18 +184,14 @@ func TestEvictionTakesShortHolds(t *testing.T) {
 			n.locked(n.expire)
 		},
 		"size": func(n *testNode) {
-			n.options.MaxBytes = 1 << 20
+			n.options.MaxBytes = 300 << 10
 			n.deliver(1, Message{Channel: "k", Payload: make([]byte, 5000)})
 		},
 	} {
 		t.Run(title, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
 				n := newTestNode(1, maxBytes)
-				var record []Message
-				for _, channel := range numbered("k%d", messages) {
-					record = append(record, Message{Channel: channel})
-				}
-				n.deliver(1, record...)
+				n.deliver(1, slices.Repeat([]Message{{Channel: "k1"}}, messages)...)
 				limitHolds(t, n)
 				cause(n)
 				if left, _ := n.Size(); left < messages/2 {

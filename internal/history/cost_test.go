@@ -36,8 +36,9 @@ func liveHeap() int64 {
 func TestTheHeapHoldsAboutWhatIsCounted(t *testing.T) {
 	const bound, fill = 1 << 20, 6000
 	for name, channelOf := range map[string]func(i int) int{
-		"one channel":        func(int) int { return 0 },
-		"a channel for each": func(i int) int { return i },
+		"one channel":                func(int) int { return 0 },
+		"a channel for each":         func(i int) int { return i },
+		"a quiet one among the busy": func(i int) int { return min(i%100, 1) },
 		"bursts that fade to a trickle": func(i int) int {
 			if i%50 == 0 {
 				return i / 50 % (i/fill + 1)

@@ -64,6 +64,7 @@ type Cursor struct {
 	listsAll  bool
 	patterns  uint16     // a hash of those that were kept
 	positions []position // by boot
+	known     knownLosses
 }
 
 // Now returns the cursor of a reader who wants only what is yet to come.
@@ -110,6 +111,7 @@ func (c Cursor) Append(dst []byte) []byte {
 
 // appendBinary fills an empty buffer with the format, the time, the hash with its flag,
 // then for each origin its boot in 8 bytes and four uvarints, and last a CRC-32.
+// Known losses are written as the origin with boot 0, which no node has.
 func (c Cursor) appendBinary(b []byte) []byte {
 	b = binary.AppendUvarint(append(b, cursorFormat), uint64(c.time))
 	hash := uint64(c.patterns)
@@ -117,17 +119,26 @@ func (c Cursor) appendBinary(b []byte) []byte {
 		hash |= listsAllFlag
 	}
 	b = binary.AppendUvarint(b, hash)
+	if c.known.upTo > 0 {
+		// Earlier releases take this for an origin that they do not know and need not report, and pass it on.
+		b = position{seq: uint64(c.known.upTo), partial: c.known.node, lossReported: true, movedAt: c.time}.append(b, c.time)
+	}
 	for _, p := range c.positions {
-		flags := uint64(p.partial) << 1
-		if p.lossReported {
-			flags |= 1
-		}
-		b = binary.LittleEndian.AppendUint64(b, p.boot)
-		for _, n := range [...]uint64{p.seq, max(p.gapCoversUpTo, p.seq) - p.seq, flags, uint64(max(c.time/minute-p.movedAt/minute, 0))} {
-			b = binary.AppendUvarint(b, n)
-		}
+		b = p.append(b, c.time)
 	}
 	return binary.LittleEndian.AppendUint32(b, crc32.ChecksumIEEE(b))
+}
+
+func (p position) append(b []byte, now millis) []byte {
+	flags := uint64(p.partial) << 1
+	if p.lossReported {
+		flags |= 1
+	}
+	b = binary.LittleEndian.AppendUint64(b, p.boot)
+	for _, n := range [...]uint64{p.seq, max(p.gapCoversUpTo, p.seq) - p.seq, flags, uint64(max(now/minute-p.movedAt/minute, 0))} {
+		b = binary.AppendUvarint(b, n)
+	}
+	return b
 }
 
 // ParseCursor reads "0", "$", or what String gave.
@@ -172,6 +183,12 @@ func ParseCursor(text string) (Cursor, error) {
 	}
 	if !valid || len(b) > 0 {
 		return Cursor{}, ErrMalformedCursor
+	}
+	if len(c.positions) > 0 && c.positions[0].boot == 0 {
+		if p := c.positions[0]; p.seq > 0 {
+			c.known = knownLosses{node: p.partial, upTo: stamp(p.seq)}
+		}
+		c.positions = append([]position(nil), c.positions[1:]...)
 	}
 	return c, nil
 }

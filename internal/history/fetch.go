@@ -10,6 +10,8 @@ import (
 	"time"
 
 	"go.uber.org/zap"
+
+	"github.com/grapevine-pubsub/grapevine/internal/budget"
 )
 
 // A fetch that fails later than retryWithin has probably stalled, and would again.
@@ -67,12 +69,12 @@ func (s *Store) receive(stream io.ReadWriter, linked []uint64) error {
 		wants[o.boot] = w
 	}
 	s.mesh.Unlock()
-	if err := gob.NewEncoder(stream).Encode(request{wants}); err != nil {
+	if err := gob.NewEncoder(stream).Encode(request{Wants: wants, Sparse: true}); err != nil {
 		return err
 	}
 
 	// The messages are indexed outside the lock, and then take the place of what is here.
-	var fetched *origin
+	var staged *Store
 	for decoder := gob.NewDecoder(stream); ; {
 		var p part
 		if err := decoder.Decode(&p); err != nil {
@@ -85,20 +87,43 @@ func (s *Store) receive(stream io.ReadWriter, linked []uint64) error {
 			return nil
 		}
 		// If the peer evicted what it had yet to send, the span starts anew.
-		if fetched == nil || fetched.boot != p.Boot || fetched.through != p.After {
-			fetched = &origin{boot: p.Boot, floor: p.After, unfilled: p.Unfilled}
+		if staged == nil || staged.origins[0].boot != p.Boot || staged.origins[0].through != p.After {
+			staged = s.newStaging(&origin{boot: p.Boot, log: &messageLog{}, floor: p.After, unfilled: p.Unfilled})
 		}
-		fetched.through, fetched.state, fetched.changedAt = p.Through, p.State, p.ChangedAt
-		for _, m := range p.Messages {
-			fetched.log.add(m.Seq, m.At, []byte(m.Channel), m.Payload)
-		}
-		for fetched.log.bytes > s.options.MaxBytes {
-			fetched.floor, fetched.unfilled = fetched.log.dropRecord(), false
-		}
-		if p.Last {
-			s.runInSteps((&merge{store: s, fetched: fetched}).step)
+		if staged.stage(&p); p.Last {
+			s.runInSteps((&merge{store: s, fetched: staged.origins[0]}).step)
 			s.runInSteps(s.evict) // before the next origin adds to the excess
-			fetched = nil
+			staged = nil
 		}
 	}
+}
+
+// newStaging returns a store with no mesh and no readers, which holds one origin's
+// parts to this store's size by the same rules, outside the lock.
+func (s *Store) newStaging(o *origin) *Store {
+	return &Store{options: Options{MaxBytes: s.options.MaxBytes, MaxAge: math.MaxInt64}, budget: budget.Unlimited{}, origins: []*origin{o}}
+}
+
+// stage adds a part to a staging store.
+func (s *Store) stage(p *part) {
+	o := s.origins[0]
+	log := o.log
+	o.through, o.state, o.changedAt = p.Through, p.State, p.ChangedAt
+	for _, m := range p.Messages {
+		s.weights.update(log.addEntry(entry{seq: m.Seq, index: m.Index, shared: m.Shared, at: m.At, payload: m.Payload}, m.Channel))
+	}
+	for _, l := range p.Losses {
+		log.channel(l.Channel).lose(l.Lost)
+	}
+	if p.Forgotten != nil {
+		log.forgotten.addAll(p.Forgotten)
+		log.lost = log.lost.join(log.forgotten.all)
+	}
+	if p.ForgotSent {
+		for name, c := range log.channels.Scan {
+			c.lose(log.forgotten.of(name))
+		}
+	}
+	log.head = max(log.head, log.lost.Seq)
+	s.evict()
 }

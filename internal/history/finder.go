@@ -13,7 +13,8 @@ type finder struct {
 	log       *messageLog
 	matcher   *matcher
 	next, end uint64 // the ordinals that are still to be looked at
-	found     bool   // the entry at next is selected
+	entry     *entry // at next, unless it is exhausted
+	found     bool   // that entry is selected
 
 	walkCredit int // unselected entries to pass before listing goes on
 	lister     channelLister
@@ -21,7 +22,9 @@ type finder struct {
 }
 
 func newFinder(log *messageLog, m *matcher, next, end uint64) finder {
-	return finder{log: log, matcher: m, next: next, end: end, walkCredit: walkBeforeListing, lister: channelLister{log: log, matcher: m}}
+	f := finder{log: log, matcher: m, end: end, walkCredit: walkBeforeListing, lister: channelLister{log: log, matcher: m}}
+	f.moveTo(next)
+	return f
 }
 
 func (f *finder) exhausted() bool { return f.next >= f.end }
@@ -29,14 +32,26 @@ func (f *finder) exhausted() bool { return f.next >= f.end }
 // searching reports whether it takes more steps to know the next selected entry, or that there is none.
 func (f *finder) searching() bool { return !f.found && !f.exhausted() }
 
-// entry returns the entry at next, which is valid in this hold of the lock.
-func (f *finder) entry() *entry { return f.log.at(f.next) }
+// moveTo goes to the first entry from an ordinal on.
+func (f *finder) moveTo(ordinal uint64) {
+	f.next, f.found = f.end, false
+	if f.entry = f.log.seek(ordinal); f.entry != nil {
+		f.next = min(f.entry.ordinal, f.end)
+	}
+}
 
 // skipTo passes the entries before an ordinal.
 func (f *finder) skipTo(ordinal uint64) {
 	if ordinal > f.next {
-		f.next, f.found = ordinal, false
+		f.moveTo(ordinal)
 	}
+}
+
+// resume must come first whenever the log may have changed.
+func (f *finder) resume() {
+	next, found := f.next, f.found
+	f.moveTo(next)
+	f.found, f.lister.positioned = found && f.next == next && !f.entry.dropped(), false
 }
 
 func (f *finder) step() {
@@ -44,9 +59,9 @@ func (f *finder) step() {
 	case f.lister.done:
 		f.stepByChannel()
 	case f.walkCredit > 0:
-		selected, decided := f.matcher.selects(f.entry().channel.name)
-		if f.found = selected; decided && !selected {
-			f.next++
+		selected, decided := f.matcher.selects(f.entry.channel.name)
+		if f.found = selected && !f.entry.dropped(); decided && !f.found {
+			f.moveTo(f.next + 1)
 			f.walkCredit--
 		}
 	default:
@@ -69,10 +84,14 @@ func (f *finder) stepByChannel() {
 	}
 	first := &f.channels[0]
 	if first.ordinal >= f.next {
-		f.next, f.found = first.ordinal, true
+		// Eviction may have taken the entry since it was listed.
+		if f.moveTo(first.ordinal); f.next == first.ordinal {
+			if f.found = !f.entry.dropped(); !f.found {
+				f.moveTo(f.next + 1)
+			}
+		}
 		return
 	}
-	// A channel that has left the log still lists its last ordinal, which is before next.
 	if ordinal, found := first.channel.firstFrom(f.next); found && ordinal < f.end {
 		first.ordinal = ordinal
 		heap.Fix(&f.channels, 0)

@@ -35,7 +35,7 @@ func (s *Store) head(positions []position) Cursor {
 	for _, o := range s.origins {
 		p := position{boot: o.boot, seq: o.head(), lossReported: o.state == lost, movedAt: s.now()}
 		if o == s.arriving && o.appending == p.seq || s.uncommitted(o) { // the record may have more to come
-			p.seq, p.partial = p.seq-1, o.log.at(o.log.end-1).index+1
+			p.seq, p.partial = p.seq-1, o.log.last.count
 		} else if p.saysNothing() || s.longOver(o, c.time) {
 			continue
 		}

@@ -15,7 +15,7 @@ func TestReadsAndWaitsSurviveChangesBetweenHolds(t *testing.T) {
 				m := newModel(t, seed)
 				n := m.nodes[0]
 				n.meter.stepsPerHold = 1 + m.random.IntN(8)
-				many := &modelReader{cursor: m.readers[0].cursor, patterns: []string{"k4?"}}
+				many := &modelReader{cursor: m.readers[0].cursor, patterns: []string{"k4?"}, excused: map[place]bool{}}
 				for i := range 40 {
 					many.channels = append(many.channels, fmt.Sprint("k", 100+i))
 				}
@@ -31,14 +31,47 @@ func TestReadsAndWaitsSurviveChangesBetweenHolds(t *testing.T) {
 						n.locked(func() { n.processBacklog() })
 					}
 				}
-				for range 200 {
+				for round := range 200 {
 					for range 12 {
 						disturb()
 					}
 					m.readAmidChanges(m.readers[m.random.IntN(len(m.readers))], n, disturb)
+					if round%10 == 0 {
+						m.startAmidChanges(m.readers[m.random.IntN(len(m.readers))], n, disturb)
+					}
 				}
 			})
 		})
+	}
+}
+
+// startAmidChanges checks the first page of a new reader with another's selection. Unless it
+// is a gap, it has whole records, and of each channel and origin a run without a hole.
+func (m *model) startAmidChanges(like *modelReader, n *testNode, disturb func()) {
+	var from Cursor
+	for search, done := n.BeginLast(like.selection, 1<<20), m.random.IntN(2) == 0; !done; disturb() {
+		n.locked(func() { from, done = search.Step() })
+	}
+	page := n.readWhile(from, like.selection, 1+m.random.IntN(100), disturb)
+	type run struct {
+		origin  int
+		channel string
+	}
+	given, records, first, last := map[place]bool{}, map[place]bool{}, map[run]place{}, map[run]place{}
+	for _, message := range page.Messages {
+		p := m.places[string(message.Payload)]
+		r := run{p.origin, message.Channel}
+		if given[p], records[place{p.origin, p.seq, 0}], last[r] = true, true, p; first[r] == (place{}) {
+			first[r] = p
+		}
+	}
+	for origin := range modelOrigins {
+		for _, p := range m.owed(&modelReader{channels: like.channels, patterns: like.patterns}, origin, len(m.records[origin])) {
+			r := run{origin, m.records[origin][p.seq-1][p.index].Channel}
+			if !given[p] && (records[place{origin, p.seq, 0}] || first[r].before(p) && p.before(last[r])) {
+				m.Fatalf("the first page from %v lacks %v", from, p)
+			}
+		}
 	}
 }
 
@@ -53,32 +86,35 @@ func (m *model) readAmidChanges(r *modelReader, n *testNode, disturb func()) {
 	if err != nil {
 		m.Fatal(err)
 	}
-	var completeBefore, highestFloor [modelOrigins]int
-	noteFloors := func() {
-		for origin := range highestFloor {
-			floor, _ := span(n, origin)
-			highestFloor[origin] = max(highestFloor[origin], floor)
-		}
-	}
+	var completeBefore [modelOrigins]int
 	for origin := range completeBefore {
-		_, completeBefore[origin] = span(n, origin)
+		_, completeBefore[origin] = reach(n, origin)
 	}
 	limit := 1 + m.random.IntN(1<<m.random.IntN(7))
-	page := n.readWhile(from, r.selection, limit, func() { noteFloors(); disturb() })
-	noteFloors()
+	stamp := n.lastStamp
+	// Only what the last gap covered may be left out, and only if it is gone.
+	excuse := func() {
+		if r.covered != [modelOrigins]int{} {
+			r.excuse(m.gone(r, n, r.covered))
+		}
+	}
+	excuse()
+	excusedAt := stamp
+	page := n.readWhile(from, r.selection, limit, func() {
+		if n.lastStamp != excusedAt { // a fetch may bring back what is gone now
+			excusedAt = n.lastStamp
+			excuse()
+		}
+		disturb()
+	})
+	excuse()
 	if r.cursor = page.Next.String(); page.Gap {
 		m.passGap(r, n)
 		return
 	}
 
-	// Only what the last gap covered may be left out, and only if it is gone.
-	owed := func(origin, through int) []place {
-		return slices.DeleteFunc(m.owed(r, origin, through), func(p place) bool { return p.seq <= r.excused[origin] })
-	}
-	for origin, floor := range highestFloor {
-		r.excused[origin] = max(r.excused[origin], min(floor, r.covered[origin]))
-	}
 	r.covered = [modelOrigins]int{}
+	owed := func(origin, through int) []place { return m.owed(r, origin, through) }
 	for i, message := range page.Messages {
 		p := m.places[string(message.Payload)]
 		if p.before(r.next[p.origin]) || !r.wants(message.Channel) || len(owed(p.origin, p.seq-1)) > 0 {
@@ -91,7 +127,7 @@ func (m *model) readAmidChanges(r *modelReader, n *testNode, disturb func()) {
 				got = append(got, q)
 			}
 		}
-		if record := m.owed(r, p.origin, p.seq); !slices.Equal(got, record) {
+		if record := owed(p.origin, p.seq); slices.ContainsFunc(record, func(q place) bool { return !slices.Contains(got, q) }) {
 			m.Fatalf("message %d is in a record of %v, of which the page has %v", i, record, got)
 		}
 		if r.next[p.origin].index = p.index + 1; p == got[len(got)-1] {
@@ -100,16 +136,11 @@ func (m *model) readAmidChanges(r *modelReader, n *testNode, disturb func()) {
 	}
 	for origin, through := range completeBefore {
 		rest := owed(origin, through)
-		if len(rest) > 0 && len(page.Messages) < limit && (page.Empty() || !n.read(m, r.cursor, r.selection, 1).Gap) {
-			m.Fatalf("a page of %d messages, with a limit of %d, stops before %v and no gap follows", len(page.Messages), limit, rest[0])
+		if len(rest) > 0 && len(page.Messages) < limit && (page.Empty() || n.lastStamp == stamp) {
+			m.Fatalf("a page of %d messages, with a limit of %d, stops before %v though nothing was dropped meanwhile", len(page.Messages), limit, rest[0])
 		}
 	}
 	if page.Empty() {
-		for origin, seq := range r.excused {
-			if first := (place{origin, seq + 1, 0}); r.next[origin].before(first) && len(m.owed(r, origin, seq)) > 0 {
-				r.next[origin] = first
-			}
-		}
 		r.waitsOn, r.woken = n, false
 		n.locked(func() { r.waiter = n.Wait(page.Next, r.selection, func() { r.woken = true }) })
 	}

@@ -3,6 +3,7 @@ package history
 import (
 	"cmp"
 	"container/heap"
+	"math"
 	"slices"
 )
 
@@ -14,6 +15,7 @@ type Last struct {
 	wanted  int
 
 	begun   bool
+	began   stamp
 	left    int
 	cursor  Cursor
 	sources []*lastSource
@@ -21,15 +23,18 @@ type Last struct {
 	newest  newestHeap
 }
 
+// lastSource is one origin's part in a search.
 type lastSource struct {
-	origin     *origin
-	logVersion uint64
-	end        uint64
-	lister     channelLister
+	boot     uint64
+	log      *messageLog
+	end      uint64
+	survey   survey
+	channels int // that are selected
 }
 
 // BeginLast starts a search for the cursor from which a read gives the last n kept
-// messages of a selection, or all if there are fewer, and then those that follow.
+// messages of a selection, or all if there are fewer, and then those that follow. It goes
+// back no further than a record that may have lost some of its selected messages.
 func (s *Store) BeginLast(selection *Selection, n int) *Last {
 	return &Last{store: s, wanted: n, matcher: matcher{Selection: selection, hidden: s.options.Hidden, budget: s.budget}}
 }
@@ -37,11 +42,11 @@ func (s *Store) BeginLast(selection *Selection, n int) *Last {
 // Step takes the search further, as Read.Step does.
 func (l *Last) Step() (c Cursor, done bool) {
 	s := l.store
-	if !l.begun || slices.ContainsFunc(l.sources, func(src *lastSource) bool { return src.logVersion != src.origin.logVersion }) {
+	if !l.begun || slices.ContainsFunc(l.sources, func(src *lastSource) bool { return src.log.replaced }) {
 		l.begin()
 	}
 	for _, src := range l.sources {
-		src.lister.positioned = false
+		src.survey.lister.positioned = false
 	}
 	for steps := 0; l.left > 0 && (l.listed < len(l.sources) || len(l.newest) > 0); steps++ {
 		if s.budget.Spent() && steps > 0 {
@@ -53,7 +58,26 @@ func (l *Last) Step() (c Cursor, done bool) {
 			l.takeNewest()
 		}
 	}
-	return s.pruned(l.cursor), true
+	return l.result(), true
+}
+
+// result excuses the losses so far, unless one during the search may have left part of a record.
+func (l *Last) result() Cursor {
+	s, known, needed := l.store, l.store.lastStamp, false
+	for _, src := range l.sources {
+		lost := src.survey.lost
+		if !src.survey.done || src.log.lost.stamp > l.began {
+			lost = src.log.lost
+		}
+		needed = needed || l.cursor.position(src.boot).misses(lost)
+		if src.log.lost.stamp > l.began && src.log.lost.Torn > 0 && src.survey.lastShared > 0 && src.channels > 1 {
+			known = l.began
+		}
+	}
+	if needed {
+		l.cursor.known = s.knownUpTo(known)
+	}
+	return s.pruned(l.cursor)
 }
 
 func (l *Last) begin() {
@@ -61,39 +85,44 @@ func (l *Last) begin() {
 	s.evict()
 	s.budget.Charge(originWork * len(s.origins))
 	l.cursor, _ = s.resolve(Now())
+	l.began = s.lastStamp
 	l.begun, l.left, l.sources, l.listed, l.newest = true, l.wanted, nil, 0, nil
 	for _, o := range s.origins {
 		if o.log.len() > 0 {
-			l.sources = append(l.sources, &lastSource{o, o.logVersion, o.log.after(*l.cursor.position(o.boot)), channelLister{log: &o.log, matcher: &l.matcher}})
+			l.sources = append(l.sources, &lastSource{
+				boot: o.boot, log: o.log, end: o.log.after(*l.cursor.position(o.boot)),
+				survey: newSurvey(o.log, &l.matcher, position{}, 0, math.MaxUint64),
+			})
 		}
 	}
 }
 
 func (l *Last) list(src *lastSource) {
-	if c, _ := src.lister.step(); c != nil {
+	if c := src.survey.step(); c != nil {
+		src.channels++
 		l.offer(src, c, src.end)
 	}
-	if src.lister.done {
+	if src.survey.done {
 		l.listed++
 	}
 }
 
 // offer makes a candidate of a channel's last entry before an ordinal.
 func (l *Last) offer(src *lastSource, c *channel, before uint64) {
-	if i, _ := slices.BinarySearch(c.kept(), before); i > 0 && c.kept()[i-1] >= src.origin.log.start {
-		e := src.origin.log.at(c.kept()[i-1])
-		heap.Push(&l.newest, candidate{src, c, c.kept()[i-1], e.at, e.seq, e.index})
+	if i, _ := slices.BinarySearch(c.kept(), before); i > 0 {
+		e := src.log.seek(c.kept()[i-1])
+		heap.Push(&l.newest, candidate{src, c, e.ordinal, e.at, e.seq, e.index})
 	}
 }
 
 func (l *Last) takeNewest() {
 	taken := l.newest[0]
 	heap.Pop(&l.newest)
-	if o := taken.source.origin; taken.seq > o.floor {
-		p := l.cursor.position(o.boot)
+	if src := taken.source; taken.seq > max(taken.channel.lost.Seq, src.survey.wholeAfter()) {
+		p := l.cursor.position(src.boot)
 		p.seq, p.partial = taken.seq-1, taken.index
 		l.left--
-		l.offer(taken.source, taken.channel, taken.ordinal)
+		l.offer(src, taken.channel, taken.ordinal)
 	}
 }
 
@@ -112,7 +141,7 @@ type newestHeap []candidate
 
 func (h newestHeap) Less(i, j int) bool {
 	a, b := &h[i], &h[j]
-	return cmp.Or(cmp.Compare(a.at, b.at), cmp.Compare(a.source.origin.boot, b.source.origin.boot), cmp.Compare(a.ordinal, b.ordinal)) > 0
+	return cmp.Or(cmp.Compare(a.at, b.at), cmp.Compare(a.source.boot, b.source.boot), cmp.Compare(a.ordinal, b.ordinal)) > 0
 }
 
 func (h newestHeap) Len() int      { return len(h) }

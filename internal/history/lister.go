@@ -14,6 +14,9 @@ type channelLister struct {
 	log     *messageLog
 	matcher *matcher
 	done    bool
+	// If absent, the last step looked for a name that the log does not have.
+	name   string
+	absent bool
 
 	names    *shrinking.Cursor[string, struct{}] // nil before the first step
 	prefixes btree.SetIter[string]
@@ -31,7 +34,7 @@ type channelLister struct {
 // step looks at one name, and returns its channel if that is selected. It has not
 // advanced while the matcher is undecided.
 func (l *channelLister) step() (selected *channel, advanced bool) {
-	if l.listing {
+	if l.absent = false; l.listing {
 		return l.testCandidate()
 	}
 	if l.names == nil {
@@ -40,6 +43,7 @@ func (l *channelLister) step() (selected *channel, advanced bool) {
 	if name, _, ok := l.names.Next(); ok {
 		l.matcher.budget.Charge(len(name))
 		selected, _ = l.log.channels.Get(name)
+		l.name, l.absent = name, selected == nil
 	} else if !l.prefixes.Next() {
 		l.done = true
 	} else if prefix := l.prefixes.Key(); !l.hasPrefix || !strings.HasPrefix(prefix, l.prefix) {

@@ -5,7 +5,6 @@ import (
 	"iter"
 	"slices"
 	"sort"
-	"strings"
 	"sync"
 	"unsafe"
 
@@ -13,127 +12,30 @@ import (
 )
 
 const (
-	pageEntries = 128
-	// Payloads are packed into recycled slabs, so that a full store makes no
-	// garbage; those over maxPacked have memory of their own.
-	slabBytes = 32 << 10
-	maxPacked = slabBytes / 8
-
-	// What a message and a channel cost beyond their text.
-	entryOverhead   = 64 + 16
-	channelOverhead = 160
+	blockEntries = 128
+	// entryOverhead is what a message costs beyond its payload.
+	entryOverhead = 72 + 8
 )
 
-var (
-	pagePool = sync.Pool{New: func() any { return new([pageEntries]entry) }}
-	slabPool = sync.Pool{New: func() any { return &slab{bytes: make([]byte, 0, slabBytes)} }}
-)
+var blockPool = sync.Pool{New: func() any { return new(block) }}
 
-type slab struct {
-	bytes   []byte
-	entries int // that lie in it
-}
-
-// entry is one kept message.
+// entry is one kept message. Once it is removed it has no channel and no payload,
+// and its numbers stay for searches until its block is compacted.
 type entry struct {
+	ordinal uint64
 	seq     uint64
 	index   uint32 // among the kept messages of its record
+	shared  bool   // its record has had other kept messages
 	at      millis // when it arrived
 	channel *channel
 	payload []byte
 	slab    *slab // nil if payload has memory of its own, which never changes
 }
 
-type channel struct {
-	name     string
-	ordinals []uint64 // of its entries, after those of the dropped ones
-	dropped  int
-}
-
-func (c *channel) kept() []uint64 { return c.ordinals[c.dropped:] }
-
-// firstFrom returns the first of the channel's ordinals from a given one on.
-func (c *channel) firstFrom(from uint64) (ordinal uint64, found bool) {
-	if i, _ := slices.BinarySearch(c.kept(), from); i < len(c.kept()) {
-		return c.kept()[i], true
-	}
-	return 0, false
-}
-
-// dropOldest reuses the list's memory under steady traffic, and frees it after a burst.
-func (c *channel) dropOldest() {
-	c.dropped++
-	switch kept := c.kept(); {
-	case cap(c.ordinals) > 4*len(kept)+8:
-		c.ordinals, c.dropped = slices.Clone(kept), 0
-	case c.dropped > len(kept)/2:
-		c.ordinals, c.dropped = append(c.ordinals[:0], kept...), 0
-	}
-}
-
-// messageLog is one origin's messages in order, indexed by channel. Entries are
-// addressed by ordinals, from start up to end. The zero value is empty.
-type messageLog struct {
-	start, end uint64
-	pages      []*[pageEntries]entry // the first holds start
-	slab       *slab                 // being filled
-	channels   btree.Map[string, *channel]
-	bytes      int64
-}
-
-func (l *messageLog) len() int { return int(l.end - l.start) }
-
-func (l *messageLog) at(ordinal uint64) *entry {
-	return &l.pages[ordinal/pageEntries-l.start/pageEntries][ordinal%pageEntries]
-}
-
-func (l *messageLog) oldest() *entry { return l.at(l.start) }
-
-// from yields the entries from an ordinal on.
-func (l *messageLog) from(ordinal uint64) iter.Seq[*entry] {
-	return func(yield func(*entry) bool) {
-		for ; ordinal < l.end && yield(l.at(ordinal)); ordinal++ {
-		}
-	}
-}
-
-// after returns the ordinal of the first entry that a position has not passed.
-func (l *messageLog) after(p position) uint64 {
-	return l.start + uint64(sort.Search(l.len(), func(i int) bool { return !p.passed(l.at(l.start + uint64(i))) }))
-}
-
-// add copies a message to the end.
-func (l *messageLog) add(seq uint64, at millis, name, payload []byte) {
-	if len(payload) > maxPacked {
-		payload = bytes.Clone(payload)
-	}
-	// The name is copied if it is kept.
-	l.addShared(seq, at, unsafe.String(unsafe.SliceData(name), len(name)), payload)
-}
-
-// addShared is add for a payload that never changes if it is over maxPacked.
-func (l *messageLog) addShared(seq uint64, at millis, name string, payload []byte) {
-	e := entry{seq: seq, at: at, channel: l.channel(name), payload: payload}
-	if l.len() > 0 {
-		last := l.at(l.end - 1)
-		if e.at = max(at, last.at); last.seq == seq {
-			e.index = last.index + 1
-		}
-	}
-	if len(payload) <= maxPacked {
-		e.payload = l.pack(payload)
-		e.slab = l.slab
-	}
-	if l.end/pageEntries-l.start/pageEntries == uint64(len(l.pages)) {
-		l.pages = append(l.pages, pagePool.Get().(*[pageEntries]entry))
-	}
-	*l.at(l.end) = e
-	e.channel.ordinals = append(e.channel.ordinals, l.end)
-	l.end++
-	l.bytes += e.size()
-}
-
 func (e *entry) size() int64 { return int64(entryOverhead + cap(e.payload)) }
+
+// dropped reports whether the entry only waits to be freed. No reader may get it.
+func (e *entry) dropped() bool { return e.seq <= e.channel.lost.Seq }
 
 // stablePayload returns the payload in memory that outlasts the entry. A large one is not copied.
 func (e *entry) stablePayload() []byte {
@@ -149,55 +51,168 @@ func (e *entry) copyWork() int { return len(e.channel.name) + min(len(e.payload)
 // passing returns the position of a reader who has just had the entry.
 func (e *entry) passing() position { return position{seq: e.seq - 1, partial: e.index + 1} }
 
-func (l *messageLog) channel(name string) *channel {
-	c, found := l.channels.Get(name)
-	if !found {
-		c = &channel{name: strings.Clone(name)}
-		l.channels.Set(c.name, c)
-		l.bytes += int64(channelOverhead + len(name))
+// block is a stretch of a log. At least one of its entries has not been removed.
+type block struct {
+	first, used, live int // those before first have all been removed
+	entries           [blockEntries]entry
+}
+
+type blockRef struct {
+	from uint64 // the ordinal in its first slot
+	*block
+}
+
+// messageLog is one origin's messages in order, indexed by channel, and what is known of
+// those that were dropped. Each channel loses its oldest first, so the log has holes.
+// Entries are addressed by ordinals below end; a pointer to one lasts until the next eviction.
+type messageLog struct {
+	blocks   []blockRef
+	recent   int // the block of the last search
+	end      uint64
+	messages int
+	channels btree.Map[string, *channel]
+	bytes    int64 // of the messages and channels
+
+	head uint64 // the last record that had a message here, kept or dropped
+	last struct {
+		seq   uint64
+		count uint32
+		at    millis
 	}
+
+	slabs     slabs
+	compactAt uint64 // the ordinal from which a compaction goes on; 0 if none is under way
+
+	lost      loss // of all channels together
+	emptied   emptiedChannels
+	forgotten forgotten
+	adopted   stamp       // when a fetched log entered the store, and so its losses did
+	successor *messageLog // is being built to replace it, and must learn of its losses
+	replaced  bool
+}
+
+func (l *messageLog) len() int { return l.messages }
+
+func (l *messageLog) size() int64 { return l.bytes + l.forgotten.size() }
+
+// oldest returns the first entry of a log that is not empty.
+func (l *messageLog) oldest() *entry { return &l.blocks[0].entries[l.blocks[0].first] }
+
+// blockOf returns the last block that starts at or before an ordinal, or else the first.
+func (l *messageLog) blockOf(ordinal uint64) int {
+	i := l.recent
+	if i >= len(l.blocks) || l.blocks[i].from > ordinal || i+1 < len(l.blocks) && l.blocks[i+1].from <= ordinal {
+		l.recent = max(sort.Search(len(l.blocks), func(i int) bool { return l.blocks[i].from > ordinal })-1, 0)
+	}
+	return l.recent
+}
+
+// seek returns the first entry from an ordinal on, or nil.
+func (l *messageLog) seek(ordinal uint64) *entry {
+	if len(l.blocks) == 0 {
+		return nil
+	}
+	i := l.blockOf(ordinal)
+	b := l.blocks[i]
+	slot := int(min(ordinal-b.from, blockEntries)) // right unless the block has been compacted
+	if slot >= b.used || b.entries[slot].ordinal != ordinal {
+		slot = sort.Search(b.used, func(j int) bool { return b.entries[j].ordinal >= ordinal })
+	}
+	for slot = max(slot, b.first); slot < b.used; slot++ {
+		if b.entries[slot].channel != nil {
+			return &b.entries[slot]
+		}
+	}
+	if i+1 == len(l.blocks) {
+		return nil
+	}
+	return &l.blocks[i+1].entries[l.blocks[i+1].first]
+}
+
+// from yields the entries from an ordinal on.
+func (l *messageLog) from(ordinal uint64) iter.Seq[*entry] {
+	return func(yield func(*entry) bool) {
+		for e := l.seek(ordinal); e != nil && yield(e); {
+			e = l.seek(e.ordinal + 1)
+		}
+	}
+}
+
+// after returns an ordinal that parts the entries which a position has passed from the rest.
+func (l *messageLog) after(p position) uint64 {
+	i := sort.Search(len(l.blocks), func(i int) bool { return !p.passed(&l.blocks[i].entries[l.blocks[i].used-1]) })
+	if i == len(l.blocks) {
+		return l.end
+	}
+	b := l.blocks[i]
+	return b.entries[sort.Search(b.used, func(j int) bool { return !p.passed(&b.entries[j]) })].ordinal
+}
+
+// add copies a message to the end, and returns its channel.
+func (l *messageLog) add(seq uint64, at millis, name, payload []byte) *channel {
+	if len(payload) > maxPacked {
+		payload = bytes.Clone(payload)
+	}
+	// The name is copied if it is kept.
+	return l.addEntry(entry{seq: seq, at: at, payload: payload}, unsafe.String(unsafe.SliceData(name), len(name)))
+}
+
+// addEntry is add for a message from another log, whose payload never changes if it is over maxPacked.
+func (l *messageLog) addEntry(e entry, name string) *channel {
+	c := l.channel(name)
+	e.ordinal, e.at, e.channel, e.slab = l.end, max(e.at, l.last.at), c, nil
+	if e.seq == l.last.seq {
+		e.index, e.shared = max(e.index, l.last.count), true
+		if previous := l.seek(l.end - 1); previous != nil {
+			previous.shared, previous.channel.lastShared = true, e.seq
+		}
+	}
+	l.head, l.last.seq, l.last.count, l.last.at = max(l.head, e.seq), e.seq, e.index+1, e.at
+	if len(e.payload) <= maxPacked {
+		l.slabs.pack(&e, &l.slabs.arrivals)
+	}
+	if len(l.blocks) == 0 || l.blocks[len(l.blocks)-1].used == blockEntries {
+		l.blocks = append(l.blocks, blockRef{l.end, blockPool.Get().(*block)})
+	}
+	l.blocks[len(l.blocks)-1].push(&e)
+	l.end++
+	l.messages++
+	c.add(&e)
 	return c
 }
 
-func (l *messageLog) pack(payload []byte) []byte {
-	if l.slab == nil || slabBytes-len(l.slab.bytes) < len(payload) {
-		l.slab = slabPool.Get().(*slab)
-	}
-	s, start := l.slab, len(l.slab.bytes)
-	s.bytes, s.entries = append(s.bytes, payload...), s.entries+1
-	return slices.Clip(s.bytes[start:])
+func (b *block) push(e *entry) {
+	b.entries[b.used] = *e
+	b.used++
+	b.live++
 }
 
-// dropRecord removes the messages of the oldest record, and returns its number.
-func (l *messageLog) dropRecord() uint64 {
-	seq := l.oldest().seq
-	for l.len() > 0 && l.oldest().seq == seq {
-		l.dropOldest()
+// remove frees an entry that is the oldest of its channel.
+func (l *messageLog) remove(e *entry) {
+	e.channel.removeOldest(e)
+	l.slabs.release(e.slab, len(e.payload))
+	e.channel, e.payload, e.slab = nil, nil, nil
+	l.messages--
+	i := l.blockOf(e.ordinal)
+	b := l.blocks[i]
+	if b.live--; b.live == 0 {
+		l.removeBlock(i)
+		return
 	}
-	return seq
+	for b.entries[b.first].channel == nil {
+		b.first++
+	}
 }
 
-func (l *messageLog) dropOldest() {
-	e := l.oldest()
-	l.bytes -= e.size()
-	if c := e.channel; len(c.kept()) > 1 {
-		c.dropOldest()
-	} else {
-		l.channels.Delete(c.name)
-		l.bytes -= int64(channelOverhead + len(c.name))
+// removeBlock recycles a block that has no entries left.
+func (l *messageLog) removeBlock(i int) {
+	b := l.blocks[i].block
+	b.first, b.used = 0, 0
+	blockPool.Put(b)
+	if i > len(l.blocks)/2 {
+		l.blocks = slices.Delete(l.blocks, i, i+1)
+		return
 	}
-	if s := e.slab; s != nil {
-		if s.entries--; s.entries == 0 {
-			if s.bytes = s.bytes[:0]; s == l.slab {
-				l.slab = nil
-			}
-			slabPool.Put(s)
-		}
-	}
-	*e = entry{}
-	if l.start++; l.start%pageEntries == 0 || l.start == l.end {
-		pagePool.Put(l.pages[0])
-		l.pages[0] = nil
-		l.pages = l.pages[1:]
-	}
+	copy(l.blocks[1:], l.blocks[:i])
+	l.blocks[0], l.blocks = blockRef{}, l.blocks[1:]
 }

@@ -155,10 +155,23 @@ func (n *testNode) readWhile(from Cursor, selection *Selection, limit int, betwe
 	}
 }
 
+// last searches in as many holds as that takes.
+func (n *testNode) last(selection *Selection, messages int) (c Cursor) {
+	for search, done := n.BeginLast(selection, messages), false; !done; {
+		n.locked(func() { c, done = search.Step() })
+	}
+	return c
+}
+
 // expect reads all channels, checks the payloads or "GAP", and returns the next cursor.
 func (n *testNode) expect(t testing.TB, cursor string, want ...string) string {
 	t.Helper()
-	page := n.read(t, cursor, Select(nil, []string{"*"}), 1000)
+	return n.expectOf(t, Select(nil, []string{"*"}), cursor, want...)
+}
+
+func (n *testNode) expectOf(t testing.TB, selection *Selection, cursor string, want ...string) string {
+	t.Helper()
+	page := n.read(t, cursor, selection, 1000)
 	var got []string
 	for _, m := range page.Messages {
 		got = append(got, string(m.Payload))

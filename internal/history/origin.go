@@ -17,32 +17,34 @@ const (
 // originWork is the work of looking at one origin, in the units of package budget.
 const originWork = 16
 
-// origin is what is kept of one boot. The store has every message of it that is
-// numbered above floor and up to through.
+// origin is what is kept of one boot. Of its messages that are numbered above floor
+// and up to through, the log has each one or knows that it has lost it.
 type origin struct {
 	boot           uint64
-	log            messageLog
+	log            *messageLog
 	floor, through uint64
-	logVersion     uint64 // changes when the log is replaced, which renumbers its entries
-	unfilled       bool   // floor is from a hole that a peer may fill, not from eviction
+	unfilled       bool   // floor is from a hole that a peer may fill
 	appending      uint64 // the record whose messages are arriving
 	state          originState
 	changedAt      millis // when it was first heard of, or its state changed
 }
 
 // replaceLog leaves the old log to the collector, since emptying it would take time.
-func (o *origin) replaceLog(log messageLog, floor uint64, unfilled bool) {
+func (s *Store) replaceLog(o *origin, log *messageLog, floor uint64, unfilled bool) {
+	o.log.replaced, o.log.successor = true, nil
+	s.weights.refresh(o.log)
 	o.log, o.floor, o.unfilled = log, floor, unfilled
-	o.logVersion++
+	s.adopt(log)
+}
+
+// adopt must follow when a log enters the store.
+func (s *Store) adopt(log *messageLog) {
+	log.adopted, s.grown = s.newStamp(), true
+	s.weights.refresh(log)
 }
 
 // head is the position of a reader who has seen all that is here.
-func (o *origin) head() uint64 {
-	if o.log.len() == 0 {
-		return o.floor
-	}
-	return o.log.at(o.log.end - 1).seq
-}
+func (o *origin) head() uint64 { return max(o.floor, o.log.head) }
 
 // uncommitted reports whether an origin's last record is one that this node is still publishing.
 func (s *Store) uncommitted(o *origin) bool {
@@ -71,7 +73,7 @@ func (s *Store) Linked(boot, skipped uint64) {
 	if skipped > o.through {
 		// What came before a hole is of no use to a cursor.
 		s.interrupt()
-		o.replaceLog(messageLog{}, skipped, true)
+		s.replaceLog(o, &messageLog{}, skipped, true)
 		o.through = skipped
 	}
 	if !s.linked || o.unfilled {
@@ -114,7 +116,7 @@ func (s *Store) search(boot uint64) (int, bool) {
 func (s *Store) origin(boot uint64) *origin {
 	i, found := s.search(boot)
 	if !found {
-		s.origins = slices.Insert(s.origins, i, &origin{boot: boot, changedAt: s.now()})
+		s.origins = slices.Insert(s.origins, i, &origin{boot: boot, log: &messageLog{}, changedAt: s.now()})
 	}
 	return s.origins[i]
 }

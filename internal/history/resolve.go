@@ -8,10 +8,10 @@ import "slices"
 func (s *Store) margin() millis { return millis(s.options.ReplayAge.Milliseconds()) + maxSkew }
 
 // resolve returns a copy of a cursor with a position for every origin here,
-// moved past whatever is gone, and reports whether that skips anything.
+// moved past its floor, and reports whether that skips anything.
 func (s *Store) resolve(from Cursor) (c Cursor, gap bool) {
 	c = Cursor{kind: atPositions, time: max(from.time, s.since), patterns: s.patternsHash, positions: slices.Clone(from.positions)}
-	c.listsAll = from.listsAll || from.kind == atOldest
+	c.listsAll, c.known = from.listsAll || from.kind == atOldest, from.known
 	if from.kind == atNewest {
 		c.time = max(c.time, s.now())
 	}

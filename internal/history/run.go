@@ -2,6 +2,7 @@ package history
 
 import (
 	"context"
+	"math"
 	"runtime"
 	"sync"
 	"time"
@@ -67,7 +68,8 @@ func (s *Store) processBacklog() (done bool) {
 	woken := s.deliverWakeups()
 	evicted := s.evict()
 	prepared := s.prepareWaiters()
-	return s.removeEndedWaiters() && woken && evicted && prepared
+	compacted := s.compact(math.MaxInt)
+	return s.removeEndedWaiters() && woken && evicted && prepared && compacted
 }
 
 // runInSteps calls step under the lock, in as many holds as it needs.

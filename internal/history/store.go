@@ -5,6 +5,9 @@
 // record numbers of that boot's replay log. Those numbers are the same on every
 // node, so a Cursor, which is a position for each origin, is too.
 //
+// A full store evicts from its heaviest channel, so a log has holes. Each channel knows how
+// far its loss reaches, and a read reports a gap only for the losses of the channels that it selects.
+//
 // A Store is guarded by the mesh's lock. Its methods need that lock held, apart
 // from Run and ServeFetch. Work that does not fit in the budget of one hold goes
 // on in later ones: a read in its caller's, and the rest in those of Run.
@@ -74,7 +77,6 @@ type Store struct {
 	// Guarded by the mesh's lock.
 	kept     pattern.Index[struct{}]
 	matches  []struct{}    // scratch
-	holding  []*origin     // scratch
 	origins  []*origin     // by boot
 	since    millis        // a cursor from before it may have missed whole origins
 	clock    millis        // time of this hold of the lock; 0 until somebody asks
@@ -84,6 +86,10 @@ type Store struct {
 	fetching chan struct{} // closed when no fetch is under way or due; nil then
 	arriving *origin       // of the last message kept in this hold
 	waiters  waiters
+
+	weights   weights
+	freeing   *channel // has entries left of the record that it lost last
+	lastStamp stamp
 
 	// Scratch for AppendHead.
 	headPositions []position
@@ -148,11 +154,11 @@ func (s *Store) KeepsNone(p string) bool {
 	return !slices.ContainsFunc(s.outlines, func(o pattern.Outline) bool { return !o.Excludes(asked) })
 }
 
-// Size returns the number of messages kept and the memory that they take. It costs
-// one step for each origin.
+// Size returns the number of messages kept and the memory that they take, with what is
+// remembered of dropped ones. It costs one step for each origin.
 func (s *Store) Size() (messages int, bytes int64) {
 	for _, o := range s.origins {
-		messages, bytes = messages+o.log.len(), bytes+o.log.bytes
+		messages, bytes = messages+o.log.len(), bytes+o.log.size()
 	}
 	return messages, bytes
 }
@@ -169,7 +175,7 @@ func (s *Store) Keep(boot, seq uint64, channel, payload []byte) {
 	s.wakeFor(boot, seq, channel)
 	o.through, o.appending, s.grown = seq, seq, true
 	s.added, s.arriving = s.added+1, o
-	o.log.add(seq, s.now(), channel, payload)
+	s.weights.update(o.log.add(seq, s.now(), channel, payload))
 	s.budget.Charge(len(channel) + len(payload))
 	s.announce(channel, payload)
 }

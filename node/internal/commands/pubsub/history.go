@@ -13,7 +13,7 @@ import (
 )
 
 var historyCommands = []command.Spec{
-	command.OnChannels(findHistoryNames, command.InCategories(acl.Blocking, command.Define("history", readHistory, -4, command.Messaging, command.NoKeys, "cursor [COUNT n] [BLOCK ms] CHANNELS|PATTERNS name [name ...]",
+	command.OnChannels(findHistoryNames, command.InCategories(acl.Blocking, command.Define("history", readHistory, -4, command.Messaging, command.NoKeys, "cursor [LAST n] [COUNT n] [BLOCK ms] CHANNELS|PATTERNS name [name ...]",
 		"Returns the next cursor and the kept messages after this one, on any node."))),
 }
 
@@ -27,6 +27,7 @@ const (
 // historyRead is one HISTORY call.
 type historyRead struct {
 	cursor    history.Cursor
+	last      int // messages to go back from the cursor $; 0 once that is done
 	count     int
 	blocks    bool
 	timeout   time.Duration
@@ -76,6 +77,15 @@ func (r *historyRead) parseOptions(c *command.Context) (names [][]byte, ok bool)
 				return nil, c.Fail("ERR COUNT must be a positive integer")
 			}
 			r.count = int(min(count, math.MaxInt32))
+		case command.Is(option, "last"):
+			last, isInt := resp.ParseInt(rest[1])
+			if !isInt || last < 0 {
+				return nil, c.Fail("ERR LAST must be an integer that is not negative")
+			}
+			if !r.cursor.IsNow() {
+				return nil, c.Fail("ERR LAST needs the cursor $; go on from a reply's cursor without it")
+			}
+			r.last = int(min(last, math.MaxInt32))
 		case command.Is(option, "block"):
 			if r.timeout, r.blocks = c.TimeoutMillis(rest[1]); !r.blocks {
 				return nil, false
@@ -134,10 +144,16 @@ func (r *historyRead) stillPermitted(c *command.Context) bool {
 func (r *historyRead) answer(c *command.Context) {
 	switch fetched := c.State.History.Fetching(); {
 	case !r.stillPermitted(c):
+	case fetched == nil && r.last > 0:
+		r.goBack(c)
 	case fetched == nil:
 		r.read(c, r.replyOrWait)
 	case c.Nested():
 		c.Fail("LOADING this node is fetching history from its peers; outside MULTI, HISTORY waits for that")
+	case r.last > 0: // the last messages may be among those that are being fetched
+		if !r.park(c, engine.Received(c.State, fetched, new(struct{}))) {
+			c.Fail("LOADING this node is fetching history from its peers")
+		}
 	case r.cursor.IsNow(): // it is fixed first, or it would pass what is published during the fetch
 		r.read(c, func(c *command.Context, page history.Page) {
 			r.cursor = page.Next
@@ -146,6 +162,19 @@ func (r *historyRead) answer(c *command.Context) {
 	case !r.park(c, engine.Received(c.State, fetched, new(struct{}))):
 		writePage(c, history.Page{Next: r.cursor})
 	}
+}
+
+// goBack moves the cursor to before the last messages, and reads from there.
+func (r *historyRead) goBack(c *command.Context) {
+	search := c.State.History.BeginLast(r.selection, r.last)
+	c.Repeat(func() bool {
+		var done bool
+		r.cursor, done = search.Step()
+		return !done
+	}, func(c *command.Context) {
+		r.last = 0
+		r.read(c, r.replyOrWait)
+	})
 }
 
 func (r *historyRead) read(c *command.Context, then func(*command.Context, history.Page)) {
