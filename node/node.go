@@ -129,8 +129,11 @@ func (n *Node) open(ctx context.Context, c *Config) error {
 		c.Name = fmt.Sprintf("%s:%d", host, n.namingPort())
 	}
 	n.settings = newLiveSettings(*c, n.loopback, n.log)
-	n.engine = engine.New(engine.Options{Logger: n.log.all, SampledLogger: n.log.sampled, DroppedLogLines: n.log.queue.Dropped},
-		n.settings.forEngine())
+	options := engine.Options{Logger: n.log.all, SampledLogger: n.log.sampled, DroppedLogLines: n.log.queue.Dropped}
+	if n.tokens != nil {
+		options.TakeRefusedTokens = n.tokens.TakeRefused
+	}
+	n.engine = engine.New(options, n.settings.forEngine())
 	if err := n.openMesh(c); err != nil {
 		return err
 	}

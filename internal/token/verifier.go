@@ -45,6 +45,7 @@ type Verifier struct {
 	audience, issuer string
 	secrets          []Key
 	keys             atomic.Pointer[[]Key] // the secrets and the public keys
+	refused          atomic.Uint64
 }
 
 // NewVerifier fails if a secret is unfit.
@@ -68,6 +69,17 @@ func (v *Verifier) SetPublicKeys(keys []Key) {
 // Verify returns what a token allows. An error names the cause and quotes nothing of the token,
 // so it may be logged and shown to the holder.
 func (v *Verifier) Verify(text string) (*Grant, error) {
+	grant, err := v.verify(text)
+	if err != nil {
+		v.refused.Add(1)
+	}
+	return grant, err
+}
+
+// TakeRefused returns how often Verify has failed since the last call.
+func (v *Verifier) TakeRefused() uint64 { return v.refused.Swap(0) }
+
+func (v *Verifier) verify(text string) (*Grant, error) {
 	if len(text) > MaxBytes {
 		return nil, errTooLong
 	}

@@ -125,7 +125,7 @@ func TestPingsFindDeadAndDrippingPeers(t *testing.T) {
 
 func TestClientThatNeverReadsIsNoLongerRead(t *testing.T) {
 	t.Parallel()
-	n := nodetest.Start(t, withTokens()...)
+	n := nodetest.Start(t, withTokens("ws-ping-interval", "1h")...)
 	s, flood := dialRaw(t, n, nil), bytes.Repeat(masked(ws.OpText, true, "{}"), 8<<10)
 	must(t, s.Socket.(*net.TCPConn).SetWriteBuffer(16<<10))
 	for sent := 0; ; sent += len(flood) {
@@ -139,4 +139,6 @@ func TestClientThatNeverReadsIsNoLongerRead(t *testing.T) {
 	if bytes, err := strconv.ParseFloat(visit(t, n.HTTPAddr()).metric("clients_bytes"), 64); err != nil || bytes > 4<<20 {
 		t.Errorf("it holds %v bytes, error %v", bytes, err)
 	}
+	n.Dial().Check(":1", "CLIENT", "KILL", "TYPE", "normal")
+	visit(t, n.HTTPAddr()).awaitMetric("websockets", "0")
 }

@@ -50,6 +50,7 @@ func TestBadTokensGetInNowhere(t *testing.T) {
 			}
 		}
 	}
+	s.awaitMetric("tokens_refused_total", "45")
 	for _, route := range tokenRoutes[:3] {
 		s.expect(route, "", http.StatusUnauthorized, "a token is required")
 		s.with("Authorization", "Basic YTpi").expect(route, "", http.StatusUnauthorized, "a token is required")
@@ -174,6 +175,10 @@ func TestEachLimitOnTokenHoldersIsNamed(t *testing.T) {
 	c.Send(`{"op":"ping"}` + strings.Repeat(" ", 1024))
 	c.ExpectClosed(websocket.StatusMessageTooBig, "token-max-frame (1024 bytes)")
 	third.Check(auth, `{"id":1}`)
+	operator := visit(t, n.HTTPAddr())
+	if operator.awaitMetric("websockets", "2"); operator.metric("publishes_rate_limited_total") == "0" {
+		t.Error("the refused messages were not counted")
+	}
 }
 
 func TestClientsWithoutATokenGetLittle(t *testing.T) {

@@ -129,6 +129,8 @@ func (s *Session) Remove() {
 		}
 		if s.readsOnlyHistory() {
 			state.HistoryStreams--
+		} else if s.transport == WebSocket {
+			state.WebSockets--
 		}
 		g.sessions.Delete(s)
 	})

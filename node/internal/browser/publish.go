@@ -9,11 +9,12 @@ import (
 
 var publishCommand = []byte("publish")
 
-func (s *Session) publish(_ *engine.State, r *Request) stage {
+func (s *Session) publish(state *engine.State, r *Request) stage {
 	g := s.gateway
 	if grant, rate := s.identity.Grant, g.options.PublishRate; grant != nil && rate > 0 && !g.rates.allow(grant.Subject, rate, time.Now()) {
 		refusal := Refuse(RateLimited, "this user's messages exceed token-publish-rate (%d a second)", rate)
 		refusal.Passing = true
+		state.Counters.RateLimited++
 		return s.refuse(r, refusal)
 	}
 	s.publishArgs = [...][]byte{publishCommand, r.Channel, r.Payload}

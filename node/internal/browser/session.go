@@ -97,6 +97,7 @@ func (p *protocol) Begin(state *engine.State, inner *session.Session, c *engine.
 	c.User, c.Authenticated, c.LibName, c.Browser = s.identity.User, true, "http", s
 	if s.browser.Style = jsonpush.Events; s.transport == WebSocket {
 		s.browser.Style, c.LibName = jsonpush.WebSocket, "websocket"
+		state.WebSockets++
 	}
 	if c.Subscriber.Browser = &s.browser; s.identity.Grant != nil {
 		sub := s.identity.Grant.Subject

@@ -132,6 +132,10 @@ func (u *subscription) follow(s *Session, state *engine.State, r *Request) stage
 	var last *history.Last
 	var start stage
 	start = func(s *Session, state *engine.State, r *Request) stage {
+		if s.Forbidden() { // the rules have changed since begin, and the engine could not tell
+			state.Kill(s.client, engine.ClosedForPermissions)
+			return nil
+		}
 		from := r.from
 		if !r.rewinds() {
 			from = store.Head()

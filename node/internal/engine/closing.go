@@ -105,6 +105,8 @@ func (s *State) beginClosing(c *Client) {
 	if c.closing = true; c.parked != nil {
 		s.unpark(c)
 		c.Conn.Wake()
+	} else if c.Browser != nil {
+		c.Conn.Wake() // it may be waiting for its output to be written
 	}
 	for steps := 1; s.ReleaseStep(c); steps++ {
 		if s.budget.Spent() && steps >= stepsBeforeYield {

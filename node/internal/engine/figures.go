@@ -36,7 +36,9 @@ func newIdentity() identity {
 // Figures gathers what the node reports about itself.
 func (s *State) Figures() *figures.Figures {
 	user, system := oslimit.CPUTime()
-	s.countOutput()
+	if s.countOutput(); s.options.TakeRefusedTokens != nil {
+		s.Counters.RefusedTokens += s.options.TakeRefusedTokens()
+	}
 	return &figures.Figures{
 		Server: s.serverFigures(), Clients: s.clientFigures(), Memory: s.memoryFigures(), Persistence: s.persistenceFigures(),
 		Stats: s.statFigures(), Replication: figures.Replication{Role: "master"}, Mesh: s.meshFigures(), Keyspace: s.keyspaceFigures(),
@@ -97,7 +99,7 @@ func (s *State) clientFigures() figures.Clients {
 		}
 	}
 	return figures.Clients{
-		Connected: connected, HistoryStreams: s.HistoryStreams, Limit: s.settings.MaxClients, Blocked: s.blocked,
+		Connected: connected, HistoryStreams: s.HistoryStreams, WebSockets: s.WebSockets, Limit: s.settings.MaxClients, Blocked: s.blocked,
 		Tracking: s.trackers, Subscribed: s.Broker.SubscribedClients(), Subscriptions: s.Broker.Subscriptions(),
 		TimedWaits: s.timedWaits, LargestInput: s.load.largestInput.value(), LargestOutput: s.load.largestOutput.value(),
 	}

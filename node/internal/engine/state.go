@@ -28,6 +28,8 @@ type Options struct {
 	Logger, SampledLogger *zap.Logger
 	// DroppedLogLines may be called from any goroutine.
 	DroppedLogLines func() uint64
+	// TakeRefusedTokens counts those since its last call, which happen without the lock. It may be nil.
+	TakeRefusedTokens func() uint64
 }
 
 // State is all that the lock guards. The exported fields are passive tables, which
@@ -39,8 +41,8 @@ type State struct {
 	History     *history.Store // nil if no channels are kept
 	Counters    figures.Counters
 	ScriptCache ScriptCacheSize
-	// HistoryStreams counts the event streams of kept channels alone.
-	HistoryStreams int
+	// HistoryStreams counts the event streams of kept channels alone, and WebSockets those that have logged in.
+	HistoryStreams, WebSockets int
 	// OnGap, unless nil, is called when the mesh reports a gap.
 	OnGap func()
 

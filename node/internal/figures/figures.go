@@ -63,6 +63,7 @@ type Server struct {
 type Clients struct {
 	Connected      int   `info:"connected_clients" status:"clients" metric:"clients" help:"Open client connections."`
 	HistoryStreams int   `info:"history_streams"`
+	WebSockets     int   `info:"websocket_clients" metric:"websockets" help:"WebSockets that have logged in."`
 	Limit          int   `info:"maxclients" status:"max_clients" metric:"clients_limit" help:"The setting maxclients."`
 	Blocked        int   `info:"blocked_clients"`
 	TimedWaits     int   `info:"clients_in_timeout_table"`
@@ -155,6 +156,8 @@ type Counters struct {
 	DeniedCommands      uint64 `info:"acl_access_denied_cmd" metric:"denied_commands_total" help:"Calls refused because the user may not run the command."`
 	DeniedKeys          uint64 `info:"acl_access_denied_key" metric:"denied_keys_total" help:"Calls refused because the user may not use a key."`
 	DeniedChannels      uint64 `info:"acl_access_denied_channel" metric:"denied_channels_total" help:"Calls refused because the user may not use a channel."`
+	RefusedTokens       uint64 `info:"tokens_refused" metric:"tokens_refused_total" help:"Tokens that were expired, malformed or wrongly signed."`
+	RateLimited         uint64 `info:"publishes_rate_limited" metric:"publishes_rate_limited_total" help:"Messages refused for token-publish-rate."`
 	Published           uint64 `info:"messages_published" status:"published" metric:"messages_published_total" help:"Messages published on this node."`
 	Delivered           uint64 `info:"messages_delivered" status:"delivered" metric:"messages_delivered_total" help:"Deliveries to this node's subscribers."`
 }
