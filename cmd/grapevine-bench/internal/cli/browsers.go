@@ -108,7 +108,7 @@ func (c *browsersCommand) Run(ctx context.Context, out console) error {
 		if ctx.Err() != nil {
 			break
 		}
-		fmt.Fprintf(out.progress, "%s: %s\n", outcome.Case, outcome.Verdict())
+		fmt.Fprintf(out.progress, "%s: %s\n", name, outcome.Verdict())
 		results.Outcomes = append(results.Outcomes, outcome)
 	}
 	return errors.Join(failure, c.write(&results, out.results), failedCases(results.Outcomes), ctx.Err())

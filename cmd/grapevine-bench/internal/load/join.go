@@ -24,7 +24,11 @@ type Joined struct {
 type watcher struct {
 	member
 	full, told bool
-	// frames and bytes are the connection's counts when the room became full.
+	// atFull has the connection's counts when the room became full, and latest those after its last read.
+	atFull, latest received
+}
+
+type received struct {
 	frames, bytes int
 }
 
@@ -39,12 +43,15 @@ func RunJoin(ctx context.Context, target Target, members int, timing Timing) (re
 		err := r.admit(ctx, members, Joiners, func(number int, entered func()) error {
 			w := &watchers[number]
 			w.member = member{run: r, user: newUser(), room: room, changed: func() error {
+				if ctx.Err() != nil {
+					return ctx.Err() // The leaves at the end of the run do not count.
+				}
 				if w.listed {
 					entered()
 				}
 				return w.note(members, newcomer, full, told)
 			}}
-			return w.attend(ctx, target.Addrs[number%len(target.Addrs)], false)
+			return w.enter(ctx, target.Addrs[number%len(target.Addrs)], false)
 		})
 		if err != nil {
 			return err
@@ -65,8 +72,8 @@ func RunJoin(ctx context.Context, target Target, members int, timing Timing) (re
 		return Joined{}, err
 	}
 	for _, w := range watchers {
-		result.Frames = max(result.Frames, w.conn.web.Frames-w.frames)
-		result.Bytes = max(result.Bytes, w.conn.web.Bytes-w.bytes)
+		result.Frames = max(result.Frames, w.latest.frames-w.atFull.frames)
+		result.Bytes = max(result.Bytes, w.latest.bytes-w.atFull.bytes)
 	}
 	return result, nil
 }
@@ -75,13 +82,14 @@ func (w *watcher) note(members int, newcomer string, full, told milestone) error
 	if !w.run.progress.Load() {
 		w.run.progress.Store(true)
 	}
+	w.latest = received{w.conn.web.Frames, w.conn.web.Bytes}
 	switch {
 	case w.leaves > 0:
 		return fmt.Errorf("%s was told of a leave, though nobody left", w.user)
 	case w.present > members && !bytes.Contains(w.lastJoin, []byte(newcomer)):
 		return fmt.Errorf("%s was told of too many members, at last by %.100q", w.user, w.lastJoin)
 	case w.present == members && !w.full:
-		w.full, w.frames, w.bytes = true, w.conn.web.Frames, w.conn.web.Bytes
+		w.full, w.atFull = true, w.latest
 		full.reach()
 	case w.present > members && !w.told:
 		w.told = true

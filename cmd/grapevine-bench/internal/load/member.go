@@ -5,13 +5,32 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math/rand/v2"
 	"sync"
+	"time"
 
 	"github.com/grapevine-pubsub/grapevine/cmd/grapevine-bench/internal/wire"
 )
 
 // cursorField comes last in the messages of a kept channel, and in the reply to a subscribe to one.
 const cursorField = `,"cursor":"`
+
+const (
+	// FirstBackoff is the longest wait before a first reconnect.
+	FirstBackoff = 500 * time.Millisecond
+	maxAttempts  = 5
+)
+
+// backOff waits as grapevine.js does after that many failed reconnects.
+func backOff(ctx context.Context, failures int) error {
+	longest := FirstBackoff << failures
+	select {
+	case <-ctx.Done():
+		return ctx.Err()
+	case <-time.After(longest - rand.N(longest*4/5)):
+		return nil
+	}
+}
 
 // member is a Grapevine user who is subscribed to one room with presence, on
 // one connection after another. One goroutine owns it.
@@ -41,6 +60,17 @@ type visit struct {
 	present int
 }
 
+// enter is a member's first attend. It tries again if it cannot connect: while
+// rooms fill, a busy generator can miss a node's deadline for the handshake.
+func (m *member) enter(ctx context.Context, addr string, seesEnd bool) error {
+	for attempt := 0; ; attempt++ {
+		err := m.attend(ctx, addr, seesEnd)
+		if m.conn != nil || attempt == maxAttempts || backOff(ctx, attempt) != nil {
+			return err
+		}
+	}
+}
+
 // attend connects, subscribes from the member's cursor, and reads until the
 // connection fails. Wrong input also fails the run. With seesEnd, a
 // connection's end is noticed even if it comes together with data.
@@ -49,7 +79,7 @@ func (m *member) attend(ctx context.Context, addr string, seesEnd bool) error {
 	defer disconnect()
 	c, err := dialAs(ctx, m.run.target, addr, m.user)
 	if err != nil {
-		return err
+		return fmt.Errorf("connecting: %w", err)
 	}
 	c.readsUntilEmpty, m.conn, m.visit = seesEnd, c, visit{}
 	if err := c.write(wire.GrapevineWS{}.Enter(m.room, m.cursor)); err != nil {

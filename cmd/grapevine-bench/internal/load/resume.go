@@ -14,10 +14,6 @@ const (
 	// RoomSize is how many members share a room in RunResume, and SteadyRate
 	// how many messages a second go to all rooms together.
 	RoomSize, SteadyRate = 100, 150
-	// FirstBackoff is the longest wait before a first reconnect. It doubles with each failure.
-	// A wait is at least a fifth of the longest. All this is as in grapevine.js.
-	FirstBackoff = 500 * time.Millisecond
-	maxAttempts  = 5
 )
 
 // Resumed is the result of RunResume.
@@ -51,8 +47,8 @@ type outage struct {
 // Any member's missing or repeating a message is an error.
 func RunResume(ctx context.Context, target Target, members int, timing Timing, kill func()) (result Resumed, err error) {
 	rooms, nodes := (members+RoomSize-1)/RoomSize, len(target.Addrs)
-	// Members take the rooms in turn, so each room has some on every node.
-	nodeOf := func(number int) int { return number / rooms % nodes }
+	// Members take the rooms in turn, and a room's members the nodes.
+	nodeOf := func(number int) int { return (number/rooms + number%rooms) % nodes }
 	for number := range members {
 		if nodeOf(number) == nodes-1 {
 			result.Clients++
@@ -128,16 +124,13 @@ func (o *outage) attend(ctx context.Context, m *member, node int, entered func()
 		return nil
 	}
 	doomed := node == len(o.survivors)
-	err := m.attend(ctx, o.target.Addrs[node], doomed)
+	err := m.enter(ctx, o.target.Addrs[node], doomed)
 	if !doomed || !o.killed.Load() {
 		return fmt.Errorf("a member of a running node: %w", err)
 	}
 	for attempt := range maxAttempts {
-		longest := FirstBackoff << attempt
-		select {
-		case <-ctx.Done():
-			return ctx.Err()
-		case <-time.After(longest - rand.N(longest*4/5)):
+		if err := backOff(ctx, attempt); err != nil {
+			return err
 		}
 		var back bool
 		if back, err = o.resume(ctx, m); back {
