@@ -11,15 +11,14 @@ import (
 	"net/http/httptest"
 	"net/http/httputil"
 	"net/url"
-	"os"
 	"path/filepath"
 	"strings"
 	"testing"
 	"time"
 
-	"github.com/chromedp/cdproto/emulation"
 	"github.com/chromedp/chromedp"
 
+	"github.com/grapevine-pubsub/grapevine/internal/chrometest"
 	"github.com/grapevine-pubsub/grapevine/internal/nodetest"
 	"github.com/grapevine-pubsub/grapevine/internal/proctest"
 	"github.com/grapevine-pubsub/grapevine/internal/redistest"
@@ -79,15 +78,13 @@ func startRelayedCluster(t *testing.T) []*nodetest.Node {
 	}
 }
 
-func (b *tab) awaitLinks(direct, relayed, broken int) {
-	b.t.Helper()
-	b.await(fmt.Sprintf(`["direct", "relayed", "broken"].map((kind) => document.querySelectorAll("#mesh line." + kind).length).join() === "%d,%d,%d"`,
+func awaitLinks(b *chrometest.Tab, direct, relayed, broken int) {
+	b.Await(fmt.Sprintf(`["direct", "relayed", "broken"].map((kind) => document.querySelectorAll("#mesh line." + kind).length).join() === "%d,%d,%d"`,
 		direct, relayed, broken))
 }
 
-func (b *tab) tail(pattern string) {
-	b.t.Helper()
-	b.do(chromedp.Evaluate[chromedp.Void](fmt.Sprintf(`document.querySelector("input").value = %q; document.querySelector("button").click()`, pattern)))
+func tail(b *chrometest.Tab, pattern string) {
+	b.Do(chromedp.Evaluate[chromedp.Void](fmt.Sprintf(`document.querySelector("input").value = %q; document.querySelector("button").click()`, pattern)))
 }
 
 func TestPageDrawsTheMesh(t *testing.T) {
@@ -95,23 +92,23 @@ func TestPageDrawsTheMesh(t *testing.T) {
 	redistest.Tool(t, "chromium")
 	nodes := startRelayedCluster(t)
 	doomed := startProcess(t, proctest.Binary(t), "--name", "node4", "--join", nodes[0].MeshAddr())
-	b := browse(t, "http://"+nodes[0].HTTPAddr())
-	b.awaitLinks(5, 1, 0)
+	b := chrometest.Browse(t, "http://"+nodes[0].HTTPAddr())
+	awaitLinks(b, 5, 1, 0)
 	visit(t, nodes[1].HTTPAddr()).awaitMetric(`peer_relayed{peer="node3"}`, "1")
 	redistest.Eventually(t, "top to reach a peer through the relay", func() bool {
 		return len(nodes[1].Dial().Do("MESH", "TOP").Field("nodes").Items) == 4
 	})
-	b.awaitText("#members tr", doomed.Address+"alivedirect")
-	b.awaitText("#events tr", "joinnode4"+redistest.Dial(t, doomed.Address).Do("MESH", "NODES").Items[0].Field("boot").Text)
+	b.AwaitText("#members tr", doomed.Address+"alivedirect")
+	b.AwaitText("#events tr", "joinnode4"+redistest.Dial(t, doomed.Address).Do("MESH", "NODES").Items[0].Field("boot").Text)
 	doomed.Crash()
-	b.awaitLinks(2, 1, 3)
-	b.awaitText("#top-trouble", "node4 (unreachable)")
+	awaitLinks(b, 2, 1, 3)
+	b.AwaitText("#top-trouble", "node4 (unreachable)")
 
 	stall(t, nodes[0].Addr(), "<i>slow</i>")
-	b.awaitText("#slowest td", "<i>slow</i>")
-	b.await(`document.querySelector("[data-counter=published] polyline").getAttribute("points").split(" ").some((p) => !p.endsWith(",20"))`)
-	b.awaitText("[data-counter=published] b", "/s")
-	b.expectClean(nodes[0].HTTPAddr())
+	b.AwaitText("#slowest td", "<i>slow</i>")
+	b.Await(`document.querySelector("[data-counter=published] polyline").getAttribute("points").split(" ").some((p) => !p.endsWith(",20"))`)
+	b.AwaitText("[data-counter=published] b", "/s")
+	b.ExpectClean(nodes[0].HTTPAddr())
 }
 
 func TestPageShowsTheVotersAndALostMajority(t *testing.T) {
@@ -120,15 +117,15 @@ func TestPageShowsTheVotersAndALostMajority(t *testing.T) {
 	const voters = "a,<i>b</i>"
 	n := nodetest.Start(t, "name", "a", "shared-keys", voters)
 	doomed := startProcess(t, proctest.Binary(t), "--name", "<i>b</i>", "--shared-keys", voters, "--dir", t.TempDir(), "--join", n.MeshAddr())
-	b := browse(t, "http://"+n.HTTPAddr())
-	b.awaitText("#leader", "leads in term")
-	b.awaitText("#voters tr", "follower0")
-	b.await(`!document.getElementById("shared-keys").hidden && document.getElementById("trouble").textContent === ""`)
+	b := chrometest.Browse(t, "http://"+n.HTTPAddr())
+	b.AwaitText("#leader", "leads in term")
+	b.AwaitText("#voters tr", "follower0")
+	b.Await(`!document.getElementById("shared-keys").hidden && document.getElementById("trouble").textContent === ""`)
 	doomed.Crash()
-	b.awaitText("#trouble", "no majority")
-	b.awaitText("#voters tr", "<i>b</i>unknown")
-	b.await(`!document.querySelector("i")`)
-	b.expectClean(n.HTTPAddr())
+	b.AwaitText("#trouble", "no majority")
+	b.AwaitText("#voters tr", "<i>b</i>unknown")
+	b.Await(`!document.querySelector("i")`)
+	b.ExpectClean(n.HTTPAddr())
 }
 
 func TestPageBehindAPasswordShowsMarkupAsText(t *testing.T) {
@@ -140,33 +137,33 @@ func TestPageBehindAPasswordShowsMarkupAsText(t *testing.T) {
 	publisher.Check("+OK", "AUTH", password)
 	subscriber.Do("SUBSCRIBE", markup, strings.Repeat("long", 1000))
 
-	b := browse(t, "http://"+url.UserPassword("anyone", password).String()+"@"+n.HTTPAddr())
-	b.awaitText("#channels td", markup)
-	b.awaitText("#channels td", "long…")
-	b.awaitText("#mesh text", "<i>node</i>")
-	b.tail("<*")
-	b.awaitText("#tail-state", "listening")
+	b := chrometest.Browse(t, "http://"+url.UserPassword("anyone", password).String()+"@"+n.HTTPAddr())
+	b.AwaitText("#channels td", markup)
+	b.AwaitText("#channels td", "long…")
+	b.AwaitText("#mesh text", "<i>node</i>")
+	tail(b, "<*")
+	b.AwaitText("#tail-state", "listening")
 	publisher.Check(":2", "PUBLISH", markup, "<i>payload</i>")
 	publisher.Check(":2", "PUBLISH", markup, "\xff")
-	b.awaitText("#tail tr", markup+"<i>payload</i>")
-	b.awaitText("#tail td", "base64:/w==")
+	b.AwaitText("#tail tr", markup+"<i>payload</i>")
+	b.AwaitText("#tail td", "base64:/w==")
 	publisher.Check("+OK", "CLIENT", "SETNAME", "<i>publisher</i>")
 	redistest.Eventually(t, "the page to name the publisher and its channels", func() bool {
 		publisher.Do("PUBLISH", markup, "")
 		publisher.Do("PUBLISH", "\xff\u202e", "")
-		return b.holds(hasText("#publishers td", "<i>publisher</i>")) && b.holds(hasText("#busiest td", markup)) && b.holds(hasText("#busiest td", `\xff\u202e`))
+		return b.Holds(chrometest.HasText("#publishers td", "<i>publisher</i>")) && b.Holds(chrometest.HasText("#busiest td", markup)) && b.Holds(chrometest.HasText("#busiest td", `\xff\u202e`))
 	})
-	b.await(`!document.querySelector("main img, main script, i")`)
-	b.do(chromedp.EmulateViewport(360, 700))
-	b.await("document.documentElement.scrollWidth <= 360")
-	b.tail("<*")
+	b.Await(`!document.querySelector("main img, main script, i")`)
+	b.Do(chromedp.EmulateViewport(360, 700))
+	b.Await("document.documentElement.scrollWidth <= 360")
+	tail(b, "<*")
 	redistest.Eventually(t, "the tail to stop", func() bool { return publisher.Do("PUBSUB", "NUMPAT").Text == "0" })
-	b.expectClean(n.HTTPAddr())
+	b.ExpectClean(n.HTTPAddr())
 
-	b.tail(strings.Repeat("x", 600))
-	b.awaitText("#tail-state", "max-pattern-len")
+	tail(b, strings.Repeat("x", 600))
+	b.AwaitText("#tail-state", "max-pattern-len")
 	must(t, n.Close())
-	b.awaitText("#trouble", "does not answer")
+	b.AwaitText("#trouble", "does not answer")
 }
 
 func TestPageShowsWarningsAsText(t *testing.T) {
@@ -182,8 +179,8 @@ func TestPageShowsWarningsAsText(t *testing.T) {
 	}
 	front := httptest.NewServer(proxy)
 	t.Cleanup(front.Close)
-	b := browse(t, front.URL)
-	b.await(`[...document.querySelectorAll("#warnings p")].map((p) => p.textContent).join() === "<i>one</i>,two"`)
+	b := chrometest.Browse(t, front.URL)
+	b.Await(`[...document.querySelectorAll("#warnings p")].map((p) => p.textContent).join() === "<i>one</i>,two"`)
 }
 
 func TestScreenshot(t *testing.T) {
@@ -202,10 +199,10 @@ func TestScreenshot(t *testing.T) {
 		c.Do(append([]string{"SUBSCRIBE"}, channels[:1+i*i%7%len(channels)]...)...)
 		go func() { _, _ = io.Copy(io.Discard, c.Socket) }()
 	}
-	b := browse(t, "http://"+home.HTTPAddr())
-	b.awaitLinks(9, 1, 0)
-	b.tail("orders.*")
-	b.awaitText("#tail-state", "listening")
+	b := chrometest.Browse(t, "http://"+home.HTTPAddr())
+	awaitLinks(b, 9, 1, 0)
+	tail(b, "orders.*")
+	b.AwaitText("#tail-state", "listening")
 	here, there := home.Dial(), nodes[3].Dial()
 	here.Check("+OK", "CLIENT", "SETNAME", "price-feed")
 	there.Check("+OK", "CLIENT", "SETNAME", "shop")
@@ -222,18 +219,8 @@ func TestScreenshot(t *testing.T) {
 		}
 	}
 
-	capture := func(path, scheme string, width int64) {
-		_, err := chromedp.Call(b.ctx, emulation.SetEmulatedMedia, emulation.SetEmulatedMediaParams{
-			Features: []*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: scheme}},
-		})
-		must(t, err)
-		b.do(chromedp.EmulateViewport(width, 600))
-		picture, err := chromedp.Run(b.ctx, chromedp.FullScreenshot(100))
-		must(t, err)
-		must(t, os.WriteFile(path, picture, 0o644))
-	}
-	capture("../../docs/status-page.png", "light", 1280)
-	capture(filepath.Join(t.ArtifactDir(), "dark.png"), "dark", 1000)
-	capture(filepath.Join(t.ArtifactDir(), "narrow.png"), "light", 380)
-	b.expectClean(home.HTTPAddr())
+	b.Capture("../../docs/status-page.png", "light", 1280)
+	b.Capture(filepath.Join(t.ArtifactDir(), "dark.png"), "dark", 1000)
+	b.Capture(filepath.Join(t.ArtifactDir(), "narrow.png"), "light", 380)
+	b.ExpectClean(home.HTTPAddr())
 }
