@@ -72,7 +72,7 @@ func run(ctx context.Context, listener net.Listener) error {
 		r.Out.URL.Scheme, r.Out.URL.Host = "http", nodes[turn.Add(1)%uint32(len(nodes))].HTTPAddr()
 	}}
 	routes := http.NewServeMux()
-	routes.Handle("/", app.New(secret, publisher))
+	routes.Handle("/", app.New(app.Options{Secret: secret, TokenLifetime: 5 * time.Minute, Publisher: publisher}))
 	routes.Handle("/ws", proxy)
 	routes.Handle("/grapevine.js", proxy)
 

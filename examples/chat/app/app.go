@@ -26,10 +26,7 @@ import (
 // KeptChannels is what the nodes need as --history.
 const KeptChannels = "chat/*"
 
-const (
-	tokenLifetime = 5 * time.Minute
-	maxTextRunes  = 40
-)
+const maxTextRunes = 40
 
 //go:embed page
 var files embed.FS
@@ -37,16 +34,24 @@ var files embed.FS
 // escapeGlob makes text match only itself. Without it, a room named * would open every room.
 var escapeGlob = strings.NewReplacer(`\`, `\\`, `*`, `\*`, `?`, `\?`, `[`, `\[`).Replace
 
-type backend struct {
-	secret    []byte
-	publisher *redis.Client
-	guests    *guests
+// Options is what the backend needs.
+type Options struct {
+	// Secret is the nodes' --token-secret.
+	Secret string
+	// TokenLifetime is how long a user keeps a room after losing the right to it.
+	TokenLifetime time.Duration
+	// Publisher is a client of any node.
+	Publisher *redis.Client
 }
 
-// New serves the page and its API. The secret is the nodes' --token-secret.
-// A proxy must serve the nodes' /ws and /grapevine.js on the same origin.
-func New(secret string, publisher *redis.Client) http.Handler {
-	b := &backend{secret: []byte(secret), publisher: publisher, guests: newGuests()}
+type backend struct {
+	Options
+	guests *guests
+}
+
+// New serves the page and its API. A proxy must serve the nodes' /ws and /grapevine.js on the same origin.
+func New(options Options) http.Handler {
+	b := &backend{Options: options, guests: newGuests()}
 	page, _ := fs.Sub(files, "page") // fails only for a malformed name
 	routes := http.NewServeMux()
 	routes.Handle("GET /", http.FileServerFS(page))
@@ -83,11 +88,11 @@ func (b *backend) token(w http.ResponseWriter, r *http.Request, user, room strin
 	lines, own, online := escapeGlob("chat/"+room+"/")+"*", "chat/"+room+"/"+user, "online/"+room
 	token, err := jwt.NewWithClaims(jwt.SigningMethodHS256, jwt.MapClaims{
 		"sub":       user,
-		"exp":       time.Now().Add(tokenLifetime).Unix(),
+		"exp":       time.Now().Add(b.TokenLifetime).Unix(),
 		"subscribe": []string{lines, escapeGlob(online)},
 		"publish":   []string{escapeGlob(own)},
 		"info":      map[string]string{"status": status},
-	}).SignedString(b.secret)
+	}).SignedString([]byte(b.Secret))
 	if err != nil {
 		fail(w, "cannot sign a token", err)
 		return
@@ -98,7 +103,7 @@ func (b *backend) token(w http.ResponseWriter, r *http.Request, user, room strin
 // roll publishes with an ordinary Redis client, to a channel that no token covers, so nobody can cheat.
 func (b *backend) roll(w http.ResponseWriter, r *http.Request, user, room string) {
 	line := fmt.Sprintf("%s rolled a %d", user, 1+rand.IntN(6))
-	if err := b.publisher.Publish(r.Context(), "chat/"+room+"/server", line).Err(); err != nil {
+	if err := b.Publisher.Publish(r.Context(), "chat/"+room+"/server", line).Err(); err != nil {
 		fail(w, "cannot publish", err)
 		return
 	}

@@ -10,10 +10,10 @@ import (
 	"github.com/grapevine-pubsub/grapevine/gossip"
 	"github.com/grapevine-pubsub/grapevine/node/internal/acl"
 	"github.com/grapevine-pubsub/grapevine/node/internal/engine"
-	"github.com/grapevine-pubsub/grapevine/node/internal/filewatch"
 )
 
 const (
+	compareInterval = 500 * time.Millisecond
 	// digestFact is the name under which a node tells its peers the digest of its users.
 	digestFact = "users"
 	// agreeWithin is how long users may differ without a warning, as they do while a change reaches each node in turn.
@@ -24,7 +24,7 @@ const (
 // A peer of an earlier release has none, and is passed over.
 func Compare(ctx context.Context, e *engine.Engine, mesh *gossip.Mesh, logger *zap.Logger) {
 	c := comparison{engine: e, mesh: mesh}
-	ticker := time.NewTicker(filewatch.Interval)
+	ticker := time.NewTicker(compareInterval)
 	defer ticker.Stop()
 	var seen, reported []string
 	for since := time.Now(); ; {
