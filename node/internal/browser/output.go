@@ -3,6 +3,7 @@ package browser
 import (
 	"encoding/json"
 	"strconv"
+	"time"
 
 	"github.com/gobwas/ws"
 
@@ -54,6 +55,14 @@ func (s *Session) reply(r *Request, fields []byte) stage {
 func AppendReply(dst, id, fields []byte) []byte {
 	var body [128]byte
 	return jsonpush.AppendFrame(dst, ws.OpText, append(append(append(append(body[:0], `{"id":`...), id...), fields...), '}'))
+}
+
+// LifetimeField returns the field of a Refresh's reply that has the token's milliseconds, if it was asked for.
+func (r *Request) LifetimeField() []byte {
+	if !r.Lifetime {
+		return nil
+	}
+	return strconv.AppendInt([]byte(`,"lifetime":`), max(0, time.Until(r.Grant.Expires).Milliseconds()), 10)
 }
 
 // Field returns the error as a field of a reply.

@@ -34,6 +34,8 @@ type Request struct {
 	Refusal *Error
 
 	Grant *token.Grant // of Refresh
+	// Lifetime asks how long Grant has left, which a page cannot tell by a clock that may be wrong.
+	Lifetime bool
 
 	// Of Subscribe and Unsubscribe.
 	Channels, Patterns []string

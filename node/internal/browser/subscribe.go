@@ -217,7 +217,7 @@ func (s *Session) refresh(_ *engine.State, r *Request) stage {
 		if revoked.Channels != nil || revoked.Patterns != nil {
 			s.pushEvent(event{Event: "revoked", names: revoked})
 		}
-		return s.reply(r, nil)
+		return s.reply(r, r.LifetimeField())
 	})
 }
 

@@ -59,7 +59,7 @@ func (c *connection) logIn(r *browser.Request) {
 		refusal = c.open(browser.Identity{Grant: r.Grant})
 	}
 	if refusal == nil {
-		c.send(browser.AppendReply(nil, r.ID, nil))
+		c.send(browser.AppendReply(nil, r.ID, r.LifetimeField()))
 		return
 	}
 	if c.send(browser.AppendReply(nil, r.ID, refusal.Field())); refusal.Code == browser.Unavailable {

@@ -20,6 +20,7 @@ type wireRequest struct {
 	ID            json.RawMessage `json:"id"`
 	Op            string          `json:"op"`
 	Token         string          `json:"token"`
+	Lifetime      bool            `json:"lifetime"`
 	Channels      []string        `json:"channels"`
 	Patterns      []string        `json:"patterns"`
 	Cursor        string          `json:"cursor"`
@@ -62,7 +63,7 @@ func (w *wireRequest) fill(r *browser.Request, tokens *token.Verifier) *browser.
 	case "ping":
 		r.Op = browser.Ping
 	case "auth":
-		if r.Op = browser.Refresh; tokens == nil {
+		if r.Op, r.Lifetime = browser.Refresh, w.Lifetime; tokens == nil {
 			return browser.Refuse(browser.Unauthorized, "this node takes no tokens: it has neither --token-secret nor --token-key-file")
 		}
 		var err error

@@ -44,6 +44,9 @@ const faultCodes = [1002, 1003, 1007, 1009];
 /** A subscribe that gets one of these is sent again. */
 const passingErrors = ["unavailable", "rate_limited", "unauthorized"];
 const maxWaitingPublishes = 1000;
+/** The bounds of the pause between attempts, which doubles with each. All times are in milliseconds. */
+const firstPause = 500;
+const longestPause = 15000;
 /** A connection that lasts this long resets the pause between attempts. */
 const stableAfter = 5000;
 /** A timer of more than 24 days would fire at once. */
@@ -200,6 +203,9 @@ class Session {
     const check = () => this.#connections.forEach((connection) => connection.check());
     const { signal } = this.#listening;
     globalThis.addEventListener?.("online", check, { signal });
+    // A browser may keep a page that was left, and its socket, for the back button. Its user would stay a member.
+    globalThis.addEventListener?.("pagehide", () => this.#connections.forEach((connection) => connection.suspend()), { signal });
+    globalThis.addEventListener?.("pageshow", check, { signal });
     globalThis.document?.addEventListener("visibilitychange", () => document.hidden || check(), { signal });
   }
 
@@ -405,7 +411,15 @@ class Connection {
   /** Does now what would be done later, because the network or the page has just come back. */
   check() {
     if (this.ready) this.#ping();
-    else if (this.#retryTimer.running) this.#retryTimer.start(backoff(0), () => this.#open());
+    else if (this.#retryTimer.left > firstPause) this.#retryTimer.start(backoff(0), () => this.#open());
+  }
+
+  /** Stays without a socket until check. */
+  suspend() {
+    if (!this.#socket) return;
+    this.#dropSocket();
+    this.#retryTimer.start(longestTimer, () => this.#open());
+    this.session.broke(this);
   }
 
   close(reason = closedError()) {
@@ -446,7 +460,7 @@ class Connection {
   }
 
   #expectFrame() {
-    if (!this.#silenceTimer.running) this.#silenceTimer.start(this.session.timeout, () => this.#reconnect());
+    if (this.#silenceTimer.left === 0) this.#silenceTimer.start(this.session.timeout, () => this.#reconnect());
   }
 
   /** @param {Frame} frame */
@@ -687,14 +701,17 @@ class Feed {
 class Timer {
   /** @type {ReturnType<typeof setTimeout> | undefined} */
   #id;
+  #due = 0;
 
-  get running() {
-    return this.#id !== undefined;
+  /** The milliseconds until it fires, or 0 if it will not. */
+  get left() {
+    return this.#id === undefined ? 0 : Math.max(1, this.#due - performance.now());
   }
 
   /** @param {number} delay @param {() => void} action */
   start(delay, action) {
     this.stop();
+    this.#due = performance.now() + delay;
     this.#id = setTimeout(() => {
       this.#id = undefined;
       action();
@@ -709,7 +726,7 @@ class Timer {
 
 /** Returns a random pause, so that the clients of a failed node do not all return at once. @param {number} failures */
 function backoff(failures) {
-  return Math.min(15000, 500 * 2 ** failures) * (0.2 + 0.8 * Math.random());
+  return Math.min(longestPause, firstPause * 2 ** failures) * (0.2 + 0.8 * Math.random());
 }
 
 /** Keeps a callback's exception from the client's own state. @param {Function | undefined} callback @param {unknown[]} values */
