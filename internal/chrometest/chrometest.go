@@ -8,6 +8,7 @@ import (
 	"os"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/chromedp/cdproto/emulation"
 	"github.com/chromedp/cdproto/network"
@@ -96,7 +97,19 @@ func (b *Tab) Do(steps ...chromedp.Action[chromedp.Void]) {
 // Await waits until a script's value is truthy.
 func (b *Tab) Await(script string) {
 	b.t.Helper()
-	redistest.Eventually(b.t, script, func() bool { return b.Holds(script) })
+	b.Until(script, func() bool { return b.Holds(script) })
+}
+
+// Until is redistest.Eventually for a condition that asks the page, which costs too much to do without a pause.
+func (b *Tab) Until(what string, holds func() bool) {
+	b.t.Helper()
+	redistest.Eventually(b.t, what, func() bool {
+		if holds() {
+			return true
+		}
+		time.Sleep(25 * time.Millisecond)
+		return false
+	})
 }
 
 // Holds reports whether a script's value is truthy.

@@ -1,0 +1,2 @@
+// Package browser tests grapevine.js and examples/chat in Chromium, and examples/nginx.conf in nginx.
+package browser
