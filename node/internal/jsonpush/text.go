@@ -7,6 +7,11 @@ import (
 	"unicode/utf8"
 )
 
+// AppendString adds valid UTF-8 as a JSON string.
+func AppendString(dst []byte, text string) []byte {
+	return append(appendEscaped(append(dst, '"'), []byte(text)), '"')
+}
+
 // appendField adds a field of text if the value is valid UTF-8, and otherwise one of base64 under a name of its own.
 // It does without encoding/json, which allocates and cannot work in steps.
 func appendField(dst []byte, name string, value []byte) []byte {

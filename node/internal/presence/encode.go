@@ -90,7 +90,7 @@ func (b *Batch) encodeChanges() {
 
 func (b *Batch) appendOpening(dst []byte, event string) []byte {
 	dst = append(append(append(dst, `{"event":"`...), event...), `","channel":`...)
-	return append(appendString(dst, b.room.channel), ',')
+	return append(jsonpush.AppendString(dst, b.room.channel), ',')
 }
 
 // encodedList is the body of a presence event, and the room's count of changes when it was made.

@@ -1,10 +1,11 @@
 package presence
 
 import (
-	"encoding/json"
 	"iter"
 
 	"github.com/tidwall/btree"
+
+	"github.com/grapevine-pubsub/grapevine/node/internal/jsonpush"
 )
 
 // Members is a channel's members at one moment. It needs no lock, and the zero value is empty.
@@ -49,19 +50,9 @@ func (m Members) jsonSize() int {
 
 // appendUser adds the last fields of an object, and ends it.
 func appendUser(dst []byte, user string, info []byte) []byte {
-	dst = appendString(append(dst, `"user":`...), user)
+	dst = jsonpush.AppendString(append(dst, `"user":`...), user)
 	if len(info) > 0 {
 		dst = append(append(dst, `,"info":`...), info...)
 	}
 	return append(dst, '}')
-}
-
-func appendString(dst []byte, text string) []byte {
-	for i := range len(text) {
-		if c := text[i]; c < ' ' || c > '~' || c == '"' || c == '\\' {
-			quoted, _ := json.Marshal(text) // a string always can be
-			return append(dst, quoted...)
-		}
-	}
-	return append(append(append(dst, '"'), text...), '"')
 }
