@@ -162,7 +162,7 @@ func (r *Read) resume() bool {
 		if src.log.replaced {
 			return false
 		}
-		src.finder.resume()
+		src.resume()
 		src.survey.lister.positioned = false
 	}
 	return true

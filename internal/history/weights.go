@@ -13,7 +13,7 @@ type weight struct {
 	parts  *channel // linked by sibling
 	bytes  int64
 	ranked int64  // bytes, as the heap last saw it
-	number uint64 // of two that weigh the same, the one that came first is evicted first
+	number uint64 // of two that weigh the same, the one that came first ranks higher
 	index  int
 }
 
@@ -100,7 +100,8 @@ func (all *weights) rank() {
 
 // heaviest needs a store that has a message, and no stale log.
 func (all *weights) heaviest() *weight {
-	if w, top := all.unranked, all.heap[0]; w != nil && w.bytes > top.ranked {
+	// A tie goes to the last to change, which spares the heap, unless that would cost it its only message.
+	if w, top := all.unranked, all.heap[0]; w != nil && (w.bytes > top.ranked || w.bytes == top.ranked && len(w.parts.kept()) > 1) {
 		return w
 	}
 	all.rank()
