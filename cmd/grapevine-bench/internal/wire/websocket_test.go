@@ -25,12 +25,14 @@ func unframeAll(stream []byte, readSize int) (text string, pongs []byte, u Unfra
 // clientFrames decodes frames with the library.
 func clientFrames(t *testing.T, stream []byte, op ws.OpCode) (bodies []string) {
 	t.Helper()
-	for from := bytes.NewReader(stream); from.Len() > 0; {
-		frame, err := ws.ReadFrame(from)
-		if err != nil || !frame.Header.Masked || !frame.Header.Fin || frame.Header.OpCode != op {
-			t.Fatalf("got %+v, %v", frame.Header, err)
+	for from := bytes.NewBuffer(stream); from.Len() > 0; {
+		header, err := ws.ReadHeader(from)
+		if err != nil || !header.Masked || !header.Fin || header.OpCode != op || header.Length > int64(from.Len()) {
+			t.Fatalf("got %+v, %v", header, err)
 		}
-		bodies = append(bodies, string(ws.UnmaskFrameInPlace(frame).Payload))
+		body := from.Next(int(header.Length))
+		ws.Cipher(body, header.Mask, 0)
+		bodies = append(bodies, string(body))
 	}
 	return bodies
 }
