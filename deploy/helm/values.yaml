@@ -50,6 +50,32 @@ sentinel:
   # A Secret whose key password guards this port, which otherwise has none.
   passwordSecret: ""
 
+# Serves browsers, which show tokens, on port 8380 and a Service of its own, NAME-public.
+# Pages of another origin need settings.http-allow-origin.
+browsers:
+  enabled: false
+  # The secrets with which your backend signs, of 32 bytes or more. A change replaces the pods.
+  tokenSecrets: []
+  # Or a Secret whose key token-secret has them, one to a line. Restart the pods after a change.
+  existingSecret: ""
+  # Or, or as well, a Secret whose key token-keys has public keys as PEM or JWKS. Running pods pick up a change.
+  keysSecret: ""
+  service:
+    type: ClusterIP
+    port: 8380
+    annotations: {}
+  ingress:
+    enabled: false
+    className: ""
+    host: ""
+    # To share your app's host, list /ws, /subscribe, /publish, /presence and /grapevine.js.
+    paths: [/]
+    # A Secret with the host's certificate.
+    tlsSecret: ""
+    # They go over the chart's own, which keep streams open and tokens out of the access log in ingress-nginx.
+    # Another controller must allow WebSockets, not buffer, and let a stream be quiet for 75 s.
+    annotations: {}
+
 # Any other setting of docs/settings.md, under the name of its flag.
 settings:
   appendonly: "yes"
@@ -87,6 +113,8 @@ networkPolicy:
     - namespaceSelector:
         matchLabels:
           kubernetes.io/metadata.name: monitoring
+  # Who may reach the port for browsers, such as your ingress controller. Empty for everybody.
+  browsersFrom: []
 
 # For the Prometheus Operator. The job has the StatefulSet's name.
 serviceMonitor:

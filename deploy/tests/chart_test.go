@@ -14,7 +14,7 @@ import (
 
 func TestChartPassesLint(t *testing.T) {
 	t.Parallel()
-	for _, values := range []string{"", ownKeysValues, sharedKeysValues} {
+	for _, values := range []string{"", ownKeysValues, sharedKeysValues, browsersValues} {
 		if _, err := helm(t, values, "lint", "--strict", chart); err != nil {
 			t.Error(err)
 		}
@@ -126,6 +126,14 @@ func TestSchemaRefusesWrongValues(t *testing.T) {
 			"'/replicas': minimum: got 2, want 3", "'/persistence/enabled'", "'/settings/keys'", "'/tls/existingSecret'", "'/serviceMonitor/enabled'",
 			"'/auth/password'", "'/users/rules'",
 		},
+		`{browsers: {tokenSecrets: [short], existingSecret: a, ingress: {enabled: true, paths: [/metrics]}}, settings: {token-secret: a}}`: {
+			"'/browsers/tokenSecrets/0'", "'/browsers/tokenSecrets': maxItems", "'/browsers/enabled'", "'/browsers/ingress/host'",
+			"'/browsers/ingress/paths/0'", "'token-secret'",
+		},
+		`{browsers: {enabled: true}, sentinel: {port: 8380}, networkPolicy: {browsersFrom: [{}]}}`: {
+			"'/browsers/tokenSecrets': minItems", "'/sentinel/port'", "'/networkPolicy/browsersFrom'",
+		},
+		`{settings: {token-issuer: shop}}`: {"'/browsers/enabled'"},
 		`{replicas: 4, sharedKeys: {enabled: true, voters: 5}, serviceMonitor: {enabled: true}, users: {rules: {default: "off"}}, tls: {clientCertificates: required}}`: {
 			"'/replicas': minimum: got 4, want 5", "'/serviceMonitor/basicAuthSecret'", "'/serviceMonitor/tlsConfig'", "'/tls/enabled'",
 		},

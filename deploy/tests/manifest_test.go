@@ -71,6 +71,8 @@ type manifests struct {
 	secrets   map[string]*corev1.Secret
 	monitor   *serviceMonitor
 	dashboard *corev1.ConfigMap
+	public    *corev1.Service
+	ingress   *networkingv1.Ingress
 }
 
 func strictDecoder(t *testing.T) runtime.Decoder {
@@ -110,6 +112,8 @@ func (m *manifests) add(t *testing.T, document string) {
 	case *corev1.Service:
 		if object.Spec.ClusterIP == corev1.ClusterIPNone {
 			m.headless = object
+		} else if object.Labels["app.kubernetes.io/component"] == "public" {
+			m.public = object
 		} else {
 			m.client = object
 		}
@@ -117,6 +121,8 @@ func (m *manifests) add(t *testing.T, document string) {
 		m.budget = object
 	case *networkingv1.NetworkPolicy:
 		m.network = object
+	case *networkingv1.Ingress:
+		m.ingress = object
 	case *corev1.Secret:
 		m.secrets[object.Name] = object
 	case *corev1.ConfigMap:

@@ -20,6 +20,13 @@ whose name does not fit gets a hash, which keeps it apart from similar ones.
 {{- if .Values.users.rules }}{{ include "grapevine.name" . }}-users{{ else }}{{ .Values.users.existingSecret }}{{ end -}}
 {{- end }}
 
+{{/* Empty unless browsers' tokens are signed with a secret. */}}
+{{- define "grapevine.tokensSecret" -}}
+{{- if .Values.browsers.enabled -}}
+{{- if .Values.browsers.tokenSecrets }}{{ include "grapevine.name" . }}-tokens{{ else }}{{ .Values.browsers.existingSecret }}{{ end -}}
+{{- end -}}
+{{- end }}
+
 {{/* The value of --shared-keys, or empty. */}}
 {{- define "grapevine.voters" -}}
 {{- if .Values.sharedKeys.enabled -}}

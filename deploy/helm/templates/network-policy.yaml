@@ -23,6 +23,13 @@ spec:
     - from: {{- toYaml .Values.networkPolicy.httpFrom | nindent 8 }}
       ports:
         - {port: 8379, protocol: TCP}
+    {{- if .Values.browsers.enabled }}
+    - ports:
+        - {port: 8380, protocol: TCP}
+      {{- with .Values.networkPolicy.browsersFrom }}
+      from: {{- toYaml . | nindent 8 }}
+      {{- end }}
+    {{- end }}
   egress:
     - to:
         - podSelector:

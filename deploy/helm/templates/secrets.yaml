@@ -24,3 +24,12 @@ metadata:
 data:
   users.acl: {{ b64enc $file | quote }}
 {{- end }}
+{{- if and .Values.browsers.enabled .Values.browsers.tokenSecrets }}
+---
+apiVersion: v1
+kind: Secret
+metadata:
+  {{- include "grapevine.metadata" (list . "-tokens" dict) | nindent 2 }}
+data:
+  token-secret: {{ join "\n" .Values.browsers.tokenSecrets | b64enc | quote }}
+{{- end }}

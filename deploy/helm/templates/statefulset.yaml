@@ -2,12 +2,17 @@
 {{- $voters := include "grapevine.voters" . }}
 {{- $users := include "grapevine.usersSecret" . }}
 {{- $sentinelSecret := and .Values.sentinel.enabled .Values.sentinel.passwordSecret }}
+{{- $tokens := include "grapevine.tokensSecret" . }}
+{{- $tokenKeys := and .Values.browsers.enabled .Values.browsers.keysSecret }}
 {{- $scheme := ternary "HTTPS" "HTTP" .Values.tls.enabled }}
 {{- $annotations := deepCopy .Values.podAnnotations }}
 {{- if not .Values.auth.existingSecret }}
 {{- /* A node reads these two only at its start, so a change must replace the pods. */}}
 {{- include "grapevine.fillAuth" . }}
 {{- $_ := set $annotations "checksum/auth" (list .Values.auth.clusterKey .Values.auth.password | toJson | sha256sum) }}
+{{- end }}
+{{- if and .Values.browsers.enabled .Values.browsers.tokenSecrets }}
+{{- $_ := set $annotations "checksum/tokens" (toJson .Values.browsers.tokenSecrets | sha256sum) }}
 {{- end }}
 {{- include "grapevine.keepVoters" . }}
 # deploy/kubernetes gives the reasons for the probes, pauses and other fixed fields.
@@ -86,6 +91,15 @@ spec:
             {{- if $sentinelSecret }}
             - {name: GRAPEVINE_SENTINEL_REQUIREPASS_FILE, value: /sentinel/password}
             {{- end }}
+            {{- if .Values.browsers.enabled }}
+            - {name: GRAPEVINE_PUBLIC_PORT, value: "8380"}
+            {{- end }}
+            {{- if $tokens }}
+            - {name: GRAPEVINE_TOKEN_SECRET_FILE, value: /tokens/token-secret}
+            {{- end }}
+            {{- if $tokenKeys }}
+            - {name: GRAPEVINE_TOKEN_KEY_FILE, value: /token-keys/token-keys}
+            {{- end }}
             {{- if .Values.tls.enabled }}
             - {name: GRAPEVINE_PORT, value: "0"}
             - {name: GRAPEVINE_TLS_PORT, value: "6379"}
@@ -103,6 +117,9 @@ spec:
             - {name: http, containerPort: 8379, protocol: TCP}
             {{- if .Values.sentinel.enabled }}
             - {name: sentinel, containerPort: {{ int .Values.sentinel.port }}, protocol: TCP}
+            {{- end }}
+            {{- if .Values.browsers.enabled }}
+            - {name: public, containerPort: 8380, protocol: TCP}
             {{- end }}
           {{- if $voters }}
           startupProbe:
@@ -143,6 +160,12 @@ spec:
             {{- if $sentinelSecret }}
             - {name: sentinel, mountPath: /sentinel, readOnly: true}
             {{- end }}
+            {{- if $tokens }}
+            - {name: tokens, mountPath: /tokens, readOnly: true}
+            {{- end }}
+            {{- if $tokenKeys }}
+            - {name: token-keys, mountPath: /token-keys, readOnly: true}
+            {{- end }}
             {{- if .Values.tls.enabled }}
             - {name: tls, mountPath: /tls, readOnly: true}
             {{- end }}
@@ -169,6 +192,22 @@ spec:
             defaultMode: 288
             items:
               - {key: password, path: password}
+        {{- end }}
+        {{- with $tokens }}
+        - name: tokens
+          secret:
+            secretName: {{ quote . }}
+            defaultMode: 288
+            items:
+              - {key: token-secret, path: token-secret}
+        {{- end }}
+        {{- with $tokenKeys }}
+        - name: token-keys
+          secret:
+            secretName: {{ quote . }}
+            defaultMode: 288
+            items:
+              - {key: token-keys, path: token-keys}
         {{- end }}
         {{- if .Values.tls.enabled }}
         - name: tls
