@@ -20,9 +20,10 @@ import (
 )
 
 func documentedLoop(t testing.TB) string {
-	doc, err := os.ReadFile("../../docs/history.md")
+	doc, err := os.ReadFile("../../docs/http.md")
 	must(t, err)
-	_, rest, _ := strings.Cut(string(doc), "```js\n")
+	_, section, _ := strings.Cut(string(doc), "## Event streams")
+	_, rest, _ := strings.Cut(section, "```js\n")
 	loop, _, _ := strings.Cut(rest, "```")
 	return loop
 }

@@ -222,7 +222,7 @@ type Mesh struct {
 	LogBytes        int      `info:"mesh_log_bytes" status:"replay_log_bytes" metric:"mesh_replay_log_bytes" help:"Size of the replay log."`
 	PublishersHeld  bool     `status:"publishers_held" metric:"publishers_held" help:"1 while publishers wait for a slow peer or disk."`
 	HistoryMessages int      `info:"history_messages" status:"history_messages" metric:"history_messages" help:"Messages kept for HISTORY."`
-	HistoryBytes    int64    `info:"history_bytes" status:"history_bytes" metric:"history_bytes" help:"Memory that kept messages take."`
+	HistoryBytes    int64    `info:"history_bytes" status:"history_bytes" metric:"history_bytes" help:"Memory that kept messages take, with what is remembered of dropped ones."`
 }
 
 // Member is one node of the cluster. The fields are those of MESH NODES.
