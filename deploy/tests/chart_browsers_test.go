@@ -14,6 +14,8 @@ import (
 
 const browsersValues = `
 auth: {existingSecret: grapevine}
+serviceMonitor: {enabled: true}
+alerts: {enabled: true}
 tls: {enabled: true, existingSecret: own-tls}
 browsers:
   enabled: true
@@ -98,6 +100,8 @@ func TestChartServesBrowsersThroughALoadBalancer(t *testing.T) {
 	t.Parallel()
 	m := render(t, "shop", `
 auth: {existingSecret: grapevine}
+serviceMonitor: {enabled: true}
+alerts: {enabled: true}
 browsers: {enabled: true, existingSecret: own-secrets, keysSecret: own-keys, service: {type: LoadBalancer, port: 80}}
 `)
 	if from := checkPublicPort(t, m); from != nil || m.ingress != nil || len(m.secrets) > 0 {
