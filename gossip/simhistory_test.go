@@ -24,6 +24,15 @@ type historyReader struct {
 	last         map[*simNode]int  // by origin: the id after that of its last message
 	excused      map[*simNode]bool // origins of which nothing has come since a gap
 	stoppedAtGap map[*simNode]bool // origins that had stopped by a gap, which covers their last messages
+	// A gap also covers each channel's messages from before it, up to the first that comes, since
+	// channels are evicted apart.
+	gapCovers int // the id after that of the last message published before it
+	resumed   map[originChannel]bool
+}
+
+type originChannel struct {
+	origin  *simNode
+	channel string
 }
 
 func (s *simulation) keepHistory(seed uint64) {
@@ -35,7 +44,7 @@ func (s *simulation) keepHistory(seed uint64) {
 		r := &historyReader{
 			random: rand.New(rand.NewPCG(seed, uint64(i+1))), topic: topic, cursor: "0",
 			selection: history.Select([]string{topic.Name}, nil), last: map[*simNode]int{},
-			excused: map[*simNode]bool{}, stoppedAtGap: map[*simNode]bool{},
+			excused: map[*simNode]bool{}, stoppedAtGap: map[*simNode]bool{}, resumed: map[originChannel]bool{},
 		}
 		if topic.Kind == Pattern {
 			r.selection = history.Select(nil, []string{topic.Name})
@@ -72,6 +81,8 @@ func (s *simulation) read(r *historyReader, n *simNode, count int) (atEnd bool) 
 			for _, origin := range s.nodes {
 				r.excused[origin], r.stoppedAtGap[origin] = true, page.Gap && origin.phase == stopping
 			}
+			r.gapCovers = len(s.messages)
+			clear(r.resumed)
 		}
 		for _, got := range page.Messages {
 			m := s.messages[binary.LittleEndian.Uint32(got.Payload)]
@@ -82,7 +93,7 @@ func (s *simulation) read(r *historyReader, n *simNode, count int) (atEnd bool) 
 				s.violateLocked("history repeated or out of order: %v gave record %d of %v", n, m.record, m.origin)
 			default:
 				s.violations = append(s.violations, s.skippedLocked(r, m.origin, m.id)...)
-				r.last[m.origin], r.excused[m.origin] = m.id+1, false
+				r.last[m.origin], r.excused[m.origin], r.resumed[originChannel{m.origin, got.Channel}] = m.id+1, false, true
 			}
 		}
 		r.cursor, atEnd = page.Next.String(), page.Empty()
@@ -93,7 +104,8 @@ func (s *simulation) read(r *historyReader, n *simNode, count int) (atEnd bool) 
 // skippedLocked describes the first message of an origin, below an id, that a reader has had neither a gap for nor read.
 func (s *simulation) skippedLocked(r *historyReader, origin *simNode, before int) (violations []string) {
 	for _, m := range s.messages[r.last[origin]:before] {
-		if m.origin == origin && m.reaches(r.topic) && !r.excused[origin] {
+		covered := r.excused[origin] || m.id < r.gapCovers && s.keeps.MaxBytes < largeHistory && !r.resumed[originChannel{origin, m.topic.Name}]
+		if m.origin == origin && m.reaches(r.topic) && !covered {
 			return []string{s.stamp(time.Now(), "silent skip in history: the reader of %v missed record %d of %v", r.topic, m.record, origin)}
 		}
 	}

@@ -58,7 +58,7 @@ type Config struct {
 	ACLLogMaxLen     int            `setting:"acllog-max-len" group:"Access" default:"128" max:"100000" live:"yes" placeholder:"N" help:"Entries kept for ACL LOG."`
 	ClusterKey       []string       `setting:"cluster-key" repeats:"yes" group:"Access" secret:"yes" placeholder:"KEY,..." help:"Encrypts and authenticates the mesh. The first key is used and all are accepted."`
 	ClusterKeyFile   string         `setting:"cluster-key-file" group:"Access" placeholder:"FILE" help:"File that holds the cluster keys, one to a line."`
-	HTTPAllowOrigin  Origins        `setting:"http-allow-origin" group:"Access" repeats:"yes" placeholder:"ORIGIN,..." help:"Other sites whose pages may use /subscribe and /publish, such as https://app.example.com, or *."`
+	HTTPAllowOrigin  Origins        `setting:"http-allow-origin" group:"Access" repeats:"yes" placeholder:"ORIGIN,..." help:"Other sites whose pages may use /ws, /subscribe, /publish and /presence, such as https://app.example.com, or *."`
 	ProtectedMode    bool           `setting:"protected-mode" group:"Access" default:"yes" live:"yes" placeholder:"yes|no" help:"Refuse to listen beyond loopback without a password and a cluster key."`
 
 	PublicPort            int           `setting:"public-port" group:"Browsers" default:"0" max:"65535" placeholder:"PORT" help:"A second HTTP port, to face the internet: it has only the routes for browsers and the health checks, and takes only tokens. 0 is none."`

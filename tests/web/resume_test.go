@@ -16,7 +16,7 @@ func keptMessage(channel, payload string) string {
 	return strings.TrimSuffix(message(channel, payload), "}") + `,"cursor":"CURSOR"}`
 }
 
-const confirmed = `{"id":1,"cursor":"CURSOR"}`
+const confirmed, confirmedInPart = `{"id":1,"cursor":"CURSOR"}`, `{"id":1,"cursor":"CURSOR","live":true}`
 
 func TestEveryCursorOfAWebSocketResumesOnAnotherNode(t *testing.T) {
 	t.Parallel()
@@ -85,7 +85,7 @@ func TestLastMessagesComeBeforeTheLiveOnes(t *testing.T) {
 		backend.Do("PUBLISH", "kept.2", "other")
 	}
 	c.Check(`{"id":1,"op":"subscribe","channels":["kept.1"],"last":2}`, confirmed, keptMessage("kept.1", "3"), keptMessage("kept.1", "4"))
-	events := visit(t, n.HTTPAddr()).subscribe("channel=kept.1&last=1&token=" + wstest.Token(t, "u", "kept.1"))
+	events := visit(t, n.HTTPAddr()).subscribe("channel=kept.1&last=1&cursor=$&token=" + wstest.Token(t, "u", "kept.1"))
 	backend.Do("PUBLISH", "kept.1", "5")
 	c.Expect(keptMessage("kept.1", "5"))
 	events.expect(message("kept.1", "4"))
@@ -99,6 +99,11 @@ func TestMixedSubscriptionsResumeTheirKeptChannels(t *testing.T) {
 	for query, prefix := range map[string]string{"channel=kept.1&channel=live.1": "{", "pattern=*.1": `{"pattern":"*.1",`} {
 		sent := func(channel, payload string) string { return prefix + message(channel, payload)[1:] }
 		events := a.subscribe(query)
+		for _, start := range []string{"retry: ", "id: ", "\n"} { // and no data, which could pass for a message
+			if line, err := events.lines.ReadString('\n'); err != nil || !strings.HasPrefix(line, start) {
+				t.Fatalf("got %q and %v, want %q", line, err, start)
+			}
+		}
 		backend.Check(":1", "PUBLISH", "kept.1", "seen")
 		backend.Check(":1", "PUBLISH", "live.1", "seen")
 		id := events.expect(sent("kept.1", "seen")).id
@@ -151,5 +156,24 @@ func TestOnlyTheRoomThatLostMessagesGetsAGap(t *testing.T) {
 	c.Check(`{"id":1,"op":"subscribe","channels":["room.busy"],"cursor":"`+cursor+`"}`, confirmed, `{"event":"gap","channels":["room.busy"],"cursor":"CURSOR"}`)
 	for i, _ := strconv.Atoi(c.Next().Payload); i < 299; i++ {
 		c.Expect(keptMessage("room.busy", strconv.Itoa(i+1)))
+	}
+}
+
+func TestSubscriptionThatIsBehindStarvesNoOther(t *testing.T) {
+	t.Parallel()
+	const busy = 1500
+	n := nodetest.Start(t, withTokens("history", "room.*")...)
+	c, backend := openSocket(t, n, "u"), n.Dial()
+	backend.Do("PUBLISH", "room.quiet", "only")
+	for range busy {
+		backend.Do("PUBLISH", "room.busy", strings.Repeat("x", 20<<10))
+	}
+	c.Send(`{"id":1,"op":"subscribe","channels":["room.busy"],"cursor":"0"}`)
+	c.Send(`{"id":2,"op":"subscribe","channels":["room.quiet"],"cursor":"0"}`)
+	redistest.Eventually(t, "both subscriptions", func() bool { return backend.Do("PUBSUB", "NUMSUB", "room.quiet").Items[1].Text == "1" })
+	for read := 0; c.Next().Channel != "room.quiet"; read++ {
+		if read == busy-1 { // far more than the sockets hold
+			t.Fatal("the quiet room waited for all of the busy one")
+		}
 	}
 }

@@ -52,6 +52,9 @@ func (s stream) next() (e event) {
 			if e.data != "" {
 				return e
 			}
+			if line == "\n" {
+				e = event{}
+			}
 		}
 	}
 }

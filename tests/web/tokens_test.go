@@ -106,12 +106,12 @@ func TestReservedChannelsNeedAnExactEntry(t *testing.T) {
 	exact := wstest.Dial(t, n.HTTPAddr(), wstest.Token(t, "exact", "__keyspace@0__:*"))
 	exact.Check(`{"id":1,"op":"subscribe","patterns":["__keyspace@0__:*"]}`, `{"id":1}`)
 	for _, c := range clients[:2] {
-		c.Check(`{"id":1,"op":"subscribe","patterns":["*"]}`, confirmed)
+		c.Check(`{"id":1,"op":"subscribe","patterns":["*"]}`, confirmedInPart)
 	}
 	backend.Check("+OK", "SET", "k", "v")
 	backend.Do("PUBLISH", "__kept", "hidden")
 	backend.Do("PUBLISH", "kept", "shown")
-	clients[2].Check(`{"id":1,"op":"subscribe","patterns":["*"],"cursor":"0"}`, confirmed)
+	clients[2].Check(`{"id":1,"op":"subscribe","patterns":["*"],"cursor":"0"}`, confirmedInPart)
 	for _, c := range clients {
 		c.Expect(`{"pattern":"*",` + keptMessage("kept", "shown")[1:])
 	}
@@ -169,14 +169,15 @@ func TestEachLimitOnTokenHoldersIsNamed(t *testing.T) {
 
 	s.subscribe("channel=a")
 	s.expect("GET /subscribe?channel=a", "", http.StatusTooManyRequests, "token-max-connections (2)")
+	s.expect("GET /presence?channel=a", "", http.StatusTooManyRequests, "token-max-connections (2)")
 	wstest.Dial(t, n.HTTPAddr(), text).ExpectClosed(websocket.StatusTryAgainLater, "token-max-connections (2)")
 	third, auth := wstest.Dial(t, n.HTTPAddr(), ""), `{"id":1,"op":"auth","token":"`+text+`"}`
 	third.ExpectRefusal(auth, "limit", "token-max-connections (2)")
 	c.Send(`{"op":"ping"}` + strings.Repeat(" ", 1024))
 	c.ExpectClosed(websocket.StatusMessageTooBig, "token-max-frame (1024 bytes)")
-	third.Check(auth, `{"id":1}`)
 	operator := visit(t, n.HTTPAddr())
-	if operator.awaitMetric("websockets", "2"); operator.metric("publishes_rate_limited_total") == "0" {
+	operator.awaitMetric("websockets", "1")
+	if third.Check(auth, `{"id":1}`); operator.metric("publishes_rate_limited_total") == "0" {
 		t.Error("the refused messages were not counted")
 	}
 }
@@ -205,4 +206,29 @@ func TestWebSocketsFollowTheAllowedOrigins(t *testing.T) {
 		c := wstest.DialURL(t, "ws://"+n.HTTPAddr()+"/ws?token="+wstest.Token(t, "u"), &websocket.DialOptions{HTTPHeader: http.Header{"Origin": {origin}}})
 		c.Check(`{"id":1,"op":"ping"}`, `{"id":1}`)
 	}
+}
+
+func TestClosingConnectionCountsUntilItIsCut(t *testing.T) {
+	t.Parallel()
+	n := nodetest.Start(t, withTokens("token-max-connections", "1")...)
+	unread, backend, s := openSocket(t, n, "u"), n.Dial(), visit(t, n.HTTPAddr())
+	unread.Check(`{"id":1,"op":"subscribe","channels":["c"]}`, `{"id":1}`)
+	publishMegabytes(backend, "c", 12)
+	backend.Check(":1", "MESH", "KICK", "u")
+	path := "/presence?channel=c&token=" + wstest.Token(t, "u", "c")
+	if status := s.status(path); status != http.StatusTooManyRequests && s.metric("websockets") == "1" {
+		t.Errorf("status %d while the first is open", status)
+	}
+	s.await(path, http.StatusOK)
+	s.awaitClientMemory("to be given back", func(bytes float64) bool { return bytes < 1<<20 })
+}
+
+func TestRefreshChangesInfo(t *testing.T) {
+	t.Parallel()
+	n := nodetest.Start(t, withTokens()...)
+	c := openSocket(t, n, "u")
+	c.Check(`{"id":1,"op":"subscribe","channels":["c"],"presence":true}`, `{"id":1}`, `{"event":"presence","channel":"c","members":[{"user":"u"}]}`)
+	c.Send(`{"id":2,"op":"auth","token":"` + wstest.Sign(t, token.Claims{Subject: "u", Subscribe: []string{"c"}, Info: []byte("7")}) + `"}`)
+	c.Next()
+	n.Dial().Check(`*["u" "7"]`, "PRESENCE", "c")
 }

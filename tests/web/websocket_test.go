@@ -62,7 +62,7 @@ func TestAllKindsOfSubscriberShareAChannelInOrder(t *testing.T) {
 	n := nodetest.Start(t, withTokens("history", "kept")...)
 	sockets, backend, redis := []*wstest.Client{openSocket(t, n, "a"), openSocket(t, n, "b")}, n.Dial(), n.Dial()
 	for _, c := range sockets {
-		c.Check(`{"id":1,"op":"subscribe","channels":["live","kept"]}`, `{"id":1,"cursor":"CURSOR"}`)
+		c.Check(`{"id":1,"op":"subscribe","channels":["live","kept"]}`, confirmedInPart)
 	}
 	events := visit(t, n.HTTPAddr()).subscribe("channel=live&channel=kept&token=" + wstest.Token(t, "c", "*"))
 	redis.Do("SUBSCRIBE", "live")

@@ -74,12 +74,14 @@ func (g *Gateway) noteGap() {
 	signal(g.due)
 }
 
-// awaitFetch has the sessions that are behind woken once history's fetch has ended.
-func (g *Gateway) awaitFetch() {
-	if fetched := g.store.Fetching(); fetched != g.awaitedFetch {
+// awaitsFetch reports whether history is fetching. If so, the sessions that are behind are woken at the end.
+func (g *Gateway) awaitsFetch() bool {
+	fetched := g.store.Fetching()
+	if fetched != nil && fetched != g.awaitedFetch {
 		g.awaitedFetch = fetched
 		signal(g.due)
 	}
+	return fetched != nil
 }
 
 func signal(c chan struct{}) {

@@ -84,9 +84,7 @@ func (s *Session) replyWithCount(r *Request, count int64) stage {
 	return s.reply(r, strconv.AppendInt(append(field[:0], `,"receivers":`...), count, 10))
 }
 
-func (s *Session) replyWithCursor(r *Request, cursor []byte) stage {
-	return s.reply(r, append(append([]byte(`,"cursor":"`), cursor...), '"'))
-}
+func cursorField(cursor []byte) []byte { return append(append([]byte(`,"cursor":"`), cursor...), '"') }
 
 // event is a WebSocket's push that is no message.
 type event struct {
@@ -115,11 +113,13 @@ func (s *Session) pushGap(f *feed, next []byte) {
 	}
 }
 
-// pushPlace adds an event that is there for its id. Without a name and data, the
-// browser would note the id but a script could not.
+// pushPlace gives an event stream an id without a message.
 func (s *Session) pushPlace(cursor []byte) {
-	if style := s.browser.Style; style == jsonpush.Events || style == jsonpush.MergedEvents {
+	switch style := s.browser.Style; style {
+	case jsonpush.MergedEvents: // without a name and data, the browser would note the id but a script could not
 		s.pushFramed("cursor", cursor, []byte("{}"))
+	case jsonpush.Events: // readers of live channels may take every line of data for a message
+		s.write(func(out *socket.Buffer) { out.Append(append(jsonpush.AppendID(nil, style, cursor), '\n')) })
 	}
 }
 

@@ -39,7 +39,7 @@ type Request struct {
 
 	// Of Subscribe and Unsubscribe.
 	Channels, Patterns []string
-	// Cursor is where kept messages start. If it is empty they start with the Last so many.
+	// Cursor is where kept messages start. If it is empty or $ they start with the Last so many.
 	Cursor   string
 	Last     int
 	Presence bool

@@ -18,11 +18,11 @@ import (
 // Transport is how a browser is connected.
 type Transport uint8
 
-// The transports. The last two make one request each.
+// The transports. The last two make one request at most.
 const (
 	WebSocket Transport = iota
 	EventStream
-	Post
+	OneShot
 )
 
 // maxPendingReplies is how many bytes of replies a browser may leave unread before its requests wait.
@@ -53,6 +53,7 @@ type Session struct {
 	ending   *Ending     // nil unless End has named one
 	browser  broker.Browser
 	feeds    []*feed
+	nextFeed int // whose turn it is to read, modulo their number
 	feedOf   map[gossip.Topic]*feed
 	seats    map[string]*presence.Seat
 	gaps     uint32 // Gateway.gaps as of the last turn
@@ -135,14 +136,7 @@ func (p *protocol) Turn(state *engine.State) (bytes int, next session.Next) {
 	}
 	s.queue = nil
 	s.reportMeshGap(state)
-	for _, f := range s.feeds {
-		for s.advance(state, f) {
-			if state.Budget().Spent() {
-				return bytes, session.Yield
-			}
-		}
-	}
-	return bytes, session.MoreInput
+	return bytes, s.advanceFeeds(state)
 }
 
 func firstStage(r *Request) stage {
@@ -182,7 +176,7 @@ func (s *Session) isLimited() bool { return s.transport == WebSocket || s.latest
 func (s *Session) readsOnlyHistory() bool { return s.browser.Style == jsonpush.MergedEvents }
 
 // Listens implements engine.Browser.
-func (s *Session) Listens() bool { return s.transport != Post }
+func (s *Session) Listens() bool { return s.transport != OneShot }
 
 // lowOutput is the output below which a session that waits for room is woken.
 const lowOutput = 64 << 10

@@ -1,6 +1,7 @@
 package browser
 
 import (
+	"bytes"
 	"slices"
 	"time"
 
@@ -79,7 +80,7 @@ func (s *Session) subscribe(_ *engine.State, r *Request) stage {
 }
 
 // rewinds reports whether a subscription asks for earlier messages.
-func (r *Request) rewinds() bool { return !r.from.IsNow() || r.Cursor == "" && r.Last > 0 }
+func (r *Request) rewinds() bool { return !r.from.IsNow() || r.Last > 0 }
 
 func (u *subscription) begin(s *Session, state *engine.State, r *Request) stage {
 	asked := names{r.Channels, r.Patterns}
@@ -148,7 +149,11 @@ func (u *subscription) follow(s *Session, state *engine.State, r *Request) stage
 				return start
 			}
 		}
-		s.confirm(state, r, from.Append(nil))
+		fields := cursorField(from.Append(nil))
+		if !u.allKept {
+			fields = append(fields, `,"live":true`...)
+		}
+		s.confirm(state, r, fields)
 		if f.readFrom(from); !r.rewinds() {
 			s.serveIfCaughtUp(f)
 		}
@@ -157,18 +162,15 @@ func (u *subscription) follow(s *Session, state *engine.State, r *Request) stage
 	return each(u.kept, func(_ *engine.State, topic gossip.Topic) *Error { s.follow(f, topic); return nil }, start)
 }
 
-// confirm replies, with a cursor unless that is nil. Presence is joined in the same step, so
+// confirm replies. Presence is joined in the same step, so
 // that the reply waits for the peers to know, and still comes before the list of members.
-func (s *Session) confirm(state *engine.State, r *Request, cursor []byte) stage {
+func (s *Session) confirm(state *engine.State, r *Request, fields []byte) stage {
 	if r.Presence {
 		for _, channel := range r.Channels {
 			s.join(state, channel)
 		}
 	}
-	if cursor == nil {
-		return s.reply(r, nil)
-	}
-	return s.replyWithCursor(r, cursor)
+	return s.reply(r, fields)
 }
 
 func (s *Session) join(state *engine.State, channel string) {
@@ -202,8 +204,9 @@ func (s *Session) drop(state *engine.State, topic gossip.Topic) {
 // coverWork is the work, for the time budget, of checking a name against all of a token's globs.
 const coverWork = budget.Unknown
 
-// refresh drops the subscriptions that the new token does not cover.
+// refresh drops the subscriptions that the new token does not cover, and joins again with other info.
 func (s *Session) refresh(_ *engine.State, r *Request) stage {
+	otherInfo := !bytes.Equal(s.identity.Grant.Info, r.Grant.Info)
 	s.identity.Grant = r.Grant
 	s.expiry.Reset(time.Until(r.Grant.Expires))
 	var revoked names
@@ -211,6 +214,8 @@ func (s *Session) refresh(_ *engine.State, r *Request) stage {
 		if state.Budget().Charge(coverWork); !covers(r.Grant, topic) {
 			s.drop(state, topic)
 			revoked.add(topic)
+		} else if otherInfo && topic.Kind == gossip.Channel && s.seats[topic.Name] != nil {
+			s.join(state, topic.Name)
 		}
 		return nil
 	}, func(s *Session, _ *engine.State, r *Request) stage {
@@ -225,5 +230,5 @@ func (s *Session) ping(_ *engine.State, r *Request) stage {
 	if len(s.feeds) == 0 || s.isBehind() {
 		return s.reply(r, nil)
 	}
-	return s.replyWithCursor(r, s.gateway.store.AppendHead(nil))
+	return s.reply(r, cursorField(s.gateway.store.AppendHead(nil)))
 }

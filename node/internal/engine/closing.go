@@ -131,11 +131,10 @@ func (s *State) Unwatch(c *Client) {
 }
 
 // ReleaseStep drops one thing that the client holds in the node's tables: its
-// transaction, its place as a monitor or a token's holder, a subscription, a seat, or a watched or tracked
+// transaction, its place as a monitor, a subscription, a seat, or a watched or tracked
 // key. It reports false once there was nothing left.
 func (s *State) ReleaseStep(c *Client) bool {
 	s.stopMonitor(c)
-	s.removeHolder(c)
 	c.Multi.Release()
 	if c.Multi = nil; c.Link != nil {
 		c.Link.Unwatch()
@@ -166,6 +165,7 @@ func (e *Engine) Remove(c *Client) {
 	defer e.Release()
 	s.abort(c) // drops what was still held back when the connection broke
 	s.clients.Delete(c.ID)
+	s.removeHolder(c)
 	s.closing.Delete(c)
 	s.traffic.closed(c)
 	s.memory.held -= c.heldBytes

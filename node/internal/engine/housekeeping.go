@@ -16,6 +16,8 @@ const (
 	expiryStep = 16
 	// closingTimeout is how long a closing client may leave its last output unread.
 	closingTimeout = time.Minute
+	// holderClosingTime is how long a token's holder may take over all of it.
+	holderClosingTime = 3 * time.Second
 	// unreadTimeout is how long a client without the password may read none of its output.
 	unreadTimeout = 5 * time.Second
 )
@@ -91,7 +93,11 @@ func (e *Engine) expireKeys(s *State) {
 func (e *Engine) closeIdleClients(s *State) {
 	now, timeout := time.Now(), s.settings.IdleTimeout
 	for c := range s.closing.All() {
-		s.closeIfIdle(c, now, min(cmp.Or(timeout, closingTimeout), closingTimeout))
+		if c.holder == nil {
+			s.closeIfIdle(c, now, min(cmp.Or(timeout, closingTimeout), closingTimeout))
+		} else if now.Sub(c.lastActive) > holderClosingTime && !c.gone() {
+			s.abort(c)
+		}
 		e.YieldIfSpent()
 	}
 	if timeout == 0 {

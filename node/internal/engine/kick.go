@@ -32,7 +32,7 @@ type holder struct {
 	clients []*Client
 }
 
-// AddHolder records, until the client closes, that it holds a token with this sub.
+// AddHolder records, until its connection has closed, that it holds a token with this sub.
 func (s *State) AddHolder(c *Client, sub string) {
 	s.removeHolder(c)
 	h, found := s.holders.Get(sub)

@@ -1,6 +1,8 @@
 package presence
 
 import (
+	"bytes"
+	"io"
 	"iter"
 
 	"github.com/tidwall/btree"
@@ -30,13 +32,23 @@ func (m Members) All() iter.Seq2[string, []byte] {
 
 // AppendJSON adds them as an array of objects with "user" and, if there is any, "info".
 func (m Members) AppendJSON(dst []byte) []byte {
-	dst = append(dst, '[')
-	separator := "{"
+	out := bytes.NewBuffer(dst)
+	_ = m.WriteJSON(out) // a buffer takes all
+	return out.Bytes()
+}
+
+// WriteJSON is AppendJSON that holds one member at a time.
+func (m Members) WriteJSON(to io.Writer) error {
+	piece, opening := []byte("["), "{"
 	for user, info := range m.All() {
-		dst = appendUser(append(dst, separator...), user, info)
-		separator = ",{"
+		piece = appendUser(append(piece, opening...), user, info)
+		if _, err := to.Write(piece); err != nil {
+			return err
+		}
+		piece, opening = piece[:0], ",{"
 	}
-	return append(dst, ']')
+	_, err := to.Write(append(piece, ']'))
+	return err
 }
 
 // jsonSize returns about as much as AppendJSON adds, and no less unless names need escapes.

@@ -2,15 +2,17 @@ package web
 
 import (
 	_ "embed"
-	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"net/http"
 	"net/url"
 	"strconv"
+	"time"
 	"unicode/utf8"
 
 	"github.com/grapevine-pubsub/grapevine/node/internal/browser"
+	"github.com/grapevine-pubsub/grapevine/node/internal/jsonpush"
 )
 
 //go:embed client/grapevine.js
@@ -50,18 +52,25 @@ func members(w http.ResponseWriter, r *http.Request) {
 		fail(w, err)
 		return
 	}
+	// It is a client, so that the limits on those bound how many unread answers a caller can have.
+	client, err := callerOf(r).Connect(browser.OneShot, func() { _ = http.NewResponseController(w).SetWriteDeadline(time.Now()) })
+	if err != nil {
+		fail(w, err)
+		return
+	}
+	defer client.Close()
 	members, err := callerOf(r).Members(channel)
 	if err != nil {
 		fail(w, err)
 		return
 	}
-	name, _ := json.Marshal(channel) // it is a string
-	body := fmt.Appendf(nil, `{"channel":%s,"count":%d`, name, members.Len())
-	if !onlyCount {
-		body = members.AppendJSON(append(body, `,"members":`...))
-	}
 	w.Header().Set("Content-Type", "application/json")
-	_, _ = w.Write(append(body, "}\n"...))
+	fmt.Fprintf(w, `{"channel":%s,"count":%d`, jsonpush.AppendString(nil, channel), members.Len())
+	if !onlyCount { // a failed write ends the connection
+		_, _ = io.WriteString(w, `,"members":`)
+		_ = members.WriteJSON(w)
+	}
+	_, _ = io.WriteString(w, "}\n")
 }
 
 // flag reads a parameter that is off unless it is given.

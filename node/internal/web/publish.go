@@ -46,7 +46,7 @@ func publishBody(w http.ResponseWriter, r *http.Request, channel string, limit i
 		return 0, &http.MaxBytesError{Limit: limit}
 	}
 	control, interrupted := http.NewResponseController(w), false
-	client, err := callerOf(r).Connect(browser.Post, func() {
+	client, err := callerOf(r).Connect(browser.OneShot, func() {
 		interrupted = true
 		_ = control.SetReadDeadline(time.Now())
 	})

@@ -57,7 +57,7 @@ func newHost(t *testing.T, specs ...command.Spec) *Host {
 
 func connect(t *testing.T, h *Host) web.Client {
 	t.Helper()
-	c, err := h.LogIn(web.Credentials{}, "127.0.0.1:1").Connect(browser.Post, func() {})
+	c, err := h.LogIn(web.Credentials{}, "127.0.0.1:1").Connect(browser.OneShot, func() {})
 	must(t, err)
 	t.Cleanup(c.Close)
 	return c

@@ -29,6 +29,17 @@ test("a kept subscription resumes, and a live one has a gap", async () => {
   same(user.tokens, 1);
 });
 
+test("a pattern that is kept in part resumes that part, and has a gap", async () => {
+  const user = new User("part");
+  const subscription = user.listen({ pattern: "*.part" });
+  await subscription.ready;
+  await user.without(async () => {
+    await publish("live.part", "lost");
+    await publish("kept.part", "1");
+  });
+  await until(() => subscription.heard, ["(gap)", "1"]);
+});
+
 test("a kept subscription that has lost messages has a gap", async () => {
   const [user, sender] = [new User("small.1"), new User("small.2")];
   const subscription = user.listen("kept.lost");

@@ -478,7 +478,7 @@ class Connection {
     } else if (!frame.event) {
       ("pattern" in frame ? feed(frame.pattern, true) : feed(frame.channel))?.deliver(frame);
     } else if (frame.event === "gap") {
-      const concerned = frame.channels || frame.patterns ? listed() : [...this.feeds.values()].filter((each) => each.active && !each.cursor);
+      const concerned = frame.channels || frame.patterns ? listed() : [...this.feeds.values()].filter((each) => each.active && each.live);
       concerned.forEach((each) => each?.gap(frame.cursor));
     } else if (frame.event === "revoked") {
       listed().forEach((each) => each?.fail(new GrapevineError("revoked", "the new token does not cover this subscription")));
@@ -542,6 +542,8 @@ class Connection {
 class Feed {
   /** The node has confirmed it on the present socket. */
   active = false;
+  /** Some of its channels may not be kept, so a cursor does not bring back all that was missed. */
+  live = true;
   /** By user. It is undefined until the node has sent them. @type {Map<string, Member> | undefined} */
   members;
   /** @type {Set<Listener>} */
@@ -599,7 +601,8 @@ class Feed {
     this.#connection.request({ op: "subscribe", ...this.names, cursor, last, presence: this.#presence || undefined }, (reply) => {
       if (this.#ended) return;
       if (reply.error) return this.#refused(refusal(reply));
-      const missed = this.#wasActive && !cursor;
+      this.live = !reply.cursor || Boolean(reply.live);
+      const missed = this.#wasActive && (!cursor || this.live);
       if (this.cursor === cursor) this.cursor = reply.cursor; // or a message has come before the reply
       this.active = this.#wasActive = true;
       this.#failures = 0;
