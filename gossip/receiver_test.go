@@ -110,8 +110,8 @@ func FuzzReceive(f *testing.F) {
 	f.Add(slices.Concat(opening, frame(wire.TypePart, aMessage[:5]), frame(wire.TypeRecord, aMessage[5:], 2), frame(wire.TypePace, nil)), uint8(6))
 	f.Add(slices.Concat(wire.AppendInterest(nil, wire.KindPattern, "n[a-e]*", 2), frame(wire.TypeReady, nil, 1, 1, 5),
 		frame(wire.TypeSkip, nil, 3, 1), frame(wire.TypeMark, nil, 4, 1, 1), frame(wire.TypeAck, nil, 2, 1, 9, 1), frame(wire.TypeResume, nil, 1)), uint8(30))
-	f.Add(slices.Concat(wire.AppendPresence(nil, true, wire.PresenceKey("room", "ada"), []byte("1")), opening,
-		wire.AppendPresence(nil, false, wire.PresenceKey("room", "ada"), nil)), uint8(3))
+	f.Add(slices.Concat(wire.AppendPresence(nil, true, wire.PresenceKey("room", "one"), []byte("1")), opening,
+		wire.AppendPresence(nil, false, wire.PresenceKey("room", "one"), nil)), uint8(3))
 	f.Fuzz(func(t *testing.T, stream []byte, readSize uint8) {
 		var outcomes [2]countingHost
 		for i, size := range []int{len(stream), 1 + int(readSize)} {

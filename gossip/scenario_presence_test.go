@@ -21,8 +21,8 @@ func (n *simNode) changesOfPresence() (changes int) {
 func TestAConfirmedUserIsOnEveryPeerAndIsNoSubscriber(t *testing.T) {
 	scenario(t, func(t *testing.T, c *cluster) {
 		a, b, third := c.threeNodes(t)
-		<-a.setUser(news.Name, "ada", 2)
-		if b.peersWith(news.Name, "ada") != 1 || third.peersWith(news.Name, "ada") != 1 {
+		<-a.setUser(news.Name, "one", 2)
+		if b.peersWith(news.Name, "one") != 1 || third.peersWith(news.Name, "one") != 1 {
 			t.Error("a peer lacks a user that was confirmed")
 		}
 		b.publish(draft{news, 10})
@@ -35,14 +35,14 @@ func TestAConfirmedUserIsOnEveryPeerAndIsNoSubscriber(t *testing.T) {
 func TestUsersOutlastAResetAndTakeARelay(t *testing.T) {
 	scenario(t, func(t *testing.T, c *cluster) {
 		a, b, _ := c.threeNodes(t)
-		<-a.setUser("room", "ada", 2)
+		<-a.setUser("room", "one", 2)
 		opened := b.stats().LinksOpened
 		c.net.reset(a.addr, b.addr)
 		within(t, 5*time.Second, "a new link", func() bool { s := b.stats(); return s.LinksOpened > opened && s.Links == 2 })
 		c.net.cut(a.addr, b.addr)
 		within(t, 10*time.Second, "a relay", func() bool { return a.stats().Relayed == 1 && b.stats().Relayed == 1 })
-		<-a.setUser("room", "bob", 1)
-		if changes := b.changesOfPresence(); changes != 2 || b.peersWith("room", "bob") != 1 {
+		<-a.setUser("room", "two", 1)
+		if changes := b.changesOfPresence(); changes != 2 || b.peersWith("room", "two") != 1 {
 			t.Errorf("two users made %d changes", changes)
 		}
 		c.net.heal()
@@ -65,12 +65,12 @@ func TestUsersGoWithAPartitionAndReturnAsTheyAreWhenItHeals(t *testing.T) {
 func TestUsersGoInTimeEvenIfMemberlistIsLate(t *testing.T) {
 	scenario(t, func(t *testing.T, c *cluster) {
 		a, b := c.pair(t)
-		<-a.setUser("room", "ada", 1)
+		<-a.setUser("room", "one", 1)
 		a.powerOff()
 		began := time.Now()
 		within(t, presenceSilence+100*time.Millisecond, "the user to go", func() bool {
 			b.locked(func() { b.mesh.peers[a.mesh.boot].downSince = b.mesh.nowLocked() }) // so it never fails
-			return b.peersWith("room", "ada") == 0
+			return b.peersWith("room", "one") == 0
 		})
 		if took := time.Since(began); took < presenceSilence-time.Second {
 			t.Errorf("the user went after %v", took)

@@ -228,7 +228,7 @@ func (s *simulation) step() {
 func (s *simulation) moveUsers() {
 	n := s.node(s.random.IntN(simNodes))
 	for range s.random.IntN(4) {
-		n.setUser(pick(s, simChannels[:2]).Name, pick(s, []string{"ada", "bob", "", n.mesh.boot.String()}), max(s.random.IntN(6)-2, 0))
+		n.setUser(pick(s, simChannels[:2]).Name, pick(s, []string{"one", "two", "", n.mesh.boot.String()}), max(s.random.IntN(6)-2, 0))
 	}
 }
 

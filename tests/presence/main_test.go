@@ -60,11 +60,11 @@ func cluster(t *testing.T, flags ...string) (a, b, c *server) {
 	return a, b, c
 }
 
-// tokenOf opens the channel "room". Only ada has info.
+// tokenOf opens the channel "room". Only one has info.
 func tokenOf(t *testing.T, user string) string {
 	claims := token.Claims{Subject: user, Expires: time.Now().Add(time.Hour), Subscribe: []string{"room"}}
-	if user == "ada" {
-		claims.Info = json.RawMessage(`{"name":"Ada"}`)
+	if user == "one" {
+		claims.Info = json.RawMessage(`{"name":"one"}`)
 	}
 	signed, err := token.Sign(secret, claims)
 	must(t, err)
@@ -119,7 +119,7 @@ func (b *tab) send(request string) {
 	must(b.t, b.conn.Write(b.t.Context(), websocket.MessageText, []byte(request)))
 }
 
-// next returns a frame as "reply 1", "join ada" or "presence ada bob". It passes over gaps, which follow a crash.
+// next returns a frame as "reply 1", "join one" or "presence one two". It passes over gaps, which follow a crash.
 func (b *tab) next() (string, error) {
 	ctx, cancel := context.WithTimeout(b.t.Context(), 2*redistest.Patience)
 	defer cancel()

@@ -7,5 +7,5 @@ func TestAKickPassesOverAReleasedNode(t *testing.T) {
 	old := released.start(t, "--name", "old")
 	fresh := present.start(t, "--name", "new", "--join", old.Mesh)
 	awaitLinks(t, old, fresh)
-	fresh.client.Check(":0", "MESH", "KICK", "ada")
+	fresh.client.Check(":0", "MESH", "KICK", "one")
 }

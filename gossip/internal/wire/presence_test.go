@@ -7,7 +7,7 @@ import (
 )
 
 func FuzzPresence(f *testing.F) {
-	f.Add(AppendPresence(nil, true, PresenceKey("room", "ada"), []byte(`{}`))[headerSize:])
+	f.Add(AppendPresence(nil, true, PresenceKey("room", "one"), []byte(`{}`))[headerSize:])
 	f.Add(AppendPresence(nil, false, PresenceKey("", ""), nil)[headerSize:])
 	f.Add([]byte{1, 4, 0, 0, 0xff, 0xff, 0xff, 0xff})
 	f.Add([]byte{1, 0, 0, 0, 0, 0, 0, 0})

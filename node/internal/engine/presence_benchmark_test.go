@@ -41,7 +41,7 @@ func BenchmarkPresenceStorm(b *testing.B) {
 		join := func(from, to int) {
 			for i := from; i < to; i++ {
 				e.Do(func(s *engine.State) {
-					s.JoinPresence(sinks[i].Client, jsonpush.WebSocket, "room.7", fmt.Sprint("user", i), []byte(`{"name":"Ada Lovelace"}`))
+					s.JoinPresence(sinks[i].Client, jsonpush.WebSocket, "room.7", fmt.Sprint("user", i), []byte(`{"name":"one Lovelace"}`))
 				})
 			}
 			e.Wait()

@@ -111,7 +111,7 @@ func (f *fixture) read(w *watcher) (events []event) {
 	return events
 }
 
-// expect takes events as "join ada" or "presence ada bob", with commas between them.
+// expect takes events as "join one" or "presence one two", with commas between them.
 func (f *fixture) expect(w *watcher, want string) {
 	f.tb.Helper()
 	f.tell()
@@ -132,38 +132,38 @@ func TestAUserJoinsWithTheFirstClaimAndLeavesAGracePeriodAfterTheLast(t *testing
 	f := newFixture(t)
 	w, _ := f.join("room", "w")
 	f.expect(w, "presence w")
-	_, first := f.join("room", "ada")
-	_, second := f.join("room", "ada")
-	f.AddPeer("room", "ada", nil)
-	f.expect(w, "join ada")
+	_, first := f.join("room", "one")
+	_, second := f.join("room", "one")
+	f.AddPeer("room", "one", nil)
+	f.expect(w, "join one")
 
 	f.Leave(first)
 	f.Leave(first)
-	f.RemovePeer("room", "ada", time.Hour)
+	f.RemovePeer("room", "one", time.Hour)
 	f.pass(time.Hour)
 	f.Leave(second)
 	f.pass(grace - 1)
-	f.AddPeer("room", "ada", []byte("2"))
+	f.AddPeer("room", "one", []byte("2"))
 	f.pass(time.Hour)
 	f.expect(w, "")
 	late, _ := f.join("room", "w")
 	f.expect(late, "presence ada2 w")
 
-	f.RemovePeer("room", "ada", grace/2)
+	f.RemovePeer("room", "one", grace/2)
 	f.pass(grace/2 - 1)
 	f.expect(w, "")
 	f.pass(1)
-	f.expect(w, "leave ada")
+	f.expect(w, "leave one")
 }
 
 func TestASnapshotNeverChanges(t *testing.T) {
 	f := newFixture(t)
-	f.AddPeer("room", "ada", []byte(`"old"`))
+	f.AddPeer("room", "one", []byte(`"old"`))
 	f.AddPeer("room", "b\n\u00e9", nil)
 	members := f.Members("room")
-	f.UpdatePeer("room", "ada", []byte(`"new"`))
+	f.UpdatePeer("room", "one", []byte(`"new"`))
 	f.RemovePeer("room", "b\n\u00e9", grace)
-	if got := string(members.AppendJSON(nil)); got != `[{"user":"ada","info":"old"},{"user":"b\né"}]` || members.Len() != 2 {
+	if got := string(members.AppendJSON(nil)); got != `[{"user":"one","info":"old"},{"user":"b\né"}]` || members.Len() != 2 {
 		t.Errorf("got %s", got)
 	}
 	if got := string(f.Members("other").AppendJSON(nil)); got != "[]" {
@@ -310,9 +310,9 @@ func TestAListThatIsUsedAgainIsNeverStale(t *testing.T) {
 	f := newFixture(t)
 	long := `"` + strings.Repeat("x", minKeptList) + `"`
 	for _, info := range []string{long, long, "1", long} {
-		f.AddPeer("room", "ada", []byte(info))
+		f.AddPeer("room", "one", []byte(info))
 		w, seat := f.join("room", "w")
-		f.expect(w, "presence ada"+info+" w")
+		f.expect(w, "presence one"+info+" w")
 		f.Leave(seat)
 	}
 }
