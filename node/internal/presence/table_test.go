@@ -147,7 +147,7 @@ func TestAUserJoinsWithTheFirstClaimAndLeavesAGracePeriodAfterTheLast(t *testing
 	f.pass(time.Hour)
 	f.expect(w, "")
 	late, _ := f.join("room", "w")
-	f.expect(late, "presence ada2 w")
+	f.expect(late, "presence one2 w")
 
 	f.RemovePeer("room", "one", grace/2)
 	f.pass(grace/2 - 1)
@@ -159,11 +159,11 @@ func TestAUserJoinsWithTheFirstClaimAndLeavesAGracePeriodAfterTheLast(t *testing
 func TestASnapshotNeverChanges(t *testing.T) {
 	f := newFixture(t)
 	f.AddPeer("room", "one", []byte(`"old"`))
-	f.AddPeer("room", "b\n\u00e9", nil)
+	f.AddPeer("room", "t\n\u00e9", nil)
 	members := f.Members("room")
 	f.UpdatePeer("room", "one", []byte(`"new"`))
-	f.RemovePeer("room", "b\n\u00e9", grace)
-	if got := string(members.AppendJSON(nil)); got != `[{"user":"one","info":"old"},{"user":"b\né"}]` || members.Len() != 2 {
+	f.RemovePeer("room", "t\n\u00e9", grace)
+	if got := string(members.AppendJSON(nil)); got != `[{"user":"one","info":"old"},{"user":"t\né"}]` || members.Len() != 2 {
 		t.Errorf("got %s", got)
 	}
 	if got := string(f.Members("other").AppendJSON(nil)); got != "[]" {

@@ -3,6 +3,7 @@ package websocket
 import (
 	"errors"
 	"runtime"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -24,6 +25,8 @@ const (
 	// maxOutputForPong is the unread output from which pings go unanswered.
 	maxOutputForPong = 1 << 20
 )
+
+var batches = sync.Pool{New: func() any { return new([]browser.Request) }}
 
 // connection is one client. Its goroutine owns it.
 type connection struct {
@@ -79,7 +82,13 @@ func (c *connection) readAndRun() bool {
 //go:noinline
 func (c *connection) handle(input []byte) (more bool) {
 	received := len(input)
-	var batch []browser.Request
+	pooled := batches.Get().(*[]browser.Request)
+	batch := *pooled
+	defer func() {
+		clear(batch) // it points into the input
+		*pooled = batch[:0]
+		batches.Put(pooled)
+	}()
 	for c.onlyPublished = received > 0; ; {
 		f, size, fault := c.frames.next(input, c.sizeLimit())
 		if fault != nil {
@@ -95,13 +104,17 @@ func (c *connection) handle(input []byte) (more bool) {
 		case ws.OpPing:
 			c.answerPing(f.body)
 		case ws.OpText:
-			r := parseRequest(f.body, c.server.options.Tokens)
+			var r browser.Request
+			if !parseQuickly(f.body, &r) {
+				r = parseRequest(f.body, c.server.options.Tokens)
+			}
 			if c.onlyPublished = c.onlyPublished && r.Op == browser.Publish; c.anonymous != nil {
 				c.logIn(&r)
 			} else if batch = append(batch, r); len(batch) == maxBatch {
 				if !c.run(batch, received) {
 					return false
 				}
+				clear(batch)
 				batch = batch[:0]
 			}
 		}

@@ -80,3 +80,38 @@ func FuzzEveryRequestGetsAReplyOfJSON(f *testing.F) {
 		}
 	})
 }
+
+func FuzzQuickParsingAgreesWithEncodingJSON(f *testing.F) {
+	for _, seed := range []string{`"c","payload":"p"}`, `"\/","payload":"{\"é\":\"\\\n\"}"}`, `"","payload":"\u0041"}`, `"c","payload":"\`, "\"\n\",\"payload\":\"\"}"} {
+		f.Add([]byte(`{"id":10,"op":"publish","channel":` + seed))
+	}
+	f.Add([]byte(`{"id":01,"op":"publish","channel":"c","payload":"p"}`))
+	f.Fuzz(func(t *testing.T, message []byte) {
+		if !utf8.Valid(message) {
+			return // frameReader refuses it
+		}
+		var got browser.Request
+		want, input := parseRequest(message, nil), bytes.Clone(message)
+		if !parseQuickly(input, &got) {
+			if !bytes.Equal(input, message) {
+				t.Errorf("it left %q", input)
+			}
+		} else if fmt.Sprint(got) != fmt.Sprint(want) {
+			t.Errorf("got  %+v\nwant %+v", got, want)
+		}
+	})
+}
+
+func TestPublishIsReadWithoutAllocating(t *testing.T) {
+	const text = `{"id":4,"op":"publish","channel":"c","payload":"{\"a\":1}"}`
+	sent := ws.MustCompileFrame(ws.MaskFrame(ws.NewTextFrame([]byte(text))))
+	input, frames, r := bytes.Clone(sent), new(frameReader), new(browser.Request)
+	allocations := testing.AllocsPerRun(100, func() {
+		copy(input, sent)
+		f, _, _ := frames.next(input, sizeLimit{bytes: 100})
+		parseQuickly(f.body, r)
+	})
+	if allocations > 0 || string(r.Payload) != `{"a":1}` {
+		t.Errorf("%v allocations, and the payload %q", allocations, r.Payload)
+	}
+}
