@@ -17,8 +17,8 @@ type Followers interface {
 	Interrupted(before Cursor)
 }
 
-// SetFollowers changes Options.Followers.
-func (s *Store) SetFollowers(f Followers) { s.options.Followers = f }
+// SetFollowers names who is told of the changes from here on.
+func (s *Store) SetFollowers(f Followers) { s.followers = f }
 
 // Head returns the cursor of a reader who has had everything.
 func (s *Store) Head() Cursor { return s.head(nil) }
@@ -61,7 +61,7 @@ func (s *Store) AtHead(c Cursor) bool {
 
 // announce tells the followers of the message that has just been added.
 func (s *Store) announce(channel, payload []byte) {
-	if s.options.Followers == nil {
+	if s.followers == nil {
 		return
 	}
 	for _, name := range s.options.Hidden {
@@ -69,13 +69,13 @@ func (s *Store) announce(channel, payload []byte) {
 			return
 		}
 	}
-	s.options.Followers.Kept(channel, payload)
+	s.followers.Kept(channel, payload)
 }
 
 // interrupt sends followers and waiters back to reading. It must come before the change that it is for.
 func (s *Store) interrupt() {
-	if s.options.Followers != nil {
-		s.options.Followers.Interrupted(s.Head())
+	if s.followers != nil {
+		s.followers.Interrupted(s.Head())
 	}
 	s.wakeAll()
 }

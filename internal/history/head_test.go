@@ -16,7 +16,7 @@ type recorder struct {
 
 func follow(n *testNode) *recorder {
 	r := &recorder{store: n.Store}
-	n.options.Followers = r
+	n.SetFollowers(r)
 	return r
 }
 

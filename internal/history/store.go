@@ -50,8 +50,6 @@ type Options struct {
 	Logger    *zap.Logger
 	// Budget is the time left in a hold of the mesh's lock. Nil means no limit.
 	Budget budget.Meter
-	// Followers may be nil.
-	Followers Followers
 }
 
 // millis is a Unix time. Times cross nodes, whose clocks may differ by maxSkew.
@@ -75,17 +73,18 @@ type Store struct {
 	backlogDue   chan struct{} // signals runBacklog
 
 	// Guarded by the mesh's lock.
-	kept     pattern.Index[struct{}]
-	matches  []struct{}    // scratch
-	origins  []*origin     // by boot
-	since    millis        // a cursor from before it may have missed whole origins
-	clock    millis        // time of this hold of the lock; 0 until somebody asks
-	added    int           // messages since the last eviction
-	grown    bool          // since the last eviction
-	linked   bool          // there has been a link
-	fetching chan struct{} // closed when no fetch is under way or due; nil then
-	arriving *origin       // of the last message kept in this hold
-	waiters  waiters
+	followers Followers // may be nil
+	kept      pattern.Index[struct{}]
+	matches   []struct{}    // scratch
+	origins   []*origin     // by boot
+	since     millis        // a cursor from before it may have missed whole origins
+	clock     millis        // time of this hold of the lock; 0 until somebody asks
+	added     int           // messages since the last eviction
+	grown     bool          // since the last eviction
+	linked    bool          // there has been a link
+	fetching  chan struct{} // closed when no fetch is under way or due; nil then
+	arriving  *origin       // of the last message kept in this hold
+	waiters   waiters
 
 	weights   weights
 	freeing   *channel // has entries left of the record that it lost last

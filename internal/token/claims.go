@@ -14,9 +14,11 @@ import (
 	"github.com/golang-jwt/jwt/v5"
 )
 
+// MaxSubjectBytes is the longest sub.
+const MaxSubjectBytes = 256
+
 const (
-	maxSubjectBytes = 256
-	maxInfoBytes    = 2 << 10
+	maxInfoBytes = 2 << 10
 	// clockSkew is how early a token may come. Many libraries set nbf to the moment of signing,
 	// by a clock that may be ahead of the node's.
 	clockSkew = 5 * time.Second
@@ -125,8 +127,8 @@ func (c *rawClaims) subject() (string, error) {
 	switch {
 	case subject == "":
 		return "", errors.New("the token has no sub")
-	case len(subject) > maxSubjectBytes:
-		return "", fmt.Errorf("the token's sub is longer than %d bytes", maxSubjectBytes)
+	case len(subject) > MaxSubjectBytes:
+		return "", fmt.Errorf("the token's sub is longer than %d bytes", MaxSubjectBytes)
 	}
 	return subject, nil
 }

@@ -3,6 +3,7 @@
 package token
 
 import (
+	"bytes"
 	"slices"
 	"strings"
 	"time"
@@ -32,9 +33,14 @@ func (g *Grant) MayPublish(channel string) bool { return g.publish.open(channel)
 
 // MayPSubscribe reports whether the pattern is an entry of the subscribe claim, or the claim has "*".
 // That star does not grant a pattern whose matches all start with "__". Any other pattern may match
-// such channels too, and the caller must withhold those from it.
+// such channels too, which the caller must keep from it; see Withholds.
 func (g *Grant) MayPSubscribe(text string) bool {
 	return g.subscribe.has(text) || g.subscribe.has("*") && !strings.HasPrefix(pattern.OutlineOf(text).Prefix, reservedPrefix)
+}
+
+// Withholds reports whether a token's holder must not get a message that one of its patterns matches.
+func Withholds(pattern string, channel []byte) bool {
+	return bytes.HasPrefix(channel, []byte(reservedPrefix)) && !strings.HasPrefix(pattern, reservedPrefix)
 }
 
 // globs is the entries of a claim. MaxBytes bounds their number, and each takes time linear in a name.

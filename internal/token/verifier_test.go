@@ -199,7 +199,7 @@ func FuzzVerify(f *testing.F) {
 		if !LooksLikeOne(text) && !strings.Contains(strings.ToLower(strings.Replace(header, "alg", "", 1)), "alg") {
 			t.Errorf("%q does not look like a token", header)
 		}
-		if g.Subject == "" || len(g.Subject) > maxSubjectBytes || !utf8.ValidString(g.Subject) || g.Expires.Year() > 10000 ||
+		if g.Subject == "" || len(g.Subject) > MaxSubjectBytes || !utf8.ValidString(g.Subject) || g.Expires.Year() > 10000 ||
 			g.Info != nil && (!json.Valid(g.Info) || !utf8.Valid(g.Info) || strings.ContainsAny(string(g.Info), "\r\n")) {
 			t.Errorf("got %+v", g)
 		}

@@ -89,6 +89,7 @@ func (g *guest) expectForbidden(room string, requests ...string) {
 }
 
 func TestChatThroughAProxy(t *testing.T) {
+	redistest.Long(t)
 	t.Parallel()
 	redistest.Tool(t, "chromium")
 	const tokenLifetime = 8 * time.Second

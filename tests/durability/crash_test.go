@@ -116,6 +116,7 @@ func rewriteUntilBroken(c *redistest.Conn) {
 }
 
 func TestKillsLoseNoAcknowledgedTransactionAndTearNone(t *testing.T) {
+	redistest.Long(t)
 	t.Parallel()
 	dir, peer, random := t.TempDir(), start(t, t.TempDir()), rand.New(rand.NewPCG(1, 1))
 	var acknowledged, heardNear, heardFar, survived [crashRounds]counts
@@ -171,6 +172,7 @@ func TestKillsLoseNoAcknowledgedTransactionAndTearNone(t *testing.T) {
 }
 
 func TestLogCutAtEachByteKeepsTransactionsWholeAndLaterWritesSafe(t *testing.T) {
+	redistest.Long(t)
 	t.Parallel()
 	original := t.TempDir()
 	s := start(t, original, always...)

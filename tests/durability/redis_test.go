@@ -104,6 +104,7 @@ func TestRedisAndANewNodeStartFromOurFiles(t *testing.T) {
 }
 
 func TestWeStartFromTheFilesOfRedis(t *testing.T) {
+	redistest.Long(t)
 	t.Parallel()
 	for name, flags := range map[string][]string{
 		"defaults":                   nil,

@@ -150,6 +150,7 @@ func cutOffAndRejoin(t testing.TB) (times timings) {
 
 // B receives nothing from A or a relay, so only a bound keeps A from keeping every message for it.
 func TestUnreachablePeerTakesBoundedMemory(t *testing.T) {
+	long(t)
 	publishToUnreachablePeer(t)
 }
 

@@ -18,6 +18,7 @@ import (
 )
 
 func TestTwentyFiveNodesMesh(t *testing.T) {
+	long(t)
 	startTwentyFiveNodes(t)
 }
 

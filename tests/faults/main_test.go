@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/grapevine-pubsub/grapevine/internal/proctest"
+	"github.com/grapevine-pubsub/grapevine/internal/redistest"
 )
 
 var full = flag.Bool("full", false, "use faults as long as those in docs/guarantees.md")
@@ -43,5 +44,13 @@ func equal[T comparable](t testing.TB, what string, got, want T) {
 	t.Helper()
 	if got != want {
 		t.Errorf("%s: got %v, want %v", what, got, want)
+	}
+}
+
+// long is redistest.Long, which -full overrides.
+func long(t *testing.T) {
+	t.Helper()
+	if !*full {
+		redistest.Long(t)
 	}
 }

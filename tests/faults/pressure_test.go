@@ -10,6 +10,7 @@ import (
 )
 
 func TestFrozenPeer(t *testing.T) {
+	long(t)
 	for _, s := range frozenPeerScenarios {
 		t.Run(s.name, func(t *testing.T) { s.run(t) })
 	}
@@ -64,6 +65,7 @@ func TestReplayIsPacedToDrainingSubscribers(t *testing.T) {
 }
 
 func TestLargeMessageCrossesSlowLink(t *testing.T) {
+	long(t)
 	l := newLab(t)
 	a, b, _ := l.threeNodes("--cluster-key", keygen(t))
 	l.throttle()
@@ -112,6 +114,7 @@ func TestResetUnderSaturationRestoresPacing(t *testing.T) {
 }
 
 func TestSaturatedProcessorsSuspectNobody(t *testing.T) {
+	long(t)
 	saturate(t, newLab(t).mesh(3), load{size: 10_000, rate: unpaced, window: 1000})
 }
 

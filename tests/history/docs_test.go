@@ -50,6 +50,7 @@ func TestTheDocumentedShellLoop(t *testing.T) {
 }
 
 func TestTheDocumentedGoLoop(t *testing.T) {
+	redistest.Long(t)
 	dir := t.TempDir()
 	source, program := filepath.Join(dir, "main.go"), filepath.Join(dir, "loop.exe")
 	must(t, os.WriteFile(source, []byte(documentedLoop(t, "A loop for Go")), 0o600))

@@ -21,6 +21,7 @@ func crashAndWipe(n *clustertest.Node) {
 }
 
 func TestEachVoterLosesItsDiskInTurn(t *testing.T) {
+	redistest.Long(t)
 	t.Parallel()
 	tr := startBusyCluster(t)
 	for _, n := range append([]*clustertest.Node{tr.Leader()}, tr.Followers()...) {
@@ -107,6 +108,7 @@ func TestAllVotersAreKilled(t *testing.T) {
 
 // A kill spares what the kernel has cached, so only this test tells a write from an fsync.
 func TestAllVotersLosePower(t *testing.T) {
+	redistest.Long(t)
 	t.Parallel()
 	c := clustertest.New(t, 3, 1)
 	var disks []disk

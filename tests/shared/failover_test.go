@@ -70,6 +70,7 @@ func TestLeaderCrashes(t *testing.T) {
 }
 
 func TestRollingRestart(t *testing.T) {
+	redistest.Long(t)
 	t.Parallel()
 	tr := startBusyCluster(t)
 	tr.restart(tr.Leader(), (*clustertest.Node).Terminate)

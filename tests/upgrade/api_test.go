@@ -14,6 +14,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/grapevine-pubsub/grapevine/internal/redistest"
 )
 
 const module = "github.com/grapevine-pubsub/grapevine/"
@@ -155,6 +157,7 @@ func broken(earlier, later exports) []string {
 }
 
 func TestProgramsWrittenForTheReleaseStillCompile(t *testing.T) {
+	redistest.Long(t)
 	t.Parallel()
 	released.binary(t)
 	earlier := loadExports(t, releasedSource())

@@ -1,12 +1,10 @@
 package broker
 
 import (
-	"bytes"
-	"strings"
-
 	"github.com/grapevine-pubsub/grapevine/gossip"
 	"github.com/grapevine-pubsub/grapevine/internal/budget"
 	"github.com/grapevine-pubsub/grapevine/internal/socket"
+	"github.com/grapevine-pubsub/grapevine/internal/token"
 	"github.com/grapevine-pubsub/grapevine/node/internal/jsonpush"
 	"github.com/grapevine-pubsub/grapevine/node/internal/outbox"
 )
@@ -14,7 +12,7 @@ import (
 // Browser describes a subscriber that is sent JSON.
 type Browser struct {
 	Style jsonpush.Style
-	// HoldsToken keeps the node's own channels from its patterns; see Withholds.
+	// HoldsToken keeps the node's own channels from its patterns; see token.Withholds.
 	HoldsToken bool
 	// Round is for Followers, which serves only the subscribers of its current one.
 	Round Round
@@ -22,15 +20,6 @@ type Browser struct {
 	OnLag func()
 
 	lastSerial uint64 // of the last message that it got on its own
-}
-
-// reservedPrefix starts the channels of keyspace notifications and the node's events.
-const reservedPrefix = "__"
-
-// Withholds reports whether a token's holder must not get a message that one of its patterns matches.
-// A token opens a reserved channel only by an entry that spells out the prefix.
-func Withholds(pattern string, channel []byte) bool {
-	return bytes.HasPrefix(channel, []byte(reservedPrefix)) && !strings.HasPrefix(pattern, reservedPrefix)
 }
 
 // browserList is the browsers among a topic's subscribers.
@@ -78,7 +67,7 @@ func (b *Broker) deliverJSON(topics []*topic, msg jsonpush.Message) {
 		if t.browsers == nil {
 			continue
 		}
-		withheld := t.Kind == gossip.Pattern && Withholds(t.Name, msg.Channel)
+		withheld := t.Kind == gossip.Pattern && token.Withholds(t.Name, msg.Channel)
 		// What is gathered goes to all of a topic's subscribers alike.
 		if len(t.browsers.subscribers) > 1 && !d.encoder.Shared() && !withheld && (len(topics) == 1 || t.browsers.inStyle[jsonpush.MergedEvents] == 0) {
 			d.gather(b, t)

@@ -7,7 +7,7 @@ import (
 	"github.com/grapevine-pubsub/grapevine/internal/budget"
 	"github.com/grapevine-pubsub/grapevine/internal/history"
 	"github.com/grapevine-pubsub/grapevine/internal/socket"
-	"github.com/grapevine-pubsub/grapevine/node/internal/broker"
+	"github.com/grapevine-pubsub/grapevine/internal/token"
 	"github.com/grapevine-pubsub/grapevine/node/internal/engine"
 	"github.com/grapevine-pubsub/grapevine/node/internal/jsonpush"
 	"github.com/grapevine-pubsub/grapevine/node/internal/session"
@@ -116,7 +116,7 @@ func (s *Session) stepPage(state *engine.State, f *feed) {
 		patterns = append(patterns, nil)
 	}
 	for _, p := range r.patterns.AppendMatches(nil, channel) {
-		if !f.browser.HoldsToken || !broker.Withholds(p, channel) {
+		if !f.browser.HoldsToken || !token.Withholds(p, channel) {
 			patterns = append(patterns, &p)
 		}
 	}

@@ -37,11 +37,9 @@ func (e Ending) AppendFrame(dst []byte) []byte {
 
 // End closes the connection after its output so far. Any goroutine may call it.
 func (s *Session) End(e Ending) {
-	s.gateway.options.Engine.DoOrBusy(func(state *engine.State) {
-		if !s.client.Closing() {
-			s.pushEnding(e)
-			state.Finish(s.client)
-		}
+	s.unlessClosing(func(state *engine.State) {
+		s.pushEnding(e)
+		state.Finish(s.client)
 	})
 }
 

@@ -50,7 +50,7 @@ type Session struct {
 	// Guarded by the engine's lock.
 	identity Identity
 	expiry   *time.Timer // nil for a user
-	ending   *Ending     // nil unless End has named one
+	ending   *Ending     // nil unless Reject has named one
 	browser  broker.Browser
 	feeds    []*feed
 	nextFeed int // whose turn it is to read, modulo their number

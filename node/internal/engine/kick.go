@@ -13,6 +13,7 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/grapevine-pubsub/grapevine/gossip"
+	"github.com/grapevine-pubsub/grapevine/internal/token"
 )
 
 // A stream to the kick service carries the length of a sub in 2 bytes and the sub, and is answered
@@ -22,8 +23,6 @@ const (
 	kickService = "kick"
 	// kickTimeout bounds the wait for a peer, the dial included.
 	kickTimeout = 2 * time.Second
-	// MaxSub is the longest sub that a token may have, in bytes.
-	MaxSub = 256
 )
 
 // holder is the clients of this node whose tokens have one sub.
@@ -73,7 +72,7 @@ type KickResult struct {
 	Unreached []string
 }
 
-// Kick closes the clients whose tokens have a sub of at most MaxSub bytes, on every node. The result comes within seconds.
+// Kick closes the clients whose tokens have a sub of at most token.MaxSubjectBytes bytes, on every node. The result comes within seconds.
 func (s *State) Kick(sub string) <-chan KickResult {
 	var peers []string
 	members := s.mesh.MembersLocked()
@@ -160,8 +159,8 @@ func readKick(stream io.Reader) (string, error) {
 	if err := binary.Read(stream, binary.LittleEndian, &size); err != nil {
 		return "", err
 	}
-	if size > MaxSub {
-		return "", fmt.Errorf("a sub of %d bytes, where %d is the most", size, MaxSub)
+	if size > token.MaxSubjectBytes {
+		return "", fmt.Errorf("a sub of %d bytes, where %d is the most", size, token.MaxSubjectBytes)
 	}
 	sub := make([]byte, size)
 	_, err := io.ReadFull(stream, sub)

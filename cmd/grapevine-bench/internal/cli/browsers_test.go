@@ -62,6 +62,7 @@ func TestBrowsersFanOut(t *testing.T) {
 }
 
 func TestBrowsersResume(t *testing.T) {
+	redistest.Long(t)
 	t.Parallel()
 	figures := runBrowsers(t, "-w resume --shrink 500", 0, 1).Outcomes[0].Figures
 	if clients, elapsed, recovered := figures[1], figures[2], figures[3]; clients.Value != 10 || elapsed.Value <= 0 || recovered.Value == 0 {

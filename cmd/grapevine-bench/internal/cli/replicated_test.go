@@ -34,6 +34,7 @@ func TestReplicatedOnJetStream(t *testing.T) {
 }
 
 func TestReplicatedFailsATableInWhichAWriteIsRefused(t *testing.T) {
+	redistest.Long(t)
 	full := script(t, "exec "+redistest.Tool(t, "redis-server")+` "$@" --maxmemory 1`)
 	tables, err := runStudy(t, "replicated -t append,level --size 100 -s redis -r 1 -d 10ms --redis-server "+full)
 	if err == nil || !strings.Contains(err.Error(), "append, Redis with WAIT") || !strings.Contains(err.Error(), "OOM") || len(tables) != 1 {

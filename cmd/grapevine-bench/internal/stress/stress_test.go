@@ -43,6 +43,7 @@ func TestEveryCaseReachesItsResult(t *testing.T) {
 }
 
 func TestStalledNodeFailsOnItsPingAndItsLink(t *testing.T) {
+	redistest.Long(t)
 	outcome := playSmall(t, Case{play: on(2, func(r *run) {
 		r.watched(func(*watch) {
 			r.check(r.Signal(nodeB, freezeSignal))

@@ -3,14 +3,15 @@ package server
 import (
 	"strings"
 
+	"github.com/grapevine-pubsub/grapevine/internal/token"
 	"github.com/grapevine-pubsub/grapevine/node/internal/command"
 	"github.com/grapevine-pubsub/grapevine/node/internal/engine"
 )
 
 func meshKick(c *command.Context) {
 	sub := c.Args[2]
-	if len(sub) > engine.MaxSub {
-		c.Failf("ERR a token's sub has at most %d bytes, and this has %d", engine.MaxSub, len(sub))
+	if len(sub) > token.MaxSubjectBytes {
+		c.Failf("ERR a token's sub has at most %d bytes, and this has %d", token.MaxSubjectBytes, len(sub))
 		return
 	}
 	var result engine.KickResult
