@@ -16,7 +16,7 @@ import (
 
 const modelOrigins = 3
 
-var seeds = flag.Uint64("seeds", 60, "how many seeds the model tests run")
+var seeds = flag.Uint64("seeds", defaultSeeds, "how many seeds the model tests run")
 
 // model is everything that was published, three stores that get it at their own
 // pace, and readers whose every page is checked against a plain scan.

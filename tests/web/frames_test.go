@@ -42,8 +42,11 @@ func dialRaw(t testing.TB, n *nodetest.Node, early []byte) rawSocket {
 
 func (s rawSocket) expect(op ws.OpCode, start string) {
 	s.t.Helper()
-	if f, err := ws.ReadFrame(s.frames); err != nil || f.Header.OpCode != op || !bytes.HasPrefix(f.Payload, []byte(start)) {
-		s.t.Fatalf("got %v %q and %v, want %v %q", f.Header.OpCode, f.Payload, err, op, start)
+	header, err := ws.ReadHeader(s.frames)
+	must(s.t, err)
+	body, err := io.ReadAll(io.LimitReader(s.frames, header.Length))
+	if err != nil || header.OpCode != op || !bytes.HasPrefix(body, []byte(start)) {
+		s.t.Fatalf("got %v %q and %v, want %v %q", header.OpCode, body, err, op, start)
 	}
 }
 

@@ -55,6 +55,8 @@ func appendValue(dst, value []byte, isText bool) []byte {
 // separatorStart is the first byte of U+2028 and U+2029, at which some readers end a line.
 const separatorStart = 0xe2
 
+var separators = map[string]string{"\u2028": `\u2028`, "\u2029": `\u2029`}
+
 // escapes has the spelling of each ASCII character that a JSON string cannot hold, and
 // needsLook marks those and separatorStart.
 var escapes, needsLook = func() (escapes [utf8.RuneSelf]string, needsLook [256]bool) {
@@ -76,15 +78,12 @@ func appendEscaped(dst, text []byte) []byte {
 		if !needsLook[c] {
 			continue
 		}
-		escape, size := "", 1
-		if c != separatorStart {
-			escape = escapes[c]
-		} else if size = len("\u2028"); string(text[i:i+size]) == "\u2028" {
-			escape = `\u2028`
-		} else if string(text[i:i+size]) == "\u2029" {
-			escape = `\u2029`
-		} else {
-			continue
+		escape, size := escapes[c%utf8.RuneSelf], 1
+		if c == separatorStart {
+			size = len("\u2028")
+			if escape = separators[string(text[i:i+size])]; escape == "" {
+				continue
+			}
 		}
 		dst, copied = append(append(dst, text[copied:i]...), escape...), i+size
 	}

@@ -72,11 +72,12 @@ func FuzzEveryRequestGetsAReplyOfJSON(f *testing.F) {
 		if r.Refusal != nil {
 			fields = r.Refusal.Field()
 		}
-		frame, err := ws.ReadFrame(bytes.NewReader(browser.AppendReply(nil, r.ID, fields)))
+		frame := bytes.NewBuffer(browser.AppendReply(nil, r.ID, fields))
+		header, err := ws.ReadHeader(frame)
 		var reply map[string]json.RawMessage
-		if err != nil || json.Unmarshal(frame.Payload, &reply) != nil || !utf8.Valid(frame.Payload) || len(frame.Payload) > 1024 ||
+		if err != nil || json.Unmarshal(frame.Bytes(), &reply) != nil || !utf8.Valid(frame.Bytes()) || frame.Len() != int(header.Length) || frame.Len() > 1024 ||
 			!bytes.Equal(reply["id"], r.ID) || (reply["error"] != nil) != (r.Refusal != nil) {
-			t.Errorf("the reply is %q, error %v", frame.Payload, err)
+			t.Errorf("the reply is %q, error %v", frame.Bytes(), err)
 		}
 	})
 }
