@@ -71,7 +71,8 @@ func RunJoin(ctx context.Context, target Target, members int, timing Timing) (re
 	if err != nil {
 		return Joined{}, err
 	}
-	for _, w := range watchers {
+	for i := range watchers {
+		w := &watchers[i]
 		result.Frames = max(result.Frames, w.latest.frames-w.atFull.frames)
 		result.Bytes = max(result.Bytes, w.latest.bytes-w.atFull.bytes)
 	}
@@ -84,7 +85,7 @@ func (w *watcher) note(members int, newcomer string, full, told milestone) error
 	}
 	w.latest = received{w.conn.web.Frames, w.conn.web.Bytes}
 	switch {
-	case w.leaves > 0:
+	case w.leaves.Load() > 0:
 		return fmt.Errorf("%s was told of a leave, though nobody left", w.user)
 	case w.present > members && !bytes.Contains(w.lastJoin, []byte(newcomer)):
 		return fmt.Errorf("%s was told of too many members, at last by %.100q", w.user, w.lastJoin)

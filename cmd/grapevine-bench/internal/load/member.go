@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/grapevine-pubsub/grapevine/cmd/grapevine-bench/internal/wire"
@@ -45,7 +46,7 @@ type member struct {
 	conn   *conn
 	cursor []byte
 	// leaves counts the events on all of its connections.
-	leaves int
+	leaves atomic.Int64
 	// lastJoin is the latest such event.
 	lastJoin []byte
 	visit
@@ -107,7 +108,7 @@ func (m *member) take(line []byte) error {
 		m.lastJoin = append(m.lastJoin[:0], line...)
 	case starts(`{"event":"leave",`) && m.listed:
 		m.present--
-		m.leaves++
+		m.leaves.Add(1)
 	case starts(`{"event":"presence",`):
 		m.listed, m.present = true, bytes.Count(line, []byte(`"user":`))
 		m.conn.leftover = nil // Every member would otherwise keep room for a whole list.

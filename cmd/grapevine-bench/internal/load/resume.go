@@ -35,9 +35,9 @@ type outage struct {
 	survivors []string
 	killed    atomic.Bool
 	// written counts each publisher's messages.
-	written                    []atomic.Int64
-	caughtUp                   milestone
-	recovered, retries, leaves atomic.Int64
+	written            []atomic.Int64
+	caughtUp           milestone
+	recovered, retries atomic.Int64
 }
 
 // RunResume spreads members of rooms over a Grapevine that keeps their
@@ -57,6 +57,7 @@ func RunResume(ctx context.Context, target Target, members int, timing Timing, k
 	o := &outage{survivors: target.Addrs[:nodes-1], written: make([]atomic.Int64, nodes-1), caughtUp: make(milestone, result.Clients)}
 	// The window is minutes long, so that absent members do not hold up the publishers.
 	w := Workload{Payload: 128, Batch: rooms, Window: rooms * (1 + 120*SteadyRate/rooms), channels: rooms}
+	all := make([]atomic.Pointer[member], members)
 	err = supervise(ctx, target, timing.Patience, func(ctx context.Context, r *run) error {
 		o.run, r.frames = r, newFrames(w, target.Protocol, members)
 		if err := r.connectPublishers(ctx, o.survivors, members); err != nil {
@@ -64,7 +65,7 @@ func RunResume(ctx context.Context, target Target, members int, timing Timing, k
 		}
 		err := r.admit(ctx, members, Joiners, func(number int, entered func()) error {
 			m := &member{run: r, user: newUser(), room: r.frames.subscriptionsOf(number)[0].Name, deliveries: newChecker(r.frames, number, r.sources())}
-			defer func() { o.leaves.Add(int64(m.leaves)) }()
+			all[number].Store(m)
 			return o.attend(ctx, m, nodeOf(number), entered)
 		})
 		if err != nil {
@@ -87,9 +88,13 @@ func RunResume(ctx context.Context, target Target, members int, timing Timing, k
 		}
 		r.setStallCause("the publishers are held up")
 		stop()
-		return r.publish(ctx, 0) // This waits until everybody has everything.
+		err = r.publish(ctx, 0) // This waits until everybody has everything.
+		for i := range all {    // The leaves at the end of the run do not count.
+			result.Leaves += int(all[i].Load().leaves.Load())
+		}
+		return err
 	})
-	result.Recovered, result.Retries, result.Leaves = int(o.recovered.Load()), int(o.retries.Load()), int(o.leaves.Load())
+	result.Recovered, result.Retries = int(o.recovered.Load()), int(o.retries.Load())
 	return result, err
 }
 
