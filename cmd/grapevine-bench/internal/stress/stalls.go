@@ -19,7 +19,7 @@ func Stalls() []Case {
 		{"replay", "2,000 patterns of classes on B, frozen while A publishes 30,000", on(2, replay)},
 		{"replay-stop", "The same, and A gets SIGTERM as the replay starts", on(2, stopDuringReplay)},
 		{"wildcards", "100 patterns *??????????<n>*; a 4 KB channel name", on(2, wildcards)},
-		{"history", "HISTORY with 1,000 patterns over 200,000 kept channels", on(2, history, "--history", "kept.*")},
+		{"history", "HISTORY with 1,000 patterns over 200,000 kept channels", on(2, history, "--history", "kept.*", "--history-bytes", "128mb")},
 		{"join", "A holds a million subscriptions; B joins", on(1, joinLargeNode(1))},
 		{"join-5m", "A holds five million subscriptions; B joins", on(1, joinLargeNode(5))},
 		{"reset", "RESET of a client with a million subscriptions", on(2, reset)},
