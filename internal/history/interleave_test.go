@@ -145,3 +145,23 @@ func (m *model) readAmidChanges(r *modelReader, n *testNode, disturb func()) {
 		n.locked(func() { r.waiter = n.Wait(page.Next, r.selection, func() { r.woken = true }) })
 	}
 }
+
+func TestLastDoesNotStartWithinARecordThatIsTornDuringItsSearch(t *testing.T) {
+	for steps := range 12 {
+		n := newTestNode(100, 8<<10)
+		n.link(1, 0)
+		n.deliver(1, Message{Channel: "k0", Payload: make([]byte, 5<<10)}, Message{Channel: "k1", Payload: []byte("second")})
+		n.meter.stepsPerHold = 1
+		selection := Select([]string{"k0", "k1"}, nil)
+		var from Cursor
+		for search, done, step := n.BeginLast(selection, 100), false, 0; !done; step++ {
+			if n.locked(func() { from, done = search.Step() }); step == steps {
+				n.deliver(1, Message{Channel: "k2", Payload: make([]byte, 3<<10)})
+				n.finishBacklog()
+			}
+		}
+		if page := n.read(t, from.String(), selection, 100); len(page.Messages) == 1 {
+			t.Errorf("torn after %d steps: got only %q, and no gap", steps, page.Messages[0].Payload)
+		}
+	}
+}

@@ -65,6 +65,9 @@ func (l *Last) Step() (c Cursor, done bool) {
 func (l *Last) result() Cursor {
 	s, known, needed := l.store, l.store.lastStamp, false
 	for _, src := range l.sources {
+		if l.left > 0 { // what precedes the first message in its record is not selected, or is a loss to report
+			l.cursor.position(src.boot).partial = 0
+		}
 		lost := src.survey.lost
 		if !src.survey.done || src.log.lost.stamp > l.began {
 			lost = src.log.lost
