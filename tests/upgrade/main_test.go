@@ -66,6 +66,7 @@ var (
 
 func (v version) binary(t *testing.T) string {
 	t.Helper()
+	redistest.Long(t) // the release has to be built
 	redistest.Tool(t, "git")
 	if !haveRelease() {
 		redistest.Missing(t, "commit "+releasedCommit+", which a shallow clone or a source archive lacks,")
