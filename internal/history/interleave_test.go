@@ -165,3 +165,21 @@ func TestLastDoesNotStartWithinARecordThatIsTornDuringItsSearch(t *testing.T) {
 		}
 	}
 }
+
+func TestLastDoesNotExcuseARecordThatCameAndWasTornDuringItsSearch(t *testing.T) {
+	n := newTestNode(100, 8<<10)
+	n.link(1, 0)
+	n.deliver(1, Message{Channel: "k1", Payload: []byte("earlier")})
+	n.meter.stepsPerHold = 1
+	selection := Select([]string{"k0", "k1"}, nil)
+	var from Cursor
+	for search, done, step := n.BeginLast(selection, 100), false, 0; !done; step++ {
+		if n.locked(func() { from, done = search.Step() }); step == 2 {
+			n.deliver(1, Message{Channel: "k0", Payload: make([]byte, 9<<10)}, Message{Channel: "k1", Payload: []byte("second")})
+			n.finishBacklog()
+		}
+	}
+	if page := n.read(t, from.String(), selection, 100); !page.Gap {
+		t.Errorf("got %d messages, and no gap", len(page.Messages))
+	}
+}

@@ -25,11 +25,10 @@ type Last struct {
 
 // lastSource is one origin's part in a search.
 type lastSource struct {
-	boot     uint64
-	log      *messageLog
-	end      uint64
-	survey   survey
-	channels int // that are selected
+	boot   uint64
+	log    *messageLog
+	end    uint64
+	survey survey
 }
 
 // BeginLast starts a search for the cursor from which a read gives the last n kept
@@ -73,9 +72,11 @@ func (l *Last) result() Cursor {
 			lost = src.log.lost
 		}
 		needed = needed || l.cursor.position(src.boot).misses(lost)
-		if src.log.lost.stamp > l.began && src.log.lost.Torn > 0 && src.survey.lastShared > 0 && src.channels > 1 {
-			known = l.began
-		}
+	}
+	// One channel loses a record's messages together. The record may also have come since the search began.
+	if several := l.matcher.channels.Len() > 1 || l.matcher.patterns.Len() > 0; several &&
+		slices.ContainsFunc(s.origins, func(o *origin) bool { return o.log.lost.stamp > l.began && o.log.lost.Torn > 0 }) {
+		known = l.began
 	}
 	if needed {
 		l.cursor.known = s.knownUpTo(known)
@@ -102,7 +103,6 @@ func (l *Last) begin() {
 
 func (l *Last) list(src *lastSource) {
 	if c := src.survey.step(); c != nil {
-		src.channels++
 		l.offer(src, c, src.end)
 	}
 	if src.survey.done {
