@@ -53,12 +53,13 @@ func TestTimeoutSparesAClientThatIsReading(t *testing.T) {
 	t.Parallel()
 	n := nodetest.Start(t)
 	c, _ := askForLargeReply(t, n, "")
-	// Set only now, since on a busy machine the request can take a second to build.
-	n.Dial().Check("+OK", "CONFIG", "SET", "timeout", "1")
 	const reads = 64
 	for i := range reads {
 		if _, err := io.CopyN(io.Discard, c.Socket, largeReply/reads); err != nil {
 			t.Fatalf("read %d: %v", i, err)
+		}
+		if i == 0 { // only now, since on a busy machine the reply can take a second to begin
+			n.Dial().Check("+OK", "CONFIG", "SET", "timeout", "1")
 		}
 		time.Sleep(3 * time.Second / reads)
 	}

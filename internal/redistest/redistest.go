@@ -3,6 +3,7 @@
 package redistest
 
 import (
+	"io"
 	"net"
 	"os"
 	"os/exec"
@@ -72,6 +73,8 @@ func StartRedis(t testing.TB, extra ...string) string {
 	port := strconv.Itoa(FreePort(t))
 	args := []string{"--bind", "127.0.0.1", "--port", port, "--save", "", "--dir", t.TempDir()}
 	server := exec.Command(Tool(t, "redis-server"), append(args, extra...)...)
+	// Wait then returns only once this pipe has closed, and so once the processes that Redis forks to save have ended too.
+	server.Stderr = io.Discard
 	if err := server.Start(); err != nil {
 		t.Fatal(err)
 	}
