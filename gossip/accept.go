@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"go.uber.org/zap"
+
+	"github.com/grapevine-pubsub/grapevine/internal/socket"
 )
 
 var errSuperseded = errors.New("another link to the peer opened meanwhile")
@@ -75,7 +77,7 @@ func (m *Mesh) linkRefusal(request hello) refusal {
 func (m *Mesh) leads(peer bootID) bool { return m.boot < peer }
 
 // adopt makes a stream the link to the peer that introduced itself on it.
-func (m *Mesh) adopt(stream net.Conn, peer, request hello, began time.Duration) error {
+func (m *Mesh) adopt(stream net.Conn, peer, request hello, began time.Duration) (err error) {
 	var generation uint64
 	hasRevision1, startedBy := min(peer.Revision, m.revision) >= 1, m.uptime()-max(peer.Uptime, 0)
 	if !m.leads(peer.Boot) {
@@ -88,6 +90,14 @@ func (m *Mesh) adopt(stream net.Conn, peer, request hello, began time.Duration) 
 		}
 	}
 	_ = stream.SetDeadline(time.Time{})
+	if host, ok := m.lock.(loopLock); ok {
+		stream = socket.Adopt(host.EventLoops(), stream)
+	}
+	defer func() {
+		if err != nil {
+			stream.Close() // the caller's is no longer the socket
+		}
+	}()
 
 	m.Lock()
 	defer m.Unlock()

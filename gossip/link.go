@@ -11,6 +11,7 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/grapevine-pubsub/grapevine/gossip/internal/wire"
+	"github.com/grapevine-pubsub/grapevine/internal/eventloop"
 	"github.com/grapevine-pubsub/grapevine/internal/socket"
 )
 
@@ -42,7 +43,7 @@ type linkTerms struct {
 	takesPresence bool          // both sides have presenceRevision
 }
 
-// link is one stream to a peer. It has two goroutines, runReader and runSender.
+// link is one stream to a peer. It has a reader, linkReader, and a goroutine, runSender.
 // Its other methods need the mesh's lock held, unless they say otherwise.
 type link struct {
 	// Fixed at construction.
@@ -97,7 +98,8 @@ func (m *Mesh) openLinkLocked(p *peer, conn net.Conn, terms linkTerms) {
 		l.out.Append(binary.LittleEndian.AppendUint64(nil, terms.generation))
 	}
 	l.markDirty()
-	m.workers.Go(l.runReader)
+	m.workers.Add(1)
+	l.socket.Serve(&linkReader{link: l})
 	m.workers.Go(l.runSender)
 	m.logger.Info("link opened", zap.String("peer", p.name), zap.Stringer("address", p.addr), zap.String("path", l.path()))
 }
@@ -225,27 +227,54 @@ func (l *link) sendBacklog() {
 	}
 }
 
-// runReader is the link's reading goroutine. It never waits for anything but the
-// socket and the lock, so interest and acknowledgements always get through.
-func (l *link) runReader() {
-	defer l.socket.Linger()
-	for open := true; open; {
-		data, err := l.socket.Read()
-		for more, lock := true, (*Mesh).Lock; more && open; lock = (*Mesh).lockAgain {
-			lock(l.mesh)
-			if err == nil && !l.closed {
-				var n int
-				n, more, err = l.receive(data)
-				l.socket.Consume(n)
-				data = data[n:]
-			}
-			if err != nil {
-				l.close(err)
-			}
-			open = !l.closed
-			l.mesh.Unlock()
-		}
+// linkReader reads a link. It never waits for anything but the socket and
+// the lock, so interest and acknowledgements always get through.
+type linkReader struct {
+	*link
+	input []byte
+	more  bool // the last hold of the lock had no time for all of the input
+}
+
+// Serve implements eventloop.Handler.
+func (r *linkReader) Serve(turn *eventloop.Turn) (next eventloop.Next) {
+	var err error
+	if r.more {
+		r.mesh.lockAgain()
+	} else if r.input, err = r.socket.Read(); errors.Is(err, socket.ErrInterrupted) {
+		r.input = nil
+		return eventloop.Input
+	} else {
+		r.mesh.Lock()
 	}
+	if err == nil && !r.closed {
+		var n int
+		n, r.more, err = r.receive(r.input)
+		r.socket.Consume(n)
+		r.input = r.input[n:]
+	}
+	if err != nil {
+		r.close(err)
+	}
+	switch {
+	case r.closed:
+		next = eventloop.End
+	case r.more:
+		next = eventloop.Long
+	default:
+		r.input = nil
+	}
+	if turn != nil {
+		r.mesh.lock.(loopLock).UnlockInTurn(turn)
+	} else {
+		r.mesh.Unlock()
+	}
+	return next
+}
+
+// End implements eventloop.Handler.
+func (r *linkReader) End() {
+	r.socket.Linger()
+	r.mesh.workers.Done()
 }
 
 // runSender is the goroutine that sends the opening table, and then takes the

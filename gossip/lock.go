@@ -5,6 +5,7 @@ import (
 	"sync"
 
 	"github.com/grapevine-pubsub/grapevine/internal/budget"
+	"github.com/grapevine-pubsub/grapevine/internal/eventloop"
 	"github.com/grapevine-pubsub/grapevine/internal/socket"
 )
 
@@ -17,6 +18,13 @@ type Lock interface {
 	// Spent counts one step of a loop, and reports whether this hold has had its
 	// time. The mesh then leaves the rest of that loop to a later hold.
 	Spent() bool
+}
+
+// loopLock is the Lock of a host whose event loops read the links too.
+type loopLock interface {
+	EventLoops() *eventloop.Group
+	// UnlockInTurn is Unlock that leaves the writes to the turn.
+	UnlockInTurn(*eventloop.Turn)
 }
 
 // Lock takes the lock that guards the mesh and its host.
@@ -95,6 +103,13 @@ func (o Output) Flush(host Flusher) {
 	}
 	if o.links != nil && o.expectMore {
 		o.links.FlushSoon()
+	}
+}
+
+// LeaveTo takes the place of Flush in the turn of an event loop.
+func (o Output) LeaveTo(turn *eventloop.Turn) {
+	if o.links != nil {
+		turn.Links = o.links
 	}
 }
 

@@ -30,6 +30,7 @@ type Config struct {
 	HTTPPort       int         `setting:"http-port" group:"Network" default:"8379" max:"65535" placeholder:"PORT" help:"Port of the health checks, metrics and status page; 0 picks a free one."`
 	Timeout        int         `setting:"timeout" group:"Network" default:"0" max:"2147483647" live:"yes" placeholder:"SECONDS" help:"Close a client that is idle for this long, unless it is subscribed or blocked; 0 never does."`
 	TCPKeepalive   int         `setting:"tcp-keepalive" group:"Network" default:"300" max:"32767" live:"yes" placeholder:"SECONDS" help:"Probe a silent client after this long, and close it after twice that; 0 never does. Applies to new connections."`
+	EventLoop      bool        `setting:"event-loop" group:"Network" default:"yes" placeholder:"yes|no" help:"On Linux, serve connections from an event loop for every two cores. With no, and on other systems, each has a goroutine."`
 	Pprof          bool        `setting:"pprof" group:"Network" default:"no" placeholder:"yes|no" help:"Serve Go's profiles under /debug/pprof/ on the HTTP port."`
 	LogLevel       LogLevel    `setting:"loglevel" group:"Network" default:"notice" live:"yes" placeholder:"LEVEL" help:"How much to log: debug, verbose, notice, warning or nothing."`
 

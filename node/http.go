@@ -24,6 +24,7 @@ func (n *Node) serveHTTP(c *Config) {
 	})
 	w.sockets = websocket.NewServer(websocket.Options{
 		Gateway: w.gateway, Tokens: n.tokens, MaxMessage: int(c.TokenMaxFrame), PingInterval: c.WSPingInterval, Running: n.running,
+		Loops: n.loops,
 	})
 	hostOptions := webhost.Options{Engine: n.engine, Sessions: n.sessions, Gateway: w.gateway, Ready: n.ready.Load, Addr: n.addr}
 	options := web.Options{

@@ -18,6 +18,7 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/grapevine-pubsub/grapevine/gossip"
+	"github.com/grapevine-pubsub/grapevine/internal/eventloop"
 	"github.com/grapevine-pubsub/grapevine/internal/history"
 	"github.com/grapevine-pubsub/grapevine/internal/token"
 	"github.com/grapevine-pubsub/grapevine/internal/version"
@@ -41,6 +42,7 @@ type Node struct {
 	log *logs
 	ports
 	settings *liveSettings
+	loops    *eventloop.Group // nil if each connection has a goroutine
 	engine   *engine.Engine
 	mesh     *gossip.Mesh
 	history  *history.Store   // nil if no channels are kept
@@ -84,7 +86,7 @@ func Start(ctx context.Context, config Config) (*Node, error) {
 	n.log.all.Info("ready for clients", zap.String("name", config.Name), zap.String("address", n.Addr()),
 		zap.Stringer("mesh", n.mesh.Addr()), zap.Stringer("http", n.httpAddr), zap.String("version", version.String()))
 	n.clients = transport.NewServer(transport.Options{
-		Sessions: n.sessions, Slots: n.settings.slots, KeepAlive: n.settings.keepAliveTime, Logger: n.log.sampled,
+		Sessions: n.sessions, Slots: n.settings.slots, Loops: n.loops, KeepAlive: n.settings.keepAliveTime, Logger: n.log.sampled,
 	})
 	if n.plain != nil {
 		n.workers.Go(func() { n.clients.Accept(n.running, n.plain, nil) })
@@ -129,7 +131,13 @@ func (n *Node) open(ctx context.Context, c *Config) error {
 		c.Name = fmt.Sprintf("%s:%d", host, n.namingPort())
 	}
 	n.settings = newLiveSettings(*c, n.loopback, n.log)
-	options := engine.Options{Logger: n.log.all, SampledLogger: n.log.sampled, DroppedLogLines: n.log.queue.Dropped}
+	var err error
+	if c.EventLoop {
+		if n.loops, err = eventloop.New(); err != nil && !errors.Is(err, errors.ErrUnsupported) {
+			return fmt.Errorf("event-loop: %w", err)
+		}
+	}
+	options := engine.Options{Logger: n.log.all, SampledLogger: n.log.sampled, DroppedLogLines: n.log.queue.Dropped, EventLoops: n.loops}
 	if n.tokens != nil {
 		options.TakeRefusedTokens = n.tokens.TakeRefused
 	}
@@ -147,7 +155,6 @@ func (n *Node) open(ctx context.Context, c *Config) error {
 	n.sessions = session.NewDispatcher(n.engine, table, n.settings)
 	n.serveHTTP(c) // so that /healthz answers during a long load
 	files := c.files()
-	var err error
 	if len(c.SharedKeys) == 0 {
 		sharedkeys.WarnIfIgnored(c.Dir, n.log.all)
 		err = n.engine.Load(ctx, files, func(keys *keyspace.Store) persist.Dataset { return dataset.New(keys, table) })

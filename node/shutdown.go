@@ -68,6 +68,7 @@ func (n *Node) shutDown() {
 	n.mesh.Close()
 	saving.Wait()
 	n.engine.Wait()
+	n.loops.Close()
 	n.log.all.Info("stopped")
 	n.log.queue.Close()
 }
@@ -110,5 +111,6 @@ func (n *Node) abandon() {
 		_ = n.closeDisk() // nothing was written that could be lost
 		n.mesh.Close()
 	}
+	n.loops.Close()
 	n.log.queue.Close()
 }

@@ -5,8 +5,14 @@ import (
 	"sync"
 )
 
-// wideBatch is the least number of connections that is worth a core of its own.
-const wideBatch = 256
+const (
+	// wideBatch is the least number of connections that is worth a core of its own.
+	wideBatch = 256
+	// bytesPerWrite is how much output costs about as much again as a small write.
+	bytesPerWrite = 16 << 10
+	// maxWeighed bounds what one connection counts for. More than this is likely to be waiting for its writer.
+	maxWeighed = 512 << 10
+)
 
 var batchPool = sync.Pool{New: func() any { return new(Batch) }}
 
@@ -14,16 +20,25 @@ var batchPool = sync.Pool{New: func() any { return new(Batch) }}
 type Flusher interface {
 	Flush()
 	FlushSoon()
+	Pending() int64
 }
 
 // Batch collects connections under a lock, to flush them after it is released.
-type Batch struct{ conns []Flusher }
+type Batch struct {
+	conns []Flusher
+	bytes int64
+}
 
 // NewBatch returns an empty batch, which is good for one Flush.
 func NewBatch() *Batch { return batchPool.Get().(*Batch) }
 
 // Add includes a connection in the flush.
-func (b *Batch) Add(c Flusher) { b.conns = append(b.conns, c) }
+func (b *Batch) Add(c Flusher) {
+	b.conns, b.bytes = append(b.conns, c), b.bytes+min(c.Pending(), maxWeighed)
+}
+
+// Writes implements eventloop.Output.
+func (b *Batch) Writes() int { return len(b.conns) + int(b.bytes/bytesPerWrite) }
 
 // Flush flushes the connections, on several cores if there are many.
 func (b *Batch) Flush() {
@@ -45,7 +60,7 @@ func (b *Batch) FlushSoon() {
 
 func (b *Batch) recycle() {
 	clear(b.conns)
-	b.conns = b.conns[:0]
+	b.conns, b.bytes = b.conns[:0], 0
 	batchPool.Put(b)
 }
 

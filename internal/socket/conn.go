@@ -1,7 +1,6 @@
 // Package socket moves bytes for clients and links at the least cost per
-// connection. An idle Conn holds no buffer; output is written without blocking
-// by whichever goroutine produced it, and a writer goroutine exists only while
-// the socket is full.
+// connection. An idle Conn holds no buffer, and on an event loop no goroutine. Output is written
+// without blocking, and a writer goroutine exists only while the socket is full.
 //
 // That needs a TCP or Unix socket on Linux, bare or under a Secure. Otherwise a waiting
 // reader holds a buffer and every flush goes through the writer goroutine.
@@ -14,6 +13,8 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"github.com/grapevine-pubsub/grapevine/internal/eventloop"
 )
 
 // lingerTime is how long a finished connection waits for the other side to
@@ -30,48 +31,57 @@ const (
 	ended           // nothing more will be written
 )
 
-// Conn is a connection with one reading goroutine and one ordered output queue.
-// Only Flush, Close, HungUp and the reader's methods make system calls, so the
-// others may be called under a busy lock.
+// Conn is a connection with one reader and one ordered output queue. Only Flush, Close, HungUp
+// and the reader's methods touch the socket, so the others may be called under a busy lock.
 type Conn struct {
-	// Fixed at construction.
-	net      net.Conn  // what is under secure, if that is set
-	direct   *directIO // nil where the connection has no fast path
-	secure   *Secure   // nil unless the connection is one
-	onWrite  func()
-	readSize int
-	// keepsInput means that a write which the other side refuses ends only the output.
-	keepsInput bool
+	// Fixed before the first turn.
+	net     net.Conn          // what is under secure, if that is set
+	onLoop  *eventloop.Socket // net, if it is one
+	direct  *directIO         // nil on a loop, and where the connection has no fast path
+	secure  *Secure           // nil unless the connection is one
+	onWrite func()
+	handler eventloop.Handler
 
-	// Owned by the reading goroutine.
+	// Owned by the reader.
 	input    input
-	lastRead int // bytes, where there is no direct path
+	readSize int32
+	lastRead int32 // bytes, where there is no direct path
 
 	pending   atomic.Int64 // queued or being written
 	written   atomic.Int64
-	gathering atomic.Bool           // a FlushSoon is yielding
 	writeErr  atomic.Pointer[error] // why a writer closed the connection
+	gathering atomic.Bool           // a FlushSoon is yielding
 
-	// Owned by the goroutine that set writing.
-	current pendingWrite
+	// keepsInput means that a write which the other side refuses ends only the output.
+	keepsInput bool
+	inTurn     bool // owned by the reader; see Serve
 
 	mu      sync.Mutex
-	changed sync.Cond // signals a Wake, and the end of the output and of its writer
-	queue   Buffer
+	changed *sync.Cond // signals a Wake, and the end of the output and of its writer; nil until somebody waits
+	out     *output    // nil while nothing is queued and nobody is writing
 	writing bool
 	state   state
 
 	woken, awaitsWake bool
 }
 
+// output is what a Conn has yet to write. It is pooled, since most connections have none.
+type output struct {
+	queue   Buffer
+	current pendingWrite // owned by the goroutine that set Conn.writing
+}
+
+var outputs = sync.Pool{New: func() any { return new(output) }}
+
 // New wraps a connection. A read takes up to readSize bytes. If onWrite is not
 // nil it is called, with no lock held, whenever output has been written.
 func New(conn net.Conn, readSize int, onWrite func()) *Conn {
-	c := &Conn{net: conn, onWrite: onWrite, readSize: readSize, input: input{readSize: readSize}}
-	c.changed.L = &c.mu
+	c := &Conn{net: conn, onWrite: onWrite}
 	if s, ok := conn.(*Secure); ok {
-		c.net, c.secure, s.buffer.received.readSize = s.buffer.Conn, s, readSize
+		c.net, c.secure = s.buffer.Conn, s
 	}
+	c.SetReadSize(readSize)
+	c.onLoop, _ = c.net.(*eventloop.Socket)
 	c.direct = newDirectIO(c)
 	return c
 }
@@ -83,10 +93,11 @@ func (c *Conn) KeepInput() { c.keepsInput = true }
 // RemoteAddr returns the other side's address. That of a Unix socket has no name
 // of its own, so it is LocalAddr.
 func (c *Conn) RemoteAddr() net.Addr {
-	if _, local := c.net.(*net.UnixConn); local {
+	addr := c.net.RemoteAddr()
+	if _, local := addr.(*net.UnixAddr); local {
 		return c.LocalAddr()
 	}
-	return c.net.RemoteAddr()
+	return addr
 }
 
 // LocalAddr returns this side's address. As in Redis, a Unix socket's path is
@@ -141,12 +152,13 @@ func (c *Conn) Linger() {
 
 	c.mu.Lock()
 	for c.state != ended || c.writing {
-		c.changed.Wait()
+		c.waitLocked()
 	}
 	c.mu.Unlock()
 
 	if c.closeWrite() == nil {
-		_ = c.net.SetReadDeadline(time.Now().Add(lingerTime))
+		defer time.AfterFunc(lingerTime, c.Close).Stop()
+		_ = c.net.SetReadDeadline(time.Time{}) // which an Interrupt may have left
 		_, _ = io.Copy(io.Discard, c.net)
 	}
 	c.Close()
@@ -171,10 +183,25 @@ func (c *Conn) hasEnded() bool {
 func (c *Conn) endLocked() {
 	c.state = ended
 	c.Interrupt()
-	c.changed.Broadcast()
+	c.broadcastLocked()
+}
+
+func (c *Conn) waitLocked() {
+	if c.changed == nil {
+		c.changed = sync.NewCond(&c.mu)
+	}
+	c.changed.Wait()
+}
+
+func (c *Conn) broadcastLocked() {
+	if c.changed != nil {
+		c.changed.Broadcast()
+	}
 }
 
 func (c *Conn) dropQueueLocked() {
-	c.pending.Add(-int64(c.queue.Len()))
-	c.queue.Reset()
+	if c.out != nil {
+		c.pending.Add(-int64(c.out.queue.Len()))
+		c.out.queue.Reset()
+	}
 }

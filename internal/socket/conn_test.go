@@ -15,6 +15,7 @@ import (
 
 	"go.uber.org/goleak"
 
+	"github.com/grapevine-pubsub/grapevine/internal/eventloop"
 	"github.com/grapevine-pubsub/grapevine/internal/redistest"
 )
 
@@ -37,7 +38,7 @@ type pair struct {
 }
 
 func onEveryPath(t *testing.T, test func(*testing.T, *pair)) {
-	for _, path := range []string{"direct", "portable", "direct TLS", "portable TLS"} {
+	for _, path := range []string{"direct", "portable", "loop", "direct TLS", "portable TLS", "loop TLS"} {
 		t.Run(path, func(t *testing.T) { test(t, newPair(t, path)) })
 	}
 }
@@ -56,12 +57,21 @@ func newPair(t *testing.T, path string) *pair {
 	if portable {
 		conn = wrapped{conn.(*net.TCPConn)}
 	}
+	if strings.HasPrefix(path, "loop") {
+		loops, err := eventloop.New()
+		if err != nil {
+			conn.Close()
+			t.Skip("this platform has no event loop:", err)
+		}
+		t.Cleanup(loops.Close)
+		conn = loops.Adopt(conn)
+	}
 	if strings.HasSuffix(path, "TLS") {
 		p.peer, conn = shakeHands(t, peer, conn, LargeStep)
 	}
 	p.Conn = New(conn, testReadSize, func() { p.writes.Add(1) })
 	t.Cleanup(p.Close)
-	if !portable && p.direct == nil {
+	if !portable && p.direct == nil && p.onLoop == nil {
 		t.Skip("this platform has no direct path")
 	}
 	return p

@@ -55,31 +55,38 @@ func (d *directIO) read() error {
 }
 
 func (d *directIO) tryRead(fd uintptr) (done bool) {
-	in := d.conn.inbound()
+	_, d.readErr = d.conn.receiveNow(fd)
+	return d.readErr != ErrInterrupted //nolint:errorlint // it is never wrapped
+}
+
+// receiveNow makes one read, and reports whether that filled the buffer. Without input it returns ErrInterrupted.
+func (c *Conn) receiveNow(fd uintptr) (full bool, err error) {
+	in := c.inbound()
 	room := in.room()
 	n, errno := transfer(syscall.SYS_RECVFROM, fd, unsafe.Pointer(&room[0]), len(room), 0)
 	switch {
 	case errno == syscall.EAGAIN:
 		in.shrink()
-		return false
+		return false, ErrInterrupted
 	case errno != 0:
-		d.readErr = os.NewSyscallError("read", errno)
+		return false, os.NewSyscallError("read", errno)
 	case n == 0:
-		d.readErr = io.EOF
-	default:
-		in.end += n
+		return false, io.EOF
 	}
-	return true
+	in.end += n
+	return n == len(room), nil
 }
 
 func (d *directIO) hungUp() (closed bool) {
-	err := d.raw.Control(func(fd uintptr) {
-		polled, noWait := unix.PollFd{Fd: int32(fd), Events: unix.POLLRDHUP}, unix.Timespec{}
-		// It cannot block, so as in transfer the scheduler is not told.
-		_, _, _ = syscall.RawSyscall6(unix.SYS_PPOLL, uintptr(unsafe.Pointer(&polled)), 1, uintptr(unsafe.Pointer(&noWait)), 0, 0, 0)
-		closed = polled.Revents != 0
-	})
+	err := d.raw.Control(func(fd uintptr) { closed = hungUp(fd) })
 	return closed || err != nil
+}
+
+func hungUp(fd uintptr) bool {
+	polled, noWait := unix.PollFd{Fd: int32(fd), Events: unix.POLLRDHUP}, unix.Timespec{}
+	// It cannot block, so as in transfer the scheduler is not told.
+	_, _, _ = syscall.RawSyscall6(unix.SYS_PPOLL, uintptr(unsafe.Pointer(&polled)), 1, uintptr(unsafe.Pointer(&noWait)), 0, 0, 0)
+	return polled.Revents != 0
 }
 
 // write sends outbound: all of it if wait is set, else what the socket takes now.
@@ -92,7 +99,14 @@ func (d *directIO) write(wait bool) error {
 }
 
 func (d *directIO) tryWrite(fd uintptr) (done bool) {
-	for out := d.conn.outbound(); !out.done(); {
+	var full bool
+	full, d.writeErr = d.conn.transmitNow(fd)
+	return !full || !d.wait
+}
+
+// transmitNow writes outbound, and reports whether it stopped because the socket is full.
+func (c *Conn) transmitNow(fd uintptr) (full bool, err error) {
+	for out := c.outbound(); !out.done(); {
 		var n int
 		var errno syscall.Errno
 		if rest := out.rest(); len(rest) == 1 {
@@ -101,15 +115,14 @@ func (d *directIO) tryWrite(fd uintptr) (done bool) {
 			n, errno = writeVectors(fd, rest)
 		}
 		if errno == syscall.EAGAIN {
-			return !d.wait
+			return true, nil
 		}
 		if errno != 0 {
-			d.writeErr = os.NewSyscallError("write", errno)
-			break
+			return false, os.NewSyscallError("write", errno)
 		}
-		d.conn.transmitted(n)
+		c.transmitted(n)
 	}
-	return true
+	return false, nil
 }
 
 // writeVectors is kept apart so that its array weighs only on the stacks that use it.

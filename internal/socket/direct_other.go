@@ -18,3 +18,8 @@ func newDirectIO(*Conn) *directIO { return nil }
 func (*directIO) read() error      { return errors.ErrUnsupported }
 func (*directIO) write(bool) error { return errors.ErrUnsupported }
 func (*directIO) hungUp() bool     { return false }
+
+// No connection is on a loop here either.
+func (*Conn) receiveNow(uintptr) (bool, error)  { return false, errors.ErrUnsupported }
+func (*Conn) transmitNow(uintptr) (bool, error) { return false, errors.ErrUnsupported }
+func hungUp(uintptr) bool                       { return false }

@@ -11,7 +11,7 @@ import (
 // quietReadSize is the buffer that a reader waits with, where there is no direct path.
 const quietReadSize = 16 << 10
 
-// ErrInterrupted is what Read returns after Interrupt. The connection is intact.
+// ErrInterrupted is what Read returns after Interrupt, or in a loop's turn without input. The connection is intact.
 var ErrInterrupted = errors.New("socket: read interrupted")
 
 // Read waits for input and returns all that has not been consumed, on error
@@ -23,7 +23,7 @@ func (c *Conn) Read() ([]byte, error) {
 	} else {
 		err = c.receive()
 	}
-	if err != nil && errors.Is(err, os.ErrDeadlineExceeded) {
+	if err != nil && c.onLoop == nil && errors.Is(err, os.ErrDeadlineExceeded) {
 		_ = c.net.SetReadDeadline(time.Time{})
 		err = ErrInterrupted
 	}
@@ -35,6 +35,9 @@ func (c *Conn) Read() ([]byte, error) {
 
 // receive waits for bytes from the network, and adds them to inbound.
 func (c *Conn) receive() error {
+	if c.onLoop != nil {
+		return c.receiveOnLoop()
+	}
 	if c.direct != nil {
 		return c.direct.read()
 	}
@@ -42,7 +45,7 @@ func (c *Conn) receive() error {
 	in := c.inbound()
 	in.readSize = min(max(2*c.lastRead, quietReadSize), c.readSize)
 	n, err := c.net.Read(in.room())
-	c.lastRead = n
+	c.lastRead = int32(n)
 	if n == 0 {
 		return err
 	}
@@ -60,11 +63,17 @@ func (c *Conn) inbound() *input {
 
 // HungUp reports whether the other side has ended its input, however much of that is
 // unread. Any goroutine may ask, and it never blocks. Without the direct path it reports false.
-func (c *Conn) HungUp() bool { return c.direct != nil && c.direct.hungUp() }
+func (c *Conn) HungUp() bool {
+	if c.onLoop != nil {
+		return c.hungUpOnLoop()
+	}
+	return c.direct != nil && c.direct.hungUp()
+}
 
 // SetReadSize changes how much the following reads take at most.
 func (c *Conn) SetReadSize(size int) {
-	c.readSize, c.input.readSize, c.inbound().readSize = size, size, size
+	c.readSize = int32(size)
+	c.input.readSize, c.inbound().readSize = c.readSize, c.readSize
 }
 
 // Prepend is for bytes that were taken from the connection before New. The first Read returns them without waiting.
@@ -76,41 +85,28 @@ func (c *Conn) Prepend(data []byte) {
 	c.Interrupt()
 }
 
+// Unread returns what Read last did, without what has been consumed since.
+func (c *Conn) Unread() []byte { return c.input.unread() }
+
 // Consume marks the first n bytes of the input as dealt with.
 func (c *Conn) Consume(n int) { c.input.start += n }
 
 // Interrupt makes the current or the next Read return, from any goroutine.
 // Several calls may end in one ErrInterrupted.
-func (c *Conn) Interrupt() { _ = c.net.SetReadDeadline(time.Unix(1, 0)) }
-
-// Wake ends the reader's current or next AwaitWake, and interrupts a Read.
-func (c *Conn) Wake() {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if c.woken = true; c.awaitsWake {
-		c.changed.Broadcast()
+func (c *Conn) Interrupt() {
+	if c.onLoop != nil {
+		c.onLoop.Interrupt()
 	} else {
-		c.Interrupt()
+		_ = c.net.SetReadDeadline(time.Unix(1, 0))
 	}
-}
-
-// AwaitWake is how the reader waits without reading. It may return for a Wake
-// that has already interrupted a Read.
-func (c *Conn) AwaitWake() {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	for c.awaitsWake = true; !c.woken; {
-		c.changed.Wait()
-	}
-	c.woken, c.awaitsWake = false, false
 }
 
 // input holds the bytes received and not yet consumed, in memory that stays in
 // proportion to them.
 type input struct {
-	readSize   int
 	chunk      *Chunk
 	start, end int
+	readSize   int32
 }
 
 func (in *input) unread() []byte {
@@ -129,15 +125,15 @@ func (in *input) capacity() int {
 
 // room returns the space for the next read.
 func (in *input) room() []byte {
-	unread, capacity := in.end-in.start, in.capacity()
-	want := max(in.readSize, 2*unread)
+	unread, capacity, readSize := in.end-in.start, in.capacity(), int(in.readSize)
+	want := max(readSize, 2*unread)
 	switch {
-	case capacity > 8*want, capacity < want && capacity-in.end < in.readSize/2:
+	case capacity > 8*want, capacity < want && capacity-in.end < readSize/2:
 		in.move(want)
-	case unread == 0, capacity-in.end < in.readSize/2:
+	case unread == 0, capacity-in.end < readSize/2:
 		in.start, in.end = 0, copy(in.chunk.bytes[:capacity], in.unread())
 	}
-	return in.chunk.bytes[in.end:min(in.capacity(), in.end+in.readSize)]
+	return in.chunk.bytes[in.end:min(in.capacity(), in.end+readSize)]
 }
 
 // shrink gives back the memory that a wait for more input does not need.

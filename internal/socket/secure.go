@@ -61,7 +61,9 @@ func (c *Conn) readSecure() error {
 	for {
 		n, err := c.secure.decrypt(c.input.room())
 		if n > 0 {
-			c.input.end += n
+			if c.input.end += n; c.onLoop != nil && !errors.Is(err, errNeedInput) {
+				c.onLoop.KeepInput()
+			}
 			return nil // decrypt repeats a real error
 		}
 		if !errors.Is(err, errNeedInput) {
@@ -90,9 +92,9 @@ func (s *Secure) decrypt(room []byte) (n int, err error) {
 // writeSecure encrypts and sends the pending write step by step. Unless it may wait it
 // takes one step, so that a caller with many connections to flush gets on.
 func (c *Conn) writeSecure(wait bool) error {
-	for s := c.secure; !c.current.done(); {
+	for s := c.secure; !c.out.current.done(); {
 		if s.records.done() {
-			if err := s.encrypt(c.current.rest()); err != nil {
+			if err := s.encrypt(c.out.current.rest()); err != nil {
 				return err
 			}
 		}
@@ -138,7 +140,8 @@ func (c *Conn) endSecure() error {
 		return err
 	}
 	c.secure.loadRecords()
-	_ = c.net.SetWriteDeadline(time.Now().Add(alertTime))
+	_ = c.net.SetWriteDeadline(time.Time{}) // TLS has set one that is past
+	defer time.AfterFunc(alertTime, c.Close).Stop()
 	return c.transmit(true)
 }
 

@@ -52,8 +52,8 @@ func (w *pendingWrite) drain(to io.Writer, written func(bytes int)) error {
 
 // writeEncoding writes all of a pending write that has an unencoded chunk, as a series of ordinary ones.
 func (c *Conn) writeEncoding() error {
-	all := c.current
-	c.current = pendingWrite{}
+	all := c.out.current
+	c.out.current = pendingWrite{}
 	out := bufio.NewWriterSize(stepWriter{c}, encodeStep)
 	// The last byte stays pending until the end, or the output would seem to have been written.
 	c.pending.Add(1)
@@ -73,7 +73,7 @@ func (w stepWriter) Write(data []byte) (int, error) {
 		var b Buffer
 		b.Append(step)
 		w.conn.pending.Add(int64(len(step)))
-		w.conn.current.load(&b)
+		w.conn.out.current.load(&b)
 		if err := w.conn.writeCurrent(true); err != nil {
 			return 0, err
 		}

@@ -22,8 +22,11 @@ func (c *Conn) Enqueue(b *Buffer) {
 		b.Reset()
 		return
 	}
+	if c.out == nil {
+		c.out = outputs.Get().(*output)
+	}
 	c.pending.Add(int64(b.Len()))
-	c.queue.Take(b)
+	c.out.queue.Take(b)
 }
 
 // Pending returns the bytes that are queued and not yet written.
@@ -47,12 +50,12 @@ func (c *Conn) Flush() {
 	if !claimed {
 		return
 	}
-	for round := 0; round < flushRounds && c.direct != nil; round++ {
+	for round := 0; round < flushRounds && (c.onLoop != nil || c.direct != nil); round++ {
 		if err := c.writeCurrent(false); err != nil {
 			c.fail(err)
 			return
 		}
-		if !c.current.done() {
+		if !c.out.current.done() {
 			break
 		}
 		if !c.reload() {
@@ -86,7 +89,7 @@ func (c *Conn) drain() {
 
 // writeCurrent writes all of the pending write if wait is set, else at most what the socket takes now.
 func (c *Conn) writeCurrent(wait bool) error {
-	switch unencoded := slices.ContainsFunc(c.current.rest(), segment.unencoded); {
+	switch unencoded := slices.ContainsFunc(c.out.current.rest(), segment.unencoded); {
 	case unencoded && wait:
 		return c.writeEncoding()
 	case unencoded:
@@ -99,6 +102,9 @@ func (c *Conn) writeCurrent(wait bool) error {
 
 // transmit gives outbound to the network. Only the direct path can do so without waiting.
 func (c *Conn) transmit(wait bool) error {
+	if c.onLoop != nil {
+		return c.transmitOnLoop(wait)
+	}
 	if c.direct != nil {
 		return c.direct.write(wait)
 	}
@@ -121,7 +127,7 @@ func (c *Conn) outbound() *pendingWrite {
 	if c.secure != nil {
 		return &c.secure.records
 	}
-	return &c.current
+	return &c.out.current
 }
 
 // transmitted drops n bytes from outbound.
@@ -137,7 +143,7 @@ func (c *Conn) transmitted(n int) {
 func (c *Conn) advance(n int) {
 	c.pending.Add(-int64(n))
 	c.written.Add(int64(n))
-	c.current.drop(n)
+	c.out.current.drop(n)
 	if c.onWrite != nil {
 		c.onWrite()
 	}
@@ -152,8 +158,13 @@ func (c *Conn) reload() bool {
 // loadLocked makes the queue the next pending write and the caller its writer. It
 // reports false, and leaves nobody writing, if there is nothing to write.
 func (c *Conn) loadLocked() bool {
-	c.current.load(&c.queue)
-	c.writing = !c.current.done()
+	if out := c.out; out != nil {
+		out.current.load(&out.queue)
+		if c.writing = !out.current.done(); !c.writing {
+			c.out = nil
+			outputs.Put(out)
+		}
+	}
 	if !c.writing && (c.state == finishing || c.state == ended) {
 		c.endLocked()
 	}
@@ -162,7 +173,7 @@ func (c *Conn) loadLocked() bool {
 
 // fail ends the caller's turn as writer after an error.
 func (c *Conn) fail(cause error) {
-	c.pending.Add(-int64(c.current.abandon()))
+	c.pending.Add(-int64(c.out.current.abandon()))
 	c.outbound().abandon()
 	if c.keepsInput && c.HungUp() {
 		c.endOutput() // the reader comes to the end of the input without waiting

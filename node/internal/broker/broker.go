@@ -26,14 +26,13 @@ type Subscriber struct {
 	Out *outbox.Outbox
 	// Browser is nil for a client that speaks RESP. It must be set before the first subscription.
 	Browser *Browser
-	// places gives, by kind, the subscriber's index in each of its topics.
-	places [gossip.Pattern + 1]shrinking.Map[*topic, int]
-	total  int
-	bytes  int64
+	places  places
+	total   int
+	bytes   int64
 }
 
 // Count returns the number of subscriptions of one kind.
-func (s *Subscriber) Count(kind gossip.Kind) int { return s.places[kind].Len() }
+func (s *Subscriber) Count(kind gossip.Kind) int { return s.places.count(kind) }
 
 // Total returns the number of subscriptions.
 func (s *Subscriber) Total() int { return s.total }
@@ -42,7 +41,7 @@ func (s *Subscriber) Total() int { return s.total }
 func (s *Subscriber) Bytes() int64 { return s.bytes }
 
 func (s *Subscriber) has(t *topic) bool {
-	_, has := s.places[t.Kind].Get(t)
+	_, has := s.places.get(t)
 	return has
 }
 
@@ -153,7 +152,7 @@ func (b *Broker) Subscribe(s *Subscriber, kind gossip.Kind, name []byte) {
 		s.Out.SetSource(b)
 	}
 	list := t.listOf(s, 1)
-	s.places[kind].Put(t, len(*list))
+	s.places.add(t, len(*list))
 	*list = append(*list, s)
 	b.changed(s, t, 1)
 }
@@ -167,7 +166,7 @@ func (b *Broker) Unsubscribe(s *Subscriber, kind gossip.Kind, name []byte) {
 
 // UnsubscribeAny removes one of a subscriber's subscriptions of a kind, if it has any, and returns its name.
 func (b *Broker) UnsubscribeAny(s *Subscriber, kind gossip.Kind) (name string, found bool) {
-	for t := range s.places[kind].All() {
+	for t := range s.places.all(kind) {
 		b.remove(s, t)
 		return t.Name, true
 	}
@@ -177,10 +176,10 @@ func (b *Broker) UnsubscribeAny(s *Subscriber, kind gossip.Kind) (name string, f
 func (b *Broker) remove(s *Subscriber, t *topic) {
 	b.FlushPending()
 	list := t.listOf(s, -1)
-	places, last := &s.places[t.Kind], len(*list)-1
-	place, _ := places.Get(t)
+	last := len(*list) - 1
+	place, _ := s.places.get(t)
 	moved := (*list)[last]
-	moved.places[t.Kind].Put(t, place)
+	moved.places.move(t, place)
 	(*list)[place] = moved
 	(*list)[last] = nil
 	if *list = (*list)[:last]; last > 0 && last < cap(*list)/8 {
@@ -188,9 +187,7 @@ func (b *Broker) remove(s *Subscriber, t *topic) {
 	} else if last == 0 && s.Browser != nil {
 		t.browsers = nil
 	}
-	if places.Delete(t); places.Len() == 0 {
-		*places = shrinking.Map[*topic, int]{}
-	}
+	s.places.remove(t)
 	if t.count() == 0 {
 		if b.bytes -= t.bytes(); t.Kind == gossip.Pattern {
 			b.patterns.Delete(t.Name)

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/grapevine-pubsub/grapevine/gossip"
+	"github.com/grapevine-pubsub/grapevine/internal/eventloop"
 	"github.com/grapevine-pubsub/grapevine/internal/token"
 	"github.com/grapevine-pubsub/grapevine/node/internal/broker"
 	"github.com/grapevine-pubsub/grapevine/node/internal/engine"
@@ -160,10 +161,13 @@ func (s *Session) Submit(requests []Request, holds int) {
 	s.queue, s.input = requests, holds
 }
 
+// Turn is that of session.Session.Run.
+func (s *Session) Turn(later *eventloop.Turn) session.Result { return s.inner.Run(nil, later) }
+
 // Run does all that can be done now. It never asks to Yield.
 func (s *Session) Run() session.Result {
 	for {
-		if result := s.inner.Run(nil); result.Next != session.Yield {
+		if result := s.Turn(nil); result.Next != session.Yield {
 			return result
 		}
 	}

@@ -59,7 +59,7 @@ func TestDurableMessagesLeaveInWholeTransactionsOverSeveralHolds(t *testing.T) {
 			publisher.transact(i == 0, strconv.Itoa(i), "end")
 		}
 	})
-	e.FlushLog()
+	e.FlushLog(nil)
 	eventually(t, e, "the replies", func() bool { return len(publisher.output) > 0 })
 	if len(subscriber.output) < 2 {
 		t.Error("all the messages left in one hold")
@@ -90,7 +90,7 @@ func TestAFailedDiskLetsNothingOutBetweenHolds(t *testing.T) {
 			t.Errorf("a hold without time closed %d clients and sent %d messages", closed, witness.state.Counters.Published)
 		}
 	})
-	e.FlushLog() // the disk's position moves past the lost writes, as it does after a failure
+	e.FlushLog(nil) // the disk's position moves past the lost writes, as it does after a failure
 	eventually(t, e, "the bystander's replies", func() bool { return len(strings.Join(bystander.output, "")) == len("+OK\r\n")*manyClients })
 	e.Do(func(*engine.State) {
 		if open := count(writers, func(c *client) bool { return !c.aborted || len(c.output) > 0 }); open > 0 || bystander.aborted {

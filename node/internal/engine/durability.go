@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/grapevine-pubsub/grapevine/internal/budget"
+	"github.com/grapevine-pubsub/grapevine/internal/eventloop"
 	"github.com/grapevine-pubsub/grapevine/node/internal/keyspace"
 	"github.com/grapevine-pubsub/grapevine/node/internal/persist"
 )
@@ -46,12 +47,21 @@ func (e *Engine) Load(ctx context.Context, files persist.Files, data func(*keysp
 	return err
 }
 
-// FlushLog writes what was added to the append-only log, and waits while the disk is
-// far behind. It is called without the lock.
-func (e *Engine) FlushLog() {
+// FlushLog writes what was added to the append-only log, and waits while the disk is far behind.
+// It is called without the lock. The turn of an event loop, unless it is nil, does both later.
+func (e *Engine) FlushLog(turn *eventloop.Turn) {
+	if turn != nil {
+		turn.Log = roundLog{e}
+		return
+	}
 	e.state.disk.Flush()
 	e.state.disk.AwaitRoom()
 }
+
+// roundLog flushes the log once every client that was ready has had its turn.
+type roundLog struct{ engine *Engine }
+
+func (l roundLog) Flush() { l.engine.FlushLog(nil) }
 
 // WriteRefusal returns why the disk takes no writes, or nil.
 func (s *State) WriteRefusal() error { return s.disk.RefusalLocked() }

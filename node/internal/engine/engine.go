@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/grapevine-pubsub/grapevine/gossip"
+	"github.com/grapevine-pubsub/grapevine/internal/eventloop"
 	"github.com/grapevine-pubsub/grapevine/internal/history"
 	"github.com/grapevine-pubsub/grapevine/node/internal/outbox"
 	"github.com/grapevine-pubsub/grapevine/node/internal/top"
@@ -86,7 +87,10 @@ func (e *Engine) acquire(a admission, afterOthers bool) *State {
 
 // Release ends a hold of the lock. Each step costs what changed in this hold, not
 // what is waiting, and sockets are written only once the lock is free.
-func (e *Engine) Release() {
+func (e *Engine) Release() { e.ReleaseInTurn(nil) }
+
+// ReleaseInTurn is Release that leaves the writes to the turn of an event loop, unless that is nil.
+func (e *Engine) ReleaseInTurn(turn *eventloop.Turn) {
 	s := &e.state
 	if s.sharing != nil {
 		s.sharing.Flush()
@@ -104,10 +108,15 @@ func (e *Engine) Release() {
 	s.noteHold()
 	e.mu.Unlock()
 
-	if clients == nil {
-		links.Flush(nil)
-	} else {
+	switch {
+	case turn != nil:
+		if links.LeaveTo(turn); clients != nil {
+			turn.Clients = clients
+		}
+	case clients != nil:
 		links.Flush(clients)
+	default:
+		links.Flush(nil)
 	}
 	if long {
 		// A waiter that the lock has woken needs a core too, and the runtime would

@@ -9,6 +9,7 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/grapevine-pubsub/grapevine/gossip"
+	"github.com/grapevine-pubsub/grapevine/internal/eventloop"
 )
 
 // scriptGrace is how long a shutdown lets a script run on.
@@ -99,7 +100,9 @@ func (e *Engine) MeshLock() gossip.Lock { return meshLock{e} }
 
 type meshLock struct{ *Engine }
 
-func (l meshLock) Lock() { l.acquire(duringScript, false) }
+func (l meshLock) Lock()                             { l.acquire(duringScript, false) }
+func (l meshLock) UnlockInTurn(turn *eventloop.Turn) { l.ReleaseInTurn(turn) }
+func (l meshLock) EventLoops() *eventloop.Group      { return l.state.options.EventLoops }
 
 // NoteScriptWrite records that the script has run a command that writes.
 func (s *State) NoteScriptWrite() { s.script.wrote = true }

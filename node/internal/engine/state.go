@@ -8,6 +8,7 @@ import (
 
 	"github.com/grapevine-pubsub/grapevine/gossip"
 	"github.com/grapevine-pubsub/grapevine/internal/budget"
+	"github.com/grapevine-pubsub/grapevine/internal/eventloop"
 	"github.com/grapevine-pubsub/grapevine/internal/history"
 	"github.com/grapevine-pubsub/grapevine/internal/shrinking"
 	"github.com/grapevine-pubsub/grapevine/internal/socket"
@@ -30,6 +31,8 @@ type Options struct {
 	DroppedLogLines func() uint64
 	// TakeRefusedTokens counts those since its last call, which happen without the lock. It may be nil.
 	TakeRefusedTokens func() uint64
+	// EventLoops read the mesh's links, unless they are nil.
+	EventLoops *eventloop.Group
 }
 
 // State is all that the lock guards. The exported fields are passive tables, which

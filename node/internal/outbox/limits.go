@@ -56,6 +56,13 @@ func (s *Set) lagThreshold() int64 {
 // Lagging reports whether so much waits for the client that what can be sent later should be.
 func (o *Outbox) Lagging() bool { return o.Pending() > o.set.lagThreshold() }
 
+// lag is what is kept of a client that has enough queued to be worth watching.
+type lag struct {
+	repliesSoft, messagesSoft softClock
+	drainedTo                 int64 // conn.Written() at drainedAt
+	drainedAt                 time.Time
+}
+
 // softClock is when output last rose above a soft limit, or zero while below.
 type softClock struct{ since time.Time }
 
@@ -88,21 +95,37 @@ func (o *Outbox) noteDrained() {
 	pending := o.conn.Pending()
 	o.queuedReplies = min(o.queuedReplies, pending)
 	o.queuedLargest = min(o.queuedLargest, pending-o.queuedReplies)
-	o.repliesSoft.resetIfWithin(o.set.limits.Replies, o.queuedReplies+o.heldBytes)
-	o.messagesSoft.resetIfWithin(o.set.limits.Messages, o.queuedMessages())
+	if l := o.lag; l != nil {
+		l.repliesSoft.resetIfWithin(o.set.limits.Replies, o.queuedReplies+o.heldBytes)
+		l.messagesSoft.resetIfWithin(o.set.limits.Messages, o.queuedMessages())
+	}
 }
 
 func (o *Outbox) enforceLimits() {
 	s, messages := o.set, o.queuedMessages()
+	var l lag
+	if o.lag != nil {
+		l = *o.lag
+	}
 	switch {
-	case o.messagesSoft.exceeded(s.limits.Messages, messages):
+	case l.messagesSoft.exceeded(s.limits.Messages, messages):
 		o.onLimit(BreachMessages)
-	case o.repliesSoft.exceeded(s.limits.Replies, o.queuedReplies+o.heldBytes):
+	case l.repliesSoft.exceeded(s.limits.Replies, o.queuedReplies+o.heldBytes):
 		o.onLimit(BreachReplies)
-	case messages > s.lagThreshold() || !o.messagesSoft.since.IsZero() || !o.repliesSoft.since.IsZero():
-		s.lagging.Put(o, struct{}{})
-	case s.lagging.Len() > 0:
-		s.lagging.Delete(o)
-		o.drainedAt = time.Time{}
+	case messages > s.lagThreshold() || !l.messagesSoft.since.IsZero() || !l.repliesSoft.since.IsZero():
+		if o.lag == nil {
+			o.lag = new(lag)
+			s.lagging.Put(o, struct{}{})
+		}
+		*o.lag = l
+	default:
+		o.endLag()
+	}
+}
+
+func (o *Outbox) endLag() {
+	if o.lag != nil {
+		o.lag = nil
+		o.set.lagging.Delete(o)
 	}
 }

@@ -7,8 +7,6 @@
 package outbox
 
 import (
-	"time"
-
 	"github.com/grapevine-pubsub/grapevine/internal/socket"
 	"github.com/grapevine-pubsub/grapevine/node/internal/reply"
 	"github.com/grapevine-pubsub/grapevine/resp"
@@ -18,7 +16,6 @@ import (
 type Conn interface {
 	socket.Flusher
 	Enqueue(*socket.Buffer)
-	Pending() int64
 	Written() int64
 	Finish()
 	Abort()
@@ -56,9 +53,7 @@ type Outbox struct {
 	queuedReplies int64 // replies, and output that the node itself held back
 	queuedLargest int64 // the largest message with its copies, so that one of legal size always passes
 
-	repliesSoft, messagesSoft softClock
-	drainedTo                 int64 // conn.Written() at drainedAt
-	drainedAt                 time.Time
+	lag *lag // nil unless it is among the set's lagging ones
 }
 
 // SetVersion changes the protocol. Messages so far go out in the old one.
@@ -118,7 +113,7 @@ func (o *Outbox) Abort() {
 		o.held[i].bytes.Reset()
 	}
 	o.held, o.heldBytes = nil, 0
-	o.set.lagging.Delete(o)
+	o.endLag()
 	o.conn.Abort()
 	o.touch()
 }

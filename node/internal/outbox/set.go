@@ -114,10 +114,10 @@ func (s *Set) Congested() bool {
 		if o.noteDrained(); o.queuedMessages() <= s.lagThreshold() {
 			continue
 		}
-		if written := o.conn.Written(); written-o.drainedTo >= drainStep || o.drainedAt.IsZero() {
-			o.drainedTo, o.drainedAt = written, now
+		if written := o.conn.Written(); written-o.lag.drainedTo >= drainStep || o.lag.drainedAt.IsZero() {
+			o.lag.drainedTo, o.lag.drainedAt = written, now
 		}
-		if now.Sub(o.drainedAt) < drainWindow {
+		if now.Sub(o.lag.drainedAt) < drainWindow {
 			return true
 		}
 	}

@@ -117,7 +117,7 @@ func (c *testClient) send(lines ...string) *testClient {
 
 func (c *testClient) run() {
 	for c.next = session.Yield; c.next == session.Yield; {
-		result := c.session.Run(c.input)
+		result := c.session.Run(c.input, nil)
 		c.used, c.input, c.next = append(c.used, c.input[:result.Consumed]), c.input[result.Consumed:], result.Next
 	}
 	if c.next == session.MoreInput {

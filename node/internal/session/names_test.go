@@ -28,7 +28,7 @@ func TestALongListOfNamesTakesSeveralTurns(t *testing.T) {
 	for name, want := range map[string]string{"CONFIG GET": "*0", "COMMAND DOCS": "*0", "COMMAND INFO": "*100000" + strings.Repeat(" $-1", names)} {
 		c := n.connect()
 		input := redistest.Encode(append(strings.Fields(name), slices.Repeat([]string{"no*such"}, names)...)...)
-		first := c.session.Run(input)
+		first := c.session.Run(input, nil)
 		if first.Next != session.Yield || c.Pending() > 0 {
 			t.Errorf("%s ran in one turn", name)
 		}

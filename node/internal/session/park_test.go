@@ -211,7 +211,7 @@ func TestALongCommandKeepsItsArgumentsAndLetsOthersRun(t *testing.T) {
 	}, -2, 0, command.NoKeys, "", ""))
 	c, other, input := n.connect(), n.connect(), []byte("EACH a b c\r\n")
 	for i, want := range []session.Next{session.Yield, session.Yield, session.MoreInput} {
-		result := c.session.Run(input)
+		result := c.session.Run(input, nil)
 		if input = input[result.Consumed:]; result.Next != want {
 			t.Fatalf("turn %d ends with %d, want %d", i, result.Next, want)
 		}
@@ -226,11 +226,11 @@ func TestACommandBetweenTurnsWaitsForItsCloseOnceTheNodeStops(t *testing.T) {
 		c.Repeat(func() bool { return true }, nil)
 	}, 1, 0, command.NoKeys, "", ""))
 	c := n.connect()
-	if next := c.session.Run([]byte("ENDLESS\r\n")).Next; next != session.Yield {
+	if next := c.session.Run([]byte("ENDLESS\r\n"), nil).Next; next != session.Yield {
 		t.Fatalf("the first turn ends with %d", next)
 	}
 	n.StopCommands(t.Context())
-	if next := c.session.Run(nil).Next; next != session.Parked {
+	if next := c.session.Run(nil, nil).Next; next != session.Parked {
 		t.Fatalf("a turn during the stop ends with %d", next)
 	}
 	n.FinishClients()

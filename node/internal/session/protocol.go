@@ -19,12 +19,12 @@ type Protocol interface {
 // while it is parked. Once it is not, the client's reply.Writer has the outcome.
 func (s *Session) Call(args [][]byte, size int) { s.runCommand(s.bindContext(), args, size) }
 
-func (s *Session) endProtocolTurn(state *engine.State, turn engine.Turn) (result Result) {
+func (s *Session) endProtocolTurn(state *engine.State, turn engine.Turn) (result Result, after engine.TurnResult) {
 	client := s.client
 	if !client.Parked() && !client.Closing() && !state.Stopping() {
 		result.Consumed, result.Next = s.protocol.Turn(state)
 	}
-	after := state.EndTurn(turn, result.Consumed)
+	after = state.EndTurn(turn, result.Consumed)
 	state.SetInput(client, 0, s.parked.bytes(client)+s.protocol.Memory())
 	switch {
 	case client.Closing():
@@ -34,5 +34,6 @@ func (s *Session) endProtocolTurn(state *engine.State, turn engine.Turn) (result
 	case client.Parked():
 		result.Next = Yield
 	}
-	return s.release(state, result, after)
+	s.noteLoad(state.Budget(), result.Next)
+	return result, after
 }

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/grapevine-pubsub/grapevine/internal/budget"
+	"github.com/grapevine-pubsub/grapevine/internal/eventloop"
 	"github.com/grapevine-pubsub/grapevine/node/internal/command"
 	"github.com/grapevine-pubsub/grapevine/node/internal/engine"
 	"github.com/grapevine-pubsub/grapevine/node/internal/sharedkeys"
@@ -124,23 +125,35 @@ const (
 	Close
 )
 
+// OnLoop returns the same for a handler of a connection.
+func (n Next) OnLoop() eventloop.Next {
+	return [...]eventloop.Next{MoreInput: eventloop.Input, Yield: eventloop.Long, Parked: eventloop.Wake, Close: eventloop.End}[n]
+}
+
 // Result is the outcome of Run.
 type Result struct {
 	// Consumed is how much of the input is dealt with. The next Run gets the rest.
 	Consumed int
 	Next     Next
-	// OneOfMany is that of engine.TurnResult.
+	// OneOfMany is that of engine.TurnResult. An event loop has no need of it.
 	OneOfMany bool
 }
 
 // Run takes one turn: it runs the whole commands in input, parsed in place, until one
-// has to wait or the time budget is spent. It takes the engine's lock itself.
-func (s *Session) Run(input []byte) Result {
+// has to wait or the time budget is spent. It takes the engine's lock itself. The output is
+// left to later, or is written at once if that is nil.
+func (s *Session) Run(input []byte, later *eventloop.Turn) Result {
 	var first parsed
 	if s.splitFirst {
 		first.args, first.size, first.err = s.parser.Next(input, nil, &s.limits)
 	}
-	return s.turn(input, first)
+	result, after := s.turn(input, first)
+	e := s.dispatcher.engine
+	if e.ReleaseInTurn(later); after.FlushLog {
+		e.FlushLog(later)
+	}
+	result.OneOfMany = after.OneOfMany && later == nil
+	return result
 }
 
 // parsed is a result of resp.Parser.Next.
@@ -150,7 +163,8 @@ type parsed struct {
 	err  error
 }
 
-func (s *Session) turn(input []byte, first parsed) (result Result) {
+// turn returns with the lock held.
+func (s *Session) turn(input []byte, first parsed) (result Result, after engine.TurnResult) {
 	e, now := s.dispatcher.engine, time.Now()
 	var state *engine.State
 	if s.heavy {
@@ -178,7 +192,7 @@ func (s *Session) turn(input []byte, first parsed) (result Result) {
 		s.awaitAnswers(state, nil)
 		result.Next = s.nextWhileParked(result.Next)
 	}
-	after := state.EndTurn(turn, result.Consumed)
+	after = state.EndTurn(turn, result.Consumed)
 	s.checkInput(state, len(input)-result.Consumed, result.Next)
 	if s.client.Closing() {
 		result.Next = Close
@@ -186,20 +200,8 @@ func (s *Session) turn(input []byte, first parsed) (result Result) {
 		result.Next = MoreInput
 	}
 	s.splitFirst = result.Next == MoreInput && !s.client.Parked() && len(input)-result.Consumed >= largeCommand
-	return s.release(state, result, after)
-}
-
-// release ends a turn's hold of the lock.
-func (s *Session) release(state *engine.State, result Result, after engine.TurnResult) Result {
-	e := s.dispatcher.engine
 	s.noteLoad(state.Budget(), result.Next)
-	e.Release()
-
-	if after.FlushLog {
-		e.FlushLog()
-	}
-	result.OneOfMany = after.OneOfMany
-	return result
+	return result, after
 }
 
 // noteLoad keeps a session heavy until a whole read has fitted a short turn.

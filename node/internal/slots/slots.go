@@ -71,6 +71,16 @@ func (p *Pool) Take(conn io.Closer) *Slot {
 	return &Slot{pool: p, conn: conn}
 }
 
+// Replace names what has taken the connection's place, and reports false if the slot has gone to another meanwhile.
+func (s *Slot) Replace(conn io.Closer) bool {
+	s.pool.mu.Lock()
+	defer s.pool.mu.Unlock()
+	if !s.released {
+		s.conn = conn
+	}
+	return !s.released
+}
+
 // SetIdle says whether the connection may be closed to make room. Of those that
 // may, it becomes the last.
 func (s *Slot) SetIdle(idle bool) {

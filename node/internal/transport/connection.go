@@ -4,8 +4,10 @@ import (
 	"errors"
 	"runtime"
 
+	"github.com/grapevine-pubsub/grapevine/internal/eventloop"
 	"github.com/grapevine-pubsub/grapevine/internal/socket"
 	"github.com/grapevine-pubsub/grapevine/node/internal/session"
+	"github.com/grapevine-pubsub/grapevine/node/internal/slots"
 )
 
 // A read takes a buffer in proportion to the recent ones, since a client holds it
@@ -15,63 +17,57 @@ const (
 	maxReadSize = 512 << 10
 )
 
-// connection is one client. Its goroutine owns it.
+// connection is one client, and the handler of its socket.
 type connection struct {
-	socket    *socket.Conn
-	session   *session.Session
-	readSize  int
-	unparsed  int  // bytes that the last turn left
+	server  *Server
+	slot    *slots.Slot
+	socket  *socket.Conn
+	session *session.Session
+
+	readSize  int32
+	midRead   bool // the session has not finished with the last read
 	oneOfMany bool // of the last turn
 }
 
-func (c *connection) serve() {
-	for c.readAndRun() {
+// Serve runs the commands of one read, or goes on with them.
+func (c *connection) Serve(turn *eventloop.Turn) eventloop.Next {
+	if !c.midRead {
+		if err := c.read(); err != nil {
+			if c.midRead = c.session.OutlastsInput(); c.midRead {
+				return eventloop.Wake
+			}
+			return eventloop.End
+		}
 	}
-	c.session.Finish()
-	c.socket.Linger()
-	c.session.Remove()
+	result := c.session.Run(c.socket.Unread(), turn)
+	c.socket.Consume(result.Consumed)
+	if c.midRead, c.oneOfMany = result.Next != session.MoreInput, result.OneOfMany; c.session.Anonymous() {
+		c.readSize = minReadSize
+	}
+	return result.Next.OnLoop()
 }
 
-// readAndRun runs the commands of one read, and reports whether to go on.
-func (c *connection) readAndRun() bool {
+func (c *connection) read() error {
 	if c.oneOfMany {
 		// Its reply has only just left, so a read would find nothing and the poller
 		// would have to wake it. Once the others have run there often is input.
 		runtime.Gosched()
 	}
+	unparsed := len(c.socket.Unread())
+	c.socket.SetReadSize(int(c.readSize))
 	input, err := c.socket.Read()
-	if err != nil && !errors.Is(err, socket.ErrInterrupted) {
-		if !c.session.OutlastsInput() {
-			return false
-		}
-		c.socket.AwaitWake()
+	c.readSize = min(max(minReadSize, int32(8*(len(input)-unparsed)), c.readSize-c.readSize/4), maxReadSize)
+	if errors.Is(err, socket.ErrInterrupted) {
+		return nil
 	}
-	received := len(input) - c.unparsed
-	for {
-		result := c.session.Run(input)
-		c.socket.Consume(result.Consumed)
-		input, c.oneOfMany = input[result.Consumed:], result.OneOfMany
-		switch result.Next {
-		case session.Yield:
-		case session.Parked:
-			c.socket.AwaitWake()
-		case session.MoreInput:
-			c.unparsed = len(input)
-			c.resize(received)
-			return true
-		case session.Close:
-			return false
-		}
-	}
+	return err
 }
 
-func (c *connection) resize(received int) {
-	size := minReadSize
-	if !c.session.Anonymous() {
-		size = min(max(size, 8*received, c.readSize-c.readSize/4), maxReadSize)
-	}
-	if size != c.readSize {
-		c.readSize = size
-		c.socket.SetReadSize(size)
-	}
+// End implements eventloop.Handler.
+func (c *connection) End() {
+	c.session.Finish()
+	c.socket.Linger()
+	c.session.Remove()
+	c.slot.Release()
+	c.server.connections.Done()
 }

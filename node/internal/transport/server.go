@@ -1,4 +1,4 @@
-// Package transport serves Redis clients over TCP and TLS, with a goroutine for each.
+// Package transport serves Redis clients over TCP and TLS, on the event loops or with a goroutine for each.
 // It owns the sockets, and never sees the engine's lock.
 package transport
 
@@ -13,6 +13,7 @@ import (
 
 	"go.uber.org/zap"
 
+	"github.com/grapevine-pubsub/grapevine/internal/eventloop"
 	"github.com/grapevine-pubsub/grapevine/internal/socket"
 	"github.com/grapevine-pubsub/grapevine/node/internal/session"
 	"github.com/grapevine-pubsub/grapevine/node/internal/slots"
@@ -30,6 +31,8 @@ const (
 type Options struct {
 	Sessions *session.Dispatcher
 	Slots    *slots.Pool
+	// Loops may be nil.
+	Loops *eventloop.Group
 	// KeepAlive returns the setting tcp-keepalive.
 	KeepAlive func() time.Duration
 	// Logger is for what clients can cause without end.
@@ -72,17 +75,21 @@ func (s *Server) Accept(ctx context.Context, listener net.Listener, secure *tls.
 func (s *Server) Wait() { s.connections.Wait() }
 
 func (s *Server) admit(ctx context.Context, conn net.Conn, secure *tls.Config) {
-	slot := s.options.Slots.Take(conn)
+	slot := s.options.Slots.Take(nil) // it is never idle
 	if slot == nil {
 		s.options.Sessions.CountRefusal()
 		s.refuse(conn, secure)
 		return
 	}
+	if tcp, ok := conn.(*net.TCPConn); ok {
+		setKeepAlive(tcp, s.options.KeepAlive())
+	}
+	conn = s.options.Loops.Adopt(conn)
 	stream := conn
 	if secure != nil {
 		stream = socket.NewSecure(conn, tls.Server, secure, socket.SmallStep)
 	}
-	c := &connection{socket: socket.New(stream, minReadSize, nil)}
+	c := &connection{server: s, slot: slot, socket: socket.New(stream, minReadSize, nil), readSize: minReadSize}
 	if s.options.Sessions.Shares() {
 		c.socket.KeepInput() // replies leave batch by batch, long before a pipeline has been read
 	}
@@ -92,18 +99,15 @@ func (s *Server) admit(ctx context.Context, conn net.Conn, secure *tls.Config) {
 		s.refuse(conn, secure)
 		return
 	}
-	if tcp, ok := conn.(*net.TCPConn); ok {
-		setKeepAlive(tcp, s.options.KeepAlive())
-	}
 	s.connections.Add(1)
-	go func() {
-		defer s.connections.Done()
-		defer slot.Release()
-		if secured, ok := stream.(*socket.Secure); ok {
+	if secured, ok := stream.(*socket.Secure); ok {
+		go func() {
 			s.shakeHands(ctx, secured.Conn)
-		}
-		c.serve()
-	}()
+			c.socket.Serve(c)
+		}()
+	} else {
+		c.socket.Serve(c)
+	}
 }
 
 // setKeepAlive asks for three probes, as Redis does, which end a dead connection after twice the setting.
@@ -135,7 +139,7 @@ func (s *Server) refuse(conn net.Conn, secure *tls.Config) {
 	s.connections.Go(func() {
 		defer func() { <-s.refusals }()
 		defer conn.Close()
-		_ = conn.SetDeadline(time.Now().Add(refusalTime))
+		defer time.AfterFunc(refusalTime, func() { conn.Close() }).Stop()
 		stream := conn
 		if secure != nil {
 			stream = tls.Server(conn, secure)

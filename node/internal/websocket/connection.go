@@ -9,6 +9,7 @@ import (
 
 	"github.com/gobwas/ws"
 
+	"github.com/grapevine-pubsub/grapevine/internal/eventloop"
 	"github.com/grapevine-pubsub/grapevine/internal/socket"
 	"github.com/grapevine-pubsub/grapevine/node/internal/browser"
 	"github.com/grapevine-pubsub/grapevine/node/internal/jsonpush"
@@ -28,7 +29,7 @@ const (
 
 var batches = sync.Pool{New: func() any { return new([]browser.Request) }}
 
-// connection is one client. Its goroutine owns it.
+// connection is one client, and the handler of its socket.
 type connection struct {
 	server  *Server
 	socket  *socket.Conn
@@ -37,11 +38,19 @@ type connection struct {
 	frames  frameReader
 
 	anonymous *anonymous  // nil once it has logged in
-	timer     *time.Timer // wakes the goroutine at due
+	timer     *time.Timer // wakes it at due
 	due       time.Time
 	liveness  liveness
 
-	onlyPublished bool // in the last read
+	batch   *[]browser.Request // those that the session has yet to finish; nil between batches
+	midRead bool               // the last read has more frames than that batch took
+	closing *closing           // what follows that batch; nil while the connection goes on
+}
+
+// closing is the end of a connection that its frames have asked for.
+type closing struct {
+	browser.Ending
+	orderly bool // it answers a well-formed close frame
 }
 
 func (c *connection) wrote() {
@@ -50,100 +59,110 @@ func (c *connection) wrote() {
 	}
 }
 
-func (c *connection) serve() {
-	for c.readAndRun() {
-		// Checking a token or subscribing grows the stack, and the runtime would leave it so for
-		// as long as the client idles. A new goroutine starts with a small one.
-		if !c.onlyPublished {
-			go c.serve()
-			return
+// Serve runs the next batch of requests, or goes on with one.
+func (c *connection) Serve(turn *eventloop.Turn) eventloop.Next {
+	if c.batch == nil && !c.beginBatch() {
+		return eventloop.End
+	}
+	var result session.Result
+	if s := c.session.Load(); s != nil {
+		c.checkLiveness(s)
+		if result = s.Turn(turn); result.OneOfMany {
+			runtime.Gosched() // as for a Redis client: once the others have run there often is input
 		}
 	}
+	if result.Next != session.MoreInput {
+		return result.Next.OnLoop()
+	}
+	clear(*c.batch) // it points into the input
+	*c.batch = (*c.batch)[:0]
+	batches.Put(c.batch)
+	if c.batch = nil; c.midRead || c.closing != nil {
+		return eventloop.Again
+	}
+	return eventloop.Input
+}
+
+// End implements eventloop.Handler.
+func (c *connection) End() {
 	c.timer.Stop()
-	if s := c.session.Load(); s != nil {
+	s := c.session.Load()
+	if s == nil {
+		c.endAnonymous()
+	} else {
+		if c.closing != nil && c.closing.orderly {
+			s.End(c.closing.Ending)
+		} else if c.closing != nil {
+			s.Reject(c.closing.Ending)
+		}
 		s.Finish()
 		c.socket.Linger()
 		s.Remove()
-	} else {
-		c.endAnonymous()
 	}
 	c.slot.Release()
 	c.server.connections.Done()
 }
 
-// readAndRun reports whether to go on.
-func (c *connection) readAndRun() bool {
-	input, err := c.socket.Read()
-	return (err == nil || errors.Is(err, socket.ErrInterrupted)) && c.handle(input)
+// beginBatch gives the session the next requests, and reports false if the connection ends instead.
+func (c *connection) beginBatch() bool {
+	if c.closing != nil {
+		return false
+	}
+	if !c.midRead {
+		input, err := c.socket.Read()
+		if err != nil && !errors.Is(err, socket.ErrInterrupted) {
+			return false
+		}
+		if c.anonymous == nil {
+			c.socket.SetReadSize(min(max(minReadSize, 4*len(input)), maxReadSize))
+		}
+	}
+	received := len(c.socket.Unread())
+	c.batch = batches.Get().(*[]browser.Request)
+	for c.midRead = true; c.midRead && len(*c.batch) < maxBatch; {
+		c.midRead = c.takeFrame() && c.closing == nil
+	}
+	if s := c.session.Load(); s != nil && c.midRead {
+		s.Submit(*c.batch, received)
+	} else if s != nil {
+		s.Submit(*c.batch, 2*len(c.socket.Unread())+cap(c.frames.fragments))
+	} else if c.closing == nil {
+		c.checkAnonymous()
+	}
+	return true
 }
 
-// handle is kept out of the frame of readAndRun, which is part of every idle client's stack.
-//
-//go:noinline
-func (c *connection) handle(input []byte) (more bool) {
-	received := len(input)
-	pooled := batches.Get().(*[]browser.Request)
-	batch := *pooled
-	defer func() {
-		clear(batch) // it points into the input
-		*pooled = batch[:0]
-		batches.Put(pooled)
-	}()
-	for c.onlyPublished = received > 0; ; {
-		f, size, fault := c.frames.next(input, c.sizeLimit())
-		if fault != nil {
-			return c.run(batch, 0) && c.reject(*fault)
-		} else if size == 0 {
-			break
+// takeFrame deals with the next frame, or adds its request to the batch. It reports false if there is none.
+func (c *connection) takeFrame() bool {
+	f, size, fault := c.frames.next(c.socket.Unread(), c.sizeLimit())
+	if fault != nil {
+		c.reject(*fault)
+	}
+	if size == 0 {
+		return false
+	}
+	c.socket.Consume(size)
+	switch c.liveness.heard = true; f.op {
+	case ws.OpClose:
+		answer, valid := answerToClose(f.body)
+		c.closing = &closing{answer, valid}
+	case ws.OpPing:
+		c.answerPing(f.body)
+	case ws.OpText:
+		var r browser.Request
+		if !parseQuickly(f.body, &r) {
+			r = parseRequest(f.body, c.server.options.Tokens)
 		}
-		c.socket.Consume(size)
-		input, c.liveness.heard = input[size:], true
-		switch c.onlyPublished = c.onlyPublished && f.op == ws.OpText; f.op {
-		case ws.OpClose:
-			return c.run(batch, 0) && c.answerClose(f.body)
-		case ws.OpPing:
-			c.answerPing(f.body)
-		case ws.OpText:
-			var r browser.Request
-			if !parseQuickly(f.body, &r) {
-				r = parseRequest(f.body, c.server.options.Tokens)
-			}
-			if c.onlyPublished = c.onlyPublished && r.Op == browser.Publish; c.anonymous != nil {
-				c.logIn(&r)
-			} else if batch = append(batch, r); len(batch) == maxBatch {
-				if !c.run(batch, received) {
-					return false
-				}
-				clear(batch)
-				batch = batch[:0]
-			}
-		}
-		if c.anonymous != nil && c.anonymous.answers > maxAnonymousAnswers {
-			return c.reject(browser.Ending{Code: browser.StatusUnauthorized, Text: "too many requests without a valid token"})
+		if c.anonymous != nil {
+			c.logIn(&r)
+		} else {
+			*c.batch = append(*c.batch, r)
 		}
 	}
-	if c.anonymous != nil {
-		return c.mayStayAnonymous()
+	if c.anonymous != nil && c.anonymous.answers > maxAnonymousAnswers {
+		c.reject(browser.Ending{Code: browser.StatusUnauthorized, Text: "too many requests without a valid token"})
 	}
-	c.socket.SetReadSize(min(max(minReadSize, 4*received), maxReadSize))
-	return c.run(batch, 2*len(input)+cap(c.frames.fragments))
-}
-
-// run gives the session its requests and a turn, and reports whether it is still open.
-func (c *connection) run(batch []browser.Request, holds int) bool {
-	s := c.session.Load()
-	if s == nil {
-		return true
-	}
-	for s.Submit(batch, holds); ; c.socket.AwaitWake() {
-		result := s.Run()
-		if c.checkLiveness(s); result.Next != session.Parked {
-			if result.OneOfMany {
-				runtime.Gosched() // as for a Redis client: once the others have run there often is input
-			}
-			return result.Next == session.MoreInput
-		}
-	}
+	return true
 }
 
 // send writes whole frames past the outbox, which passes on only whole ones too.
@@ -163,22 +182,5 @@ func (c *connection) answerPing(body []byte) {
 	}
 }
 
-// answerClose reports false, since the connection ends.
-func (c *connection) answerClose(body []byte) bool {
-	answer, valid := answerToClose(body)
-	if s := c.session.Load(); s != nil && valid {
-		s.End(answer)
-		return false
-	}
-	return c.reject(answer)
-}
-
-// reject reports false, since the connection ends.
-func (c *connection) reject(e browser.Ending) bool {
-	if s := c.session.Load(); s != nil {
-		s.Reject(e)
-	} else {
-		c.send(e.AppendFrame(nil))
-	}
-	return false
-}
+// reject ends the connection after the requests so far.
+func (c *connection) reject(e browser.Ending) { c.closing = &closing{Ending: e} }

@@ -67,21 +67,23 @@ func (c *connection) logIn(r *browser.Request) {
 	}
 }
 
-func (c *connection) mayStayAnonymous() bool {
+func (c *connection) checkAnonymous() {
 	switch {
 	case c.server.options.Running.Err() != nil:
-		return c.reject(browser.Stopping)
+		c.reject(browser.Stopping)
 	case c.anonymous.refusal != nil:
-		return c.reject(*c.anonymous.refusal)
+		c.reject(*c.anonymous.refusal)
 	case !time.Now().Before(c.due):
-		return c.reject(browser.Ending{Code: browser.StatusUnauthorized, Text: "no valid token came within " + loginTime.String()})
+		c.reject(browser.Ending{Code: browser.StatusUnauthorized, Text: "no valid token came within " + loginTime.String()})
 	}
-	return true
 }
 
 func (c *connection) endAnonymous() {
 	c.anonymous.stopWatching()
 	defer time.AfterFunc(time.Second, c.socket.Close).Stop() // no engine looks after it
+	if c.closing != nil {
+		c.send(c.closing.AppendFrame(nil))
+	}
 	c.socket.Finish()
 	c.socket.Flush()
 	c.socket.Linger()

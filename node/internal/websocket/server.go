@@ -1,4 +1,4 @@
-// Package websocket serves browsers over WebSocket, with a goroutine for each and no buffer for one that is idle.
+// Package websocket serves browsers over WebSocket, on the event loops or with a goroutine for each.
 // It owns the sockets, and never sees the engine's lock. A client has no session until it has logged in.
 package websocket
 
@@ -11,6 +11,7 @@ import (
 
 	"github.com/gobwas/ws"
 
+	"github.com/grapevine-pubsub/grapevine/internal/eventloop"
 	"github.com/grapevine-pubsub/grapevine/internal/socket"
 	"github.com/grapevine-pubsub/grapevine/internal/token"
 	"github.com/grapevine-pubsub/grapevine/node/internal/browser"
@@ -29,6 +30,8 @@ type Options struct {
 	PingInterval time.Duration
 	// Running ends when the node begins to stop, which closes the clients that have not logged in.
 	Running context.Context
+	// Loops may be nil.
+	Loops *eventloop.Group
 }
 
 // Server is a node's WebSockets.
@@ -45,7 +48,10 @@ func NewServer(options Options) *Server { return &Server{options: options} }
 func (s *Server) Upgrade(w http.ResponseWriter, r *http.Request, stream net.Conn, slot *slots.Slot, identity *browser.Identity) {
 	s.connections.Add(1) // before the HTTP server stops counting it
 	_, buffered, _, err := ws.HTTPUpgrader{Timeout: upgradeTime}.Upgrade(r, w)
-	if err != nil { // the library has answered
+	if err == nil {
+		stream = socket.Adopt(s.options.Loops, stream)
+	}
+	if err != nil || !slot.Replace(stream) { // the library has answered
 		stream.Close()
 		slot.Release()
 		s.connections.Done()
@@ -57,7 +63,7 @@ func (s *Server) Upgrade(w http.ResponseWriter, r *http.Request, stream net.Conn
 		c.socket.Prepend(early)
 	}
 	c.begin(identity)
-	go c.serve()
+	c.socket.Serve(c)
 }
 
 // Wait returns when every connection has closed. The HTTP servers must have closed.
