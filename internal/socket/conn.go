@@ -47,14 +47,9 @@ type Conn struct {
 	readSize int32
 	lastRead int32 // bytes, where there is no direct path
 
-	pending   atomic.Int64 // queued or being written
-	written   atomic.Int64
-	writeErr  atomic.Pointer[error] // why a writer closed the connection
-	gathering atomic.Bool           // a FlushSoon is yielding
-
-	// keepsInput means that a write which the other side refuses ends only the output.
-	keepsInput bool
-	inTurn     bool // owned by the reader; see Serve
+	pending  atomic.Int64 // queued or being written
+	written  atomic.Int64
+	writeErr atomic.Pointer[error] // why a writer closed the connection
 
 	mu      sync.Mutex
 	changed *sync.Cond // signals a Wake, and the end of the output and of its writer; nil until somebody waits
@@ -62,7 +57,12 @@ type Conn struct {
 	writing bool
 	state   state
 
+	gathering         bool // a FlushSoon is yielding
 	woken, awaitsWake bool
+
+	// These are not guarded by mu. They stand here to save padding.
+	keepsInput bool // fixed; a write which the other side refuses ends only the output
+	inTurn     bool // owned by the reader; see Serve
 }
 
 // output is what a Conn has yet to write. It is pooled, since most connections have none.

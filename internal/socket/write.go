@@ -70,11 +70,18 @@ func (c *Conn) Flush() {
 // return at once. Yielding is a loss unless it saves a write, so it is for
 // callers who expect others to have output too.
 func (c *Conn) FlushSoon() {
-	if c.gathering.CompareAndSwap(false, true) {
+	if !c.swapGathering(true) {
 		runtime.Gosched()
-		c.gathering.Store(false)
+		c.swapGathering(false)
 		c.Flush()
 	}
+}
+
+func (c *Conn) swapGathering(to bool) (was bool) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	was, c.gathering = c.gathering, to
+	return was
 }
 
 // drain is the writer goroutine. Linger waits for it.

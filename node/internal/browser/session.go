@@ -26,6 +26,9 @@ const (
 	OneShot
 )
 
+// What CLIENT LIST shows as a browser's library.
+var overHTTP, overWebSocket = engine.Library{Name: "http"}, engine.Library{Name: "websocket"}
+
 // maxPendingReplies is how many bytes of replies a browser may leave unread before its requests wait.
 const maxPendingReplies = 1 << 20
 
@@ -96,9 +99,9 @@ func (p *protocol) Admit(state *engine.State) error {
 func (p *protocol) Begin(state *engine.State, inner *session.Session, c *engine.Client) {
 	s := (*Session)(p)
 	s.inner, s.client, s.gaps = inner, c, s.gateway.gaps
-	c.User, c.Authenticated, c.LibName, c.Browser = s.identity.User, true, "http", s
+	c.User, c.Authenticated, c.Library, c.Browser = s.identity.User, true, &overHTTP, s
 	if s.browser.Style = jsonpush.Events; s.transport == WebSocket {
-		s.browser.Style, c.LibName = jsonpush.WebSocket, "websocket"
+		s.browser.Style, c.Library = jsonpush.WebSocket, &overWebSocket
 		state.WebSockets++
 	}
 	if c.Subscriber.Browser = &s.browser; s.identity.Grant != nil {

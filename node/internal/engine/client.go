@@ -49,53 +49,71 @@ const (
 	SkipNextReply
 )
 
-// Client is one connection's state. Commands read and set the exported fields.
+// Library is what a client has said of itself with CLIENT SETINFO. It never changes, so clients may share one.
+type Library struct{ Name, Version string }
+
+var noLibrary Library
+
+// moment is a reading of a steady clock, in a third of the memory of a time.Time.
+type moment time.Duration
+
+var epoch = time.Now()
+
+func momentOf(t time.Time) moment { return moment(t.Sub(epoch)) }
+
+func (m moment) before(t time.Time) time.Duration { return time.Duration(momentOf(t) - m) }
+
+// Client is one connection's state, and most of what an idle one costs. Commands read and set the exported fields.
 type Client struct {
-	ID      int64
-	Conn    Conn
-	Created time.Time
+	ID   int64
+	Conn Conn
 
 	Out        outbox.Outbox
 	Subscriber broker.Subscriber
 	Watcher    watch.Watcher
 	Multi      *multi.Queue // nil outside MULTI
-	Tracking   Tracking
-	Link       Link    // nil until it has used shared keys
-	Browser    Browser // nil for a client that speaks RESP
-	// WriteGotBusy means that the script which is busy on the leader has cost it a write.
-	WriteGotBusy bool
-
+	Link       Link         // nil until it has used shared keys
+	Browser    Browser      // nil for a client that speaks RESP
 	// User is nil only while a log is replayed.
 	User *acl.User
 
-	DB                        int
-	Authenticated             bool
-	NoEvict, NoTouch          bool
-	Replies                   ReplyMode
-	Name, LibName, LibVersion string
-	LastCommand               string
-	Totals                    Totals
+	DB          int
+	Name        string
+	Library     *Library
+	LastCommand *string // nil unless it was a known one
+	Totals      Totals
 
-	observedClient
-	seats       presence.Client
-	holder      *holder // nil unless it holds a token
-	resumer     Resumer
-	remote      Remote // nil for a client of this node
-	lastActive  time.Time
-	lastWritten int64 // Conn.Written() when it last counted as activity
-	input       int   // bytes received and not yet run
-	heldBytes   int64 // its part of clientMemory.held
-	freeing     int64 // its part of clientMemory.freeing
-	parked      *parking
-	holderPlace int32 // among its holder's clients
-	closing     bool  // it runs no more commands
-	aborted     bool
+	Tracking         Tracking
+	Authenticated    bool
+	NoEvict, NoTouch bool
+	Replies          ReplyMode
+	// WriteGotBusy means that the script which is busy on the leader has cost it a write.
+	WriteGotBusy bool
+	// Replication is what it has said with REPLCONF.
+	Replication ReplicationOptions
 
+	monitoring bool
+	closing    bool // it runs no more commands
+	aborted    bool
+
+	addr                string // empty until it is needed
+	seats               presence.Client
+	holder              *holder // nil unless it holds a token
+	resumer             Resumer
+	remote              Remote // nil for a client of this node
+	created, lastActive moment
+	lastWritten         int64 // Conn.Written() when it last counted as activity
+	input               int   // bytes received and not yet run
+	heldBytes           int64 // its part of clientMemory.held
+	freeing             int64 // its part of clientMemory.freeing
+	parked              *parking
+	holderPlace         int32 // among its holder's clients
+
+	unreleased int32 // its batches whose messages wait for the disk
 	published  publishedSpan
 	awaits     persist.Position // what its replies so far depend on
 	wrote      persist.Position // the end of its last write
-	unreleased int              // its batches whose messages wait for the disk
-	onReleased func()           // called when that falls to 0; may be nil
+	onReleased func()           // called when unreleased falls to 0; may be nil
 }
 
 // Subscribed reports whether the client has a subscription.
@@ -109,13 +127,10 @@ func (c *Client) Restricted() bool {
 // Closing reports whether the client runs no more commands.
 func (c *Client) Closing() bool { return c.closing }
 
-// LastActive returns when the client last sent a command or read a reply.
-func (c *Client) LastActive() time.Time { return c.lastActive }
-
 // Input returns the bytes that the client has sent and that have not run.
 func (c *Client) Input() int { return c.input }
 
-// gone reports whether nothing is left of the client but its goroutine.
+// gone reports whether nothing is left of the client but its connection's handler.
 func (c *Client) gone() bool { return c.closing && c.Out.Pending() == 0 }
 
 // The errors of Open.
@@ -131,8 +146,8 @@ func (s *State) Open(conn Conn, resumer Resumer) (*Client, error) {
 	}
 	s.lastID++
 	s.Counters.Connections++
-	now := time.Now()
-	c := &Client{ID: s.lastID, Conn: conn, Created: now, resumer: resumer, lastActive: now}
+	now := momentOf(time.Now())
+	c := &Client{ID: s.lastID, Conn: conn, Library: &noLibrary, resumer: resumer, created: now, lastActive: now}
 	s.LogOut(c)
 	s.outboxes.Open(&c.Out, conn, func(breach outbox.Breach) { s.Kill(c, closeReasonOf(breach)) })
 	c.Subscriber.Out, c.seats.Out = &c.Out, &c.Out

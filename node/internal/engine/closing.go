@@ -97,7 +97,7 @@ const stepsBeforeYield = 16
 func (s *State) beginClosing(c *Client) {
 	if _, known := s.closing.Get(c); !known {
 		s.closing.Put(c, struct{}{})
-		c.lastActive = time.Now()
+		c.lastActive = momentOf(time.Now())
 	}
 	if c.Link != nil {
 		c.Link.Close()

@@ -9,22 +9,25 @@ import (
 )
 
 const (
-	// minCollected is the least fall in memory that is worth a collection.
-	minCollected = 16 << 20
-	// quietRounds is for how many observations in a row memory must stay low.
+	// minFall and minRise are the least changes in memory that are worth a collection.
+	minFall = 16 << 20
+	minRise = 1 << 20
+	// quietRounds is for how many observations in a row memory must stay low, and levelRounds level after a rise.
 	quietRounds = int(2 * time.Second / housekeepingInterval)
+	levelRounds = int(time.Second / housekeepingInterval)
 	// Estimates of what a connection and a peer's subscription take.
-	connectionBytes       = 8 << 10
+	connectionBytes       = 1 << 10
 	peerSubscriptionBytes = 160
 )
 
-// collectionTrigger asks for a garbage collection once much has been dropped. The
-// runtime collects when the heap grows, so an idle node would keep that memory for minutes.
+// collectionTrigger asks for a garbage collection once much has been dropped, or the node has doubled and come to rest,
+// as after a wave of connections. The runtime collects when the heap grows, so an idle node would keep that garbage for minutes.
 type collectionTrigger struct {
-	peak    int64
-	lowFor  int
-	busy    atomic.Bool
-	running sync.WaitGroup
+	collectedAt, peak int64
+	level             int64 // at the start of levelFor
+	lowFor, levelFor  int
+	busy              atomic.Bool
+	running           sync.WaitGroup
 }
 
 // footprint estimates the memory of the node's tables.
@@ -37,12 +40,16 @@ func (s *State) footprint() int64 {
 }
 
 func (t *collectionTrigger) observe(footprint int64) {
-	if t.peak = max(t.peak, footprint); footprint > t.peak/2 || t.peak-footprint < minCollected {
+	t.lowFor, t.levelFor = t.lowFor+1, t.levelFor+1
+	if t.peak = max(t.peak, footprint); footprint > t.peak/2 || t.peak-footprint < minFall {
 		t.lowFor = 0
-		return
 	}
-	if t.lowFor++; t.lowFor >= quietRounds && t.busy.CompareAndSwap(false, true) {
-		t.peak, t.lowFor = footprint, 0
+	if change := footprint - t.level; max(change, -change) > t.level/64 {
+		t.level, t.levelFor = footprint, 0
+	}
+	hasRisen := footprint >= max(2*t.collectedAt, t.collectedAt+minRise)
+	if (t.lowFor >= quietRounds || hasRisen && t.levelFor >= levelRounds) && t.busy.CompareAndSwap(false, true) {
+		t.collectedAt, t.peak, t.lowFor = footprint, footprint, 0
 		t.running.Go(func() {
 			defer t.busy.Store(false)
 			runtime.GC() // a sync.Pool keeps its buffers through one collection

@@ -19,6 +19,10 @@ func (s *State) Describe(c *Client) string {
 			flags = append(flags, "OPxbctUeT"[i])
 		}
 	}
+	now, last := time.Now(), "NULL"
+	if c.LastCommand != nil {
+		last = *c.LastCommand
+	}
 	queued, redirect := -1, -1
 	if c.Multi != nil {
 		queued = c.Multi.Len()
@@ -28,7 +32,7 @@ func (s *State) Describe(c *Client) string {
 	}
 	return fmt.Sprintf("id=%d addr=%s laddr=%s fd=-1 name=%s age=%d idle=%d flags=%s db=%d sub=%d psub=%d ssub=%d multi=%d "+
 		"qbuf=%d qbuf-free=0 argv-mem=0 multi-mem=%d rbs=0 rbp=0 obl=0 oll=0 omem=%d tot-mem=%d events=r cmd=%s user=%s redir=%d resp=%d lib-name=%s lib-ver=%s\n",
-		c.ID, c.Conn.RemoteAddr(), c.Conn.LocalAddr(), c.Name, time.Since(c.Created)/time.Second, time.Since(c.LastActive())/time.Second,
+		c.ID, c.Conn.RemoteAddr(), c.Conn.LocalAddr(), c.Name, c.created.before(now)/time.Second, c.lastActive.before(now)/time.Second,
 		cmp.Or(string(flags), "N"), c.DB, c.Subscriber.Count(gossip.Channel), c.Subscriber.Count(gossip.Pattern), c.Subscriber.Count(gossip.Shard), queued,
-		c.Input(), c.Multi.Bytes(), c.Out.Pending(), s.MemoryOf(c), cmp.Or(c.LastCommand, "NULL"), c.User.Name, redirect, c.Out.Reply.Version(), c.LibName, c.LibVersion)
+		c.Input(), c.Multi.Bytes(), c.Out.Pending(), s.MemoryOf(c), last, c.User.Name, redirect, c.Out.Reply.Version(), c.Library.Name, c.Library.Version)
 }

@@ -61,7 +61,10 @@ func (e *Engine) FlushLog(turn *eventloop.Turn) {
 // roundLog flushes the log once every client that was ready has had its turn.
 type roundLog struct{ engine *Engine }
 
-func (l roundLog) Flush() { l.engine.FlushLog(nil) }
+func (l roundLog) Flush() {
+	l.engine.state.disk.Commit()
+	l.engine.state.disk.AwaitRoom()
+}
 
 // WriteRefusal returns why the disk takes no writes, or nil.
 func (s *State) WriteRefusal() error { return s.disk.RefusalLocked() }

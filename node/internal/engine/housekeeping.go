@@ -95,7 +95,7 @@ func (e *Engine) closeIdleClients(s *State) {
 	for c := range s.closing.All() {
 		if c.holder == nil {
 			s.closeIfIdle(c, now, min(cmp.Or(timeout, closingTimeout), closingTimeout))
-		} else if now.Sub(c.lastActive) > holderClosingTime && !c.gone() {
+		} else if c.lastActive.before(now) > holderClosingTime && !c.gone() {
 			s.abort(c)
 		}
 		e.YieldIfSpent()
@@ -120,9 +120,9 @@ func (s *State) closeIfIdle(c *Client, now time.Time, timeout time.Duration) {
 
 func (c *Client) idleFor(now time.Time) time.Duration {
 	if written := c.Conn.Written(); written != c.lastWritten {
-		c.lastWritten, c.lastActive = written, now
+		c.lastWritten, c.lastActive = written, momentOf(now)
 	}
-	return now.Sub(c.lastActive)
+	return c.lastActive.before(now)
 }
 
 // OutputRead is the moment at which a client without the password has read all its

@@ -19,7 +19,7 @@ func (s *State) SetInput(c *Client, bytes, parked int) {
 	c.input = bytes
 	queued := int64(c.Multi.Bytes() + c.Watcher.Bytes())
 	// An input buffer doubles as it grows.
-	held := int64(2*bytes+parked) + queued + int64(len(c.Name)+len(c.LibName)+len(c.LibVersion))
+	held := int64(2*bytes+parked) + queued + int64(len(c.Name)+len(c.Library.Name)+len(c.Library.Version))
 	s.memory.held += held - c.heldBytes
 	c.heldBytes = held
 }

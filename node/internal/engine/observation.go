@@ -20,14 +20,6 @@ type observation struct {
 	handedOutIn time.Duration // the hold in which HandOutIfSlow last did
 }
 
-// observedClient is a client's part in that.
-type observedClient struct {
-	addr       string // empty until it is needed
-	monitoring bool
-	// Replication is what it has said with REPLCONF.
-	Replication ReplicationOptions
-}
-
 // Addr returns the address that the client has connected from, to this node or, if it IsRemote, to its own.
 func (c *Client) Addr() string {
 	if c.addr == "" && c.remote == nil {

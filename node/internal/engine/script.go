@@ -55,7 +55,7 @@ const (
 type scriptQueue struct {
 	changed sync.Cond // on the engine's mutex
 	waiting int
-	ended   uint64 // counts the scripts that paused
+	ended   uint32 // counts the scripts that paused
 	overdue int    // those who were waiting when the last of them ended
 }
 
@@ -165,7 +165,7 @@ func (s *State) EndScript() {
 }
 
 // ScriptsEnded counts the scripts that were long enough to pause.
-func (s *State) ScriptsEnded() uint64 { return s.engine.scripts.ended }
+func (s *State) ScriptsEnded() uint32 { return s.engine.scripts.ended }
 
 // KillScript stops the script that is busy, unless it has written to keys that are not shared.
 func (s *State) KillScript() error {

@@ -87,7 +87,7 @@ func Answered(watch func(wake func()) (cancel func()), blocking bool) Event {
 func (s *State) EndUnattended(c *Client) {
 	s.unpark(c)
 	s.SetInput(c, 0, 0)
-	c.lastActive = time.Now()
+	c.lastActive = momentOf(time.Now())
 }
 
 // Reading is the end of a short time in which a client's input is taken in, and not run.

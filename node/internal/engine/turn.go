@@ -12,7 +12,7 @@ type Turn struct {
 
 // BeginTurn starts a turn. EndTurn must follow before the lock is released.
 func (s *State) BeginTurn(c *Client, now time.Time) Turn {
-	c.lastActive, s.current = now, c
+	c.lastActive, s.current = momentOf(now), c
 	if s.engine.stopScriptsAt.Load() != nil {
 		s.stopCommandsEarly()
 	}

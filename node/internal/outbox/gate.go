@@ -14,7 +14,7 @@ func (g Gate) passes(open Gate) bool { return g.Interest <= open.Interest && g.S
 
 // awaitGate queues an outbox for a number that its oldest held output lacks.
 func (o *Outbox) awaitGate(open Gate) {
-	switch g := o.held[0].gate; {
+	switch g := o.held.outputs[0].gate; {
 	case o.awaited != 0:
 	case g.Interest > open.Interest:
 		o.awaited = g.Interest

@@ -96,7 +96,7 @@ func (o *Outbox) noteDrained() {
 	o.queuedReplies = min(o.queuedReplies, pending)
 	o.queuedLargest = min(o.queuedLargest, pending-o.queuedReplies)
 	if l := o.lag; l != nil {
-		l.repliesSoft.resetIfWithin(o.set.limits.Replies, o.queuedReplies+o.heldBytes)
+		l.repliesSoft.resetIfWithin(o.set.limits.Replies, o.queuedReplies+o.heldBytes())
 		l.messagesSoft.resetIfWithin(o.set.limits.Messages, o.queuedMessages())
 	}
 }
@@ -110,7 +110,7 @@ func (o *Outbox) enforceLimits() {
 	switch {
 	case l.messagesSoft.exceeded(s.limits.Messages, messages):
 		o.onLimit(BreachMessages)
-	case l.repliesSoft.exceeded(s.limits.Replies, o.queuedReplies+o.heldBytes):
+	case l.repliesSoft.exceeded(s.limits.Replies, o.queuedReplies+o.heldBytes()):
 		o.onLimit(BreachReplies)
 	case messages > s.lagThreshold() || !l.messagesSoft.since.IsZero() || !l.repliesSoft.since.IsZero():
 		if o.lag == nil {

@@ -26,6 +26,12 @@ type heldOutput struct {
 	bytes socket.Buffer
 }
 
+// hold is the output that waits behind gates.
+type hold struct {
+	outputs []heldOutput // the oldest first; never empty
+	bytes   int64
+}
+
 // Outbox is the one ordered output of a client.
 type Outbox struct {
 	// Reply writes to the stage, between BeginReply and EndReply.
@@ -44,8 +50,7 @@ type Outbox struct {
 	lastSerial     uint64 // of the latest message
 	lastCopies     int64  // its bytes over all of this client's subscriptions
 	gate           Gate   // for the stage
-	held           []heldOutput
-	heldBytes      int64
+	held           *hold  // nil if nothing is
 	awaited        uint64 // its key in one of the set's gate queues, or 0
 
 	// The parts of the connection's queue that the limit for messages excuses. They
@@ -63,11 +68,18 @@ func (o *Outbox) SetVersion(v resp.Version) {
 }
 
 // Pending returns the bytes that have yet to be written.
-func (o *Outbox) Pending() int64 { return int64(o.Staged()) + o.heldBytes + o.conn.Pending() }
+func (o *Outbox) Pending() int64 { return int64(o.Staged()) + o.heldBytes() + o.conn.Pending() }
 
 // PendingReplies returns an upper bound of the part of Pending that is not messages.
 func (o *Outbox) PendingReplies() int64 {
-	return int64(o.Staged()) - o.stagedMessages + o.heldBytes + min(o.queuedReplies, o.conn.Pending())
+	return int64(o.Staged()) - o.stagedMessages + o.heldBytes() + min(o.queuedReplies, o.conn.Pending())
+}
+
+func (o *Outbox) heldBytes() int64 {
+	if o.held == nil {
+		return 0
+	}
+	return o.held.bytes
 }
 
 // Staged returns the bytes added during this hold of the lock.
@@ -109,10 +121,12 @@ func (o *Outbox) Abort() {
 	o.aborted = true
 	o.Reply.Stop()
 	o.Reply.Buffer.Reset()
-	for i := range o.held {
-		o.held[i].bytes.Reset()
+	if o.held != nil {
+		for i := range o.held.outputs {
+			o.held.outputs[i].bytes.Reset()
+		}
+		o.held = nil
 	}
-	o.held, o.heldBytes = nil, 0
 	o.endLag()
 	o.conn.Abort()
 	o.touch()
@@ -128,32 +142,40 @@ func (o *Outbox) touch() {
 // commit moves what may leave to the connection's queue.
 func (o *Outbox) commit(open Gate) {
 	o.noteDrained()
-	for len(o.held) > 0 && o.held[0].gate.passes(open) {
-		size := int64(o.held[0].bytes.Len())
-		o.heldBytes -= size
+	for h := o.held; o.held != nil && h.outputs[0].gate.passes(open); {
+		size := int64(h.outputs[0].bytes.Len())
+		h.bytes -= size
 		o.queuedReplies += size
-		o.conn.Enqueue(&o.held[0].bytes)
-		if o.held = o.held[1:]; len(o.held) == 0 {
+		o.conn.Enqueue(&h.outputs[0].bytes)
+		if h.outputs = h.outputs[1:]; len(h.outputs) == 0 {
 			o.held = nil
 		}
 	}
 	switch size := int64(o.Staged()); {
 	case size == 0:
-	case len(o.held) == 0 && o.gate.passes(open):
+	case o.held == nil && o.gate.passes(open):
 		o.queuedReplies += size - o.stagedMessages
 		o.queuedLargest = max(o.queuedLargest, o.stagedLargest)
 		o.conn.Enqueue(&o.Reply.Buffer)
 	default:
-		if len(o.held) == 0 || o.held[len(o.held)-1].gate != o.gate {
-			o.held = append(o.held, heldOutput{gate: o.gate})
-		}
-		o.held[len(o.held)-1].bytes.Take(&o.Reply.Buffer)
-		o.heldBytes += size
+		o.holdStage()
 	}
 	o.stagedMessages, o.stagedLargest = 0, 0
-	if len(o.held) > 0 {
+	if o.held != nil {
 		o.awaitGate(open)
 	} else if o.finishing {
 		o.conn.Finish()
 	}
+}
+
+func (o *Outbox) holdStage() {
+	if o.held == nil {
+		o.held = new(hold)
+	}
+	h := o.held
+	if len(h.outputs) == 0 || h.outputs[len(h.outputs)-1].gate != o.gate {
+		h.outputs = append(h.outputs, heldOutput{gate: o.gate})
+	}
+	h.bytes += int64(o.Staged())
+	h.outputs[len(h.outputs)-1].bytes.Take(&o.Reply.Buffer)
 }

@@ -135,6 +135,9 @@ func (m *Manager) DurableLocked() Position { return m.journal.DurableLocked() }
 // is writing. It never waits for an fsync, and is one atomic load when idle.
 func (m *Manager) Flush() { m.journal.Flush() }
 
+// Commit is Flush for a caller that has gathered the writes of many clients. It may wait for a quick fsync.
+func (m *Manager) Commit() { m.journal.Commit() }
+
 // AwaitRoom waits while the bytes that are yet to be written exceed their bound.
 func (m *Manager) AwaitRoom() { m.journal.AwaitRoom() }
 

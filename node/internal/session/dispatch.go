@@ -74,8 +74,8 @@ func enqueue(c *command.Context, spec *command.Spec) {
 
 func (s *Session) resolve(c *command.Context) (spec *command.Spec, refusal string) {
 	spec, refusal = c.Table.Resolve(c.Args)
-	if s.last, s.client.LastCommand = spec, ""; spec != nil {
-		s.client.LastCommand = spec.Name
+	if s.last, s.client.LastCommand = spec, nil; spec != nil {
+		s.client.LastCommand = &spec.Name
 	} else if command.Is(c.Args[0], "post") || command.Is(c.Args[0], "host:") {
 		// A web page can make a browser send this, with commands in the body.
 		c.State.Kill(s.client, engine.ClosedForHTTP)

@@ -62,17 +62,17 @@ type Session struct {
 	protocol   Protocol // nil for RESP
 
 	// Owned by that goroutine.
-	parser     resp.Parser
-	limits     resp.Limits // as of the last turn
-	splitFirst bool        // the input starts with a large command that has not been parsed
-	heavy      bool        // its turns are long, so it takes the lock after those whose turns are short
-	yielded    bool        // since it last asked for input
+	parser       resp.Parser
+	limits       resp.Limits // as of the last turn
+	splitFirst   bool        // the input starts with a large command that has not been parsed
+	heavy        bool        // its turns are long, so it takes the lock after those whose turns are short
+	yielded      bool        // since it last asked for input
+	scriptsEnded uint32      // as of the last turn
 
 	// Guarded by the engine's lock.
-	last         *command.Spec
-	parked       *parkedCommand
-	link         *sharedkeys.Link // nil until it has used shared keys
-	scriptsEnded uint64           // as of the last turn
+	last   *command.Spec
+	parked *parkedCommand
+	link   *sharedkeys.Link // nil until it has used shared keys
 }
 
 // Open starts a session, which speaks RESP unless it is given a protocol. It returns engine.ErrFull,

@@ -53,12 +53,20 @@ type Slot struct {
 
 // Take finds room for a connection, or returns nil. Release must follow when it closes.
 func (p *Pool) Take(conn io.Closer) *Slot {
+	if !p.Enter() {
+		return nil
+	}
+	return &Slot{pool: p, conn: conn}
+}
+
+// Enter is Take for a connection that is never idle, and so needs no Slot. Leave must follow if it reports true.
+func (p *Pool) Enter() bool {
 	var displaced *Slot
 	p.mu.Lock()
 	if p.open >= p.limit {
 		if p.idle.Len() == 0 {
 			p.mu.Unlock()
-			return nil
+			return false
 		}
 		displaced = p.idle.Front().Value.(*Slot)
 		displaced.releaseLocked()
@@ -68,7 +76,14 @@ func (p *Pool) Take(conn io.Closer) *Slot {
 	if displaced != nil {
 		displaced.conn.Close()
 	}
-	return &Slot{pool: p, conn: conn}
+	return true
+}
+
+// Leave undoes Enter.
+func (p *Pool) Leave() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.open--
 }
 
 // Replace names what has taken the connection's place, and reports false if the slot has gone to another meanwhile.

@@ -7,7 +7,6 @@ import (
 	"github.com/grapevine-pubsub/grapevine/internal/eventloop"
 	"github.com/grapevine-pubsub/grapevine/internal/socket"
 	"github.com/grapevine-pubsub/grapevine/node/internal/session"
-	"github.com/grapevine-pubsub/grapevine/node/internal/slots"
 )
 
 // A read takes a buffer in proportion to the recent ones, since a client holds it
@@ -20,7 +19,6 @@ const (
 // connection is one client, and the handler of its socket.
 type connection struct {
 	server  *Server
-	slot    *slots.Slot
 	socket  *socket.Conn
 	session *session.Session
 
@@ -68,6 +66,6 @@ func (c *connection) End() {
 	c.session.Finish()
 	c.socket.Linger()
 	c.session.Remove()
-	c.slot.Release()
+	c.server.options.Slots.Leave()
 	c.server.connections.Done()
 }

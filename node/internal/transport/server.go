@@ -75,8 +75,7 @@ func (s *Server) Accept(ctx context.Context, listener net.Listener, secure *tls.
 func (s *Server) Wait() { s.connections.Wait() }
 
 func (s *Server) admit(ctx context.Context, conn net.Conn, secure *tls.Config) {
-	slot := s.options.Slots.Take(nil) // it is never idle
-	if slot == nil {
+	if !s.options.Slots.Enter() {
 		s.options.Sessions.CountRefusal()
 		s.refuse(conn, secure)
 		return
@@ -89,13 +88,13 @@ func (s *Server) admit(ctx context.Context, conn net.Conn, secure *tls.Config) {
 	if secure != nil {
 		stream = socket.NewSecure(conn, tls.Server, secure, socket.SmallStep)
 	}
-	c := &connection{server: s, slot: slot, socket: socket.New(stream, minReadSize, nil), readSize: minReadSize}
+	c := &connection{server: s, socket: socket.New(stream, minReadSize, nil), readSize: minReadSize}
 	if s.options.Sessions.Shares() {
 		c.socket.KeepInput() // replies leave batch by batch, long before a pipeline has been read
 	}
 	var err error
 	if c.session, err = s.options.Sessions.Open(c.socket, nil); err != nil {
-		slot.Release()
+		s.options.Slots.Leave()
 		s.refuse(conn, secure)
 		return
 	}

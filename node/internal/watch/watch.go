@@ -9,6 +9,10 @@ import (
 
 // Watcher is one client's watched keys. The zero value watches none.
 type Watcher struct {
+	list *list // nil while it watches none
+}
+
+type list struct {
 	keys    []key
 	bytes   int
 	changed bool
@@ -23,11 +27,16 @@ type key struct {
 const overhead = 128
 
 // Bytes estimates the memory that the watched keys take.
-func (w *Watcher) Bytes() int { return w.bytes }
+func (w *Watcher) Bytes() int {
+	if w.list == nil {
+		return 0
+	}
+	return w.list.bytes
+}
 
 // watchers holds, for each watcher of a key, whether the key was present but
 // expired when last checked. Removing such a key changes nothing for that watcher.
-type watchers map[*Watcher]bool
+type watchers map[*list]bool
 
 // Table is every watched key of a store.
 type Table struct {
@@ -41,7 +50,11 @@ func New(store *keyspace.Store) *Table {
 }
 
 // Watch adds a key to those that a watcher watches.
-func (t *Table) Watch(w *Watcher, db int, name []byte) {
+func (t *Table) Watch(watcher *Watcher, db int, name []byte) {
+	if watcher.list == nil {
+		watcher.list = new(list)
+	}
+	w := watcher.list
 	all, _ := shrinking.GetBytes(&t.dbs[db], name)
 	if _, watching := all[w]; watching {
 		return
@@ -62,12 +75,13 @@ func (t *Table) Unwatch(w *Watcher) {
 }
 
 // UnwatchOne is a step of Unwatch. It reports false once there was nothing left to do.
-func (t *Table) UnwatchOne(w *Watcher) bool {
-	last := len(w.keys) - 1
-	if last < 0 {
-		*w = Watcher{}
+func (t *Table) UnwatchOne(watcher *Watcher) bool {
+	w := watcher.list
+	if w == nil || len(w.keys) == 0 {
+		watcher.list = nil
 		return false
 	}
+	last := len(w.keys) - 1
 	k := w.keys[last]
 	w.keys, w.bytes = w.keys[:last], w.bytes-len(k.name)-overhead
 	all, _ := t.dbs[k.db].Get(k.name)
@@ -78,7 +92,11 @@ func (t *Table) UnwatchOne(w *Watcher) bool {
 }
 
 // Broken reports whether one of a watcher's keys has changed or expired.
-func (t *Table) Broken(w *Watcher) bool {
+func (t *Table) Broken(watcher *Watcher) bool {
+	w := watcher.list
+	if w == nil {
+		return false
+	}
 	for _, k := range w.keys {
 		if w.changed {
 			break

@@ -54,9 +54,10 @@ func clientGetName(c *command.Context) {
 }
 
 func clientSetInfo(c *command.Context) {
-	field := &c.Client.LibName
+	library := *c.Client.Library
+	field := &library.Name
 	if command.Is(c.Args[2], "lib-ver") {
-		field = &c.Client.LibVersion
+		field = &library.Version
 	} else if !command.Is(c.Args[2], "lib-name") {
 		c.Failf("ERR Unrecognized option '%s'", command.Excerpt(c.Args[2]))
 		return
@@ -65,7 +66,7 @@ func clientSetInfo(c *command.Context) {
 		c.Failf("ERR %s cannot contain spaces, newlines or special characters.", c.Args[2])
 		return
 	}
-	*field = string(c.Args[3])
+	*field, c.Client.Library = string(c.Args[3]), &library
 	c.Reply.OK()
 }
 

@@ -1,7 +1,7 @@
 // Package journal is the writing end of the append-only log: it buffers writes,
 // gets them into the open increment, and says how far they are durable.
 //
-// It has no lock of its own. Methods named ...Locked need the engine's and make
+// The engine's lock guards it. Methods named ...Locked need the engine's and make
 // no system call; the others take it briefly, and never hold it across I/O.
 package journal
 
@@ -59,6 +59,11 @@ type Journal struct {
 	wakeSyncer chan struct{}
 	quit       chan struct{}
 	workers    sync.WaitGroup
+
+	// syncing is held for every fsync of a loadable file, and is taken before lock. Were two
+	// to overlap, the kernel could report an error to one and success to the other.
+	syncing  sync.Mutex
+	syncTime atomic.Int64 // a moving average of their durations
 
 	// Copies that callers read without the lock. They are set with it held.
 	flushable atomic.Bool // bytes are pending and nobody is writing

@@ -5,9 +5,22 @@ import (
 	"time"
 )
 
-// runSyncer makes every fsync of a loadable file. Were two to overlap, the
-// kernel could report an error to one and success to the other. What is written
-// during one fsync shares the next, which is how commits are grouped.
+// quickSync is the time of an fsync below which handing it to the syncer costs more than waiting for it.
+const quickSync = time.Millisecond
+
+// Commit is Flush for a caller that has gathered the writes of all who were ready. Under Always
+// it makes the fsync too, if those are quick and no other is under way.
+func (j *Journal) Commit() {
+	if j.flushable.Load() && j.always.Load() && j.syncTime.Load() < int64(quickSync) && j.syncing.TryLock() {
+		defer j.syncing.Unlock()
+		j.writeAndSync(false)
+	} else {
+		j.Flush()
+	}
+}
+
+// runSyncer makes the fsyncs that Commit does not. What is written during
+// one fsync shares the next, which is how commits are grouped.
 func (j *Journal) runSyncer() {
 	second := time.NewTicker(time.Second)
 	defer second.Stop()
@@ -21,22 +34,29 @@ func (j *Journal) runSyncer() {
 			return
 		}
 		j.yieldToWriters()
-		j.write()
-		j.lock.Lock()
-		for _, file := range [...]*increment{j.current, j.next} {
-			if ticked && j.policy == EverySecond && file != nil {
-				file.wanted = max(file.wanted, file.written)
-			}
-			if j.syncDueLocked(file) {
-				j.syncUnlocking(file)
-			}
-		}
-		if j.retiringLocked() && (j.current.err != nil || j.current.synced == j.appended) {
-			j.retireUnlocking()
-		}
-		j.advanceLocked()
-		j.lock.Unlock()
+		j.syncing.Lock()
+		j.writeAndSync(ticked)
+		j.syncing.Unlock()
 	}
+}
+
+// writeAndSync needs syncing held.
+func (j *Journal) writeAndSync(ticked bool) {
+	j.write(true)
+	j.lock.Lock()
+	defer j.lock.Unlock()
+	for _, file := range [...]*increment{j.current, j.next} {
+		if ticked && j.policy == EverySecond && file != nil {
+			file.wanted = max(file.wanted, file.written)
+		}
+		if j.syncDueLocked(file) {
+			j.syncUnlocking(file)
+		}
+	}
+	if j.retiringLocked() && (j.current.err != nil || j.current.synced == j.appended) {
+		j.retireUnlocking()
+	}
+	j.advanceLocked()
 }
 
 // maxYields bounds how often the syncer yields the processor to clients before an fsync.
@@ -67,6 +87,7 @@ func (j *Journal) syncUnlocking(file *increment) {
 	began := time.Now()
 	err := file.file.Sync()
 	took := time.Since(began)
+	j.syncTime.Store((7*j.syncTime.Load() + int64(took)) / 8)
 	j.lock.Lock()
 	j.reportLocked(BackgroundSync, took)
 	if err != nil {

@@ -14,7 +14,7 @@ func (j *Journal) Flush() {
 	case j.always.Load():
 		wake(j.wakeSyncer)
 	default:
-		j.write()
+		j.write(false)
 	}
 }
 
@@ -37,15 +37,15 @@ func (j *Journal) runWriter() {
 	for {
 		select {
 		case <-j.wakeWriter:
-			j.write()
+			j.write(false)
 		case <-j.quit:
 			return
 		}
 	}
 }
 
-// write gives the pending bytes to each open file.
-func (j *Journal) write() {
+// write gives the pending bytes to each open file. It wakes the syncer if need be, unless the caller syncs next.
+func (j *Journal) write(syncsNext bool) {
 	j.lock.Lock()
 	j.flushable.Store(false)
 	if j.writing || j.pending.Len() == 0 {
@@ -90,7 +90,7 @@ func (j *Journal) write() {
 	} else if j.pending.Len() > 0 {
 		wake(j.wakeWriter)
 	}
-	if j.syncDueLocked(j.current) || j.syncDueLocked(j.next) {
+	if !syncsNext && (j.syncDueLocked(j.current) || j.syncDueLocked(j.next)) {
 		wake(j.wakeSyncer)
 	}
 	j.advanceLocked()
