@@ -3,7 +3,6 @@ package load
 import (
 	"bytes"
 	"context"
-	"crypto/tls"
 	"errors"
 	"fmt"
 	"io"
@@ -28,6 +27,23 @@ const subscribeBatch = 10000
 // errStopReading is how a consumer ends a read that has not failed.
 var errStopReading = errors.New("stop reading")
 
+var errClosed = errors.New("the server closed the connection")
+
+// filler is one read of a socket.
+type filler func(into []byte) (int, error)
+
+// read returns at least one byte or an error, and reports whether it left the socket empty.
+func (fill filler) read(into []byte) (size int, drained bool, err error) {
+	size, err = fill(into)
+	if err != nil && !errors.Is(err, io.EOF) {
+		return 0, false, err
+	}
+	if size == 0 {
+		return 0, false, errClosed
+	}
+	return size, size < len(into), nil
+}
+
 // consumer takes what it can from the front of data, which is stale once it
 // returns. The remainder comes again, ahead of the next bytes.
 type consumer func(data []byte) (used int, err error)
@@ -37,6 +53,8 @@ type consumer func(data []byte) (used int, err error)
 type conn struct {
 	socket   net.Conn
 	protocol wire.Protocol
+	// secure is nil unless the target has TLS.
+	secure *tlsLayer
 	// web is nil unless the protocol is a wire.Browser.
 	web *webSocket
 	// deliveryTail follows the payload in the deliveries of what this connection publishes.
@@ -63,12 +81,14 @@ func dialAs(ctx context.Context, target Target, addr, user string) (*conn, error
 		return nil, err
 	}
 	c := &conn{socket: socket, protocol: target.Protocol, deliveryTail: wire.CRLF}
-	if target.TLS != nil {
-		c.socket = tls.Client(socket, target.TLS)
-	}
 	// Closing with a reset keeps thousands of ports out of TIME_WAIT.
 	_ = socket.(*net.TCPConn).SetLinger(0)
 	context.AfterFunc(ctx, func() { _ = socket.Close() })
+	if target.TLS != nil {
+		if c.secure, err = startTLS(ctx, socket, target.TLS); err != nil {
+			return nil, err
+		}
+	}
 
 	browser, isBrowser := c.protocol.(wire.Browser)
 	if !isBrowser {
@@ -102,6 +122,13 @@ func (c *conn) write(data []byte) error {
 	if c.web != nil {
 		return c.writeFramed(data)
 	}
+	return c.writeUnframed(data)
+}
+
+func (c *conn) writeUnframed(data []byte) error {
+	if c.secure != nil {
+		return c.secure.write(data)
+	}
 	_, err := c.socket.Write(data)
 	return err
 }
@@ -126,7 +153,7 @@ func (c *conn) readLoopPortable(consume consumer) error {
 
 // readOnce calls fill once and gives the consumer what has arrived. It reports
 // whether the read left the socket empty.
-func (c *conn) readOnce(fill func([]byte) (int, error), consume consumer) (drained bool, err error) {
+func (c *conn) readOnce(fill filler, consume consumer) (drained bool, err error) {
 	buffer := readBuffers.Get().(*readBuffer)
 	defer readBuffers.Put(buffer)
 	kept := copy(buffer[:], c.leftover)
@@ -134,17 +161,19 @@ func (c *conn) readOnce(fill func([]byte) (int, error), consume consumer) (drain
 	if c.web != nil {
 		start += c.web.Reserved()
 	}
-	if start >= len(buffer) {
+	if start >= len(buffer)-maxRecord {
 		return false, fmt.Errorf("the server sent a line with no end: %.100q", c.leftover)
 	}
-	n, err := fill(buffer[start:])
-	if err != nil && !errors.Is(err, io.EOF) {
-		return false, err
+	var n int
+	if c.secure != nil {
+		n, drained, err = c.secure.read(fill, buffer[start:])
+	} else {
+		n, drained, err = fill.read(buffer[start:])
 	}
-	if n == 0 {
-		return false, errors.New("the server closed the connection")
+	drained = drained && !c.readsUntilEmpty
+	if err != nil || n == 0 {
+		return drained, err
 	}
-	drained = start+n < len(buffer) && !c.readsUntilEmpty
 	if c.web != nil {
 		if n, err = c.unframe(buffer[kept : start+n]); err != nil {
 			return false, err

@@ -51,15 +51,14 @@ func (c *conn) writeFramed(lines []byte) error {
 	buffer := frameBuffers.Get().(*[]byte)
 	defer frameBuffers.Put(buffer)
 	*buffer = c.web.protocol.Frame((*buffer)[:0], lines)
-	_, err := c.socket.Write(*buffer)
-	return err
+	return c.writeUnframed(*buffer)
 }
 
 // unframe is wire.Unframer's Unframe, and answers a ping.
 func (c *conn) unframe(buffer []byte) (int, error) {
 	size, pong, err := c.web.Unframe(buffer)
 	if pong != nil {
-		_, err = c.socket.Write(pong)
+		err = c.writeUnframed(pong)
 	}
 	return size, err
 }
