@@ -33,7 +33,7 @@ func privateTemp(t *testing.T) {
 func compareBriefly(t *testing.T, system string) {
 	privateTemp(t)
 	var out bytes.Buffer
-	args := "compare -r 1 -d 10ms --json - -w stream,fanout,rooms,patterns,unpipelined,chat,large,latency -s " + system
+	args := "compare -r 1 -d 10ms --json - -w stream,encrypted,fanout,rooms,patterns,unpipelined,chat,large,latency -s " + system
 	if err := Main(t.Context(), strings.Fields(args), &out, io.Discard); err != nil {
 		t.Fatal(err)
 	}
@@ -41,7 +41,7 @@ func compareBriefly(t *testing.T, system string) {
 	if err := json.Unmarshal(out.Bytes(), &results); err != nil {
 		t.Fatal(err)
 	}
-	if len(results.Rows) != 9 || results.Systems[0].Version == "" || results.Systems[0].Nodes != 3 {
+	if len(results.Rows) != 10 || !strings.HasPrefix(results.Systems[0].ClientTLS, "TLS 1.3, ") || results.Systems[0].Version == "" || results.Systems[0].Nodes != 3 {
 		t.Fatalf("got %s", &out)
 	}
 	for _, row := range results.Rows {
@@ -135,9 +135,10 @@ func TestMistakesAreExplained(t *testing.T) {
 	silent := listener.Addr().String()
 	broken := script(t, "echo no licence; exit 3")
 	for args, want := range map[string]string{
-		"run":                          "--resp or --nats",
-		"run --resp 6379":              "is not HOST:PORT",
-		"run -w idle --nats " + silent: "process ids",
+		"run":                               "--resp or --nats",
+		"run --resp 6379":                   "is not HOST:PORT",
+		"run -w encrypted --resp " + silent: "servers that compare starts",
+		"run -w idle --nats " + silent:      "process ids",
 		"run -w stream --patience 50ms --resp " + silent: "did not answer",
 		"compare -w flood":                     `no workload "flood"`,
 		"compare -s kafka":                     `no system "kafka"`,

@@ -10,6 +10,7 @@ import (
 
 	"github.com/grapevine-pubsub/grapevine/cmd/grapevine-bench/internal/cluster"
 	"github.com/grapevine-pubsub/grapevine/cmd/grapevine-bench/internal/host"
+	"github.com/grapevine-pubsub/grapevine/cmd/grapevine-bench/internal/load"
 )
 
 // maxNodes keeps a typing mistake from filling the machine with servers.
@@ -19,6 +20,7 @@ type compareCommand struct {
 	roundFlags
 	Nodes       int      `short:"n" default:"3" help:"Nodes in each cluster."`
 	Systems     []string `short:"s" placeholder:"NAME" help:"Any of grapevine, nats and redis (default: those found)."`
+	Encrypt     bool     `help:"Run every workload with TLS for clients and between nodes, on all systems."`
 	Baseline    string   `placeholder:"PROGRAM" help:"Another grapevine to take turns with, such as the last release. It is no peer: its ratio has a column of its own."`
 	OwnArg      []string `placeholder:"ARG" sep:"none" help:"Like --grapevine-arg, but not for the baseline. Repeatable."`
 	NATSServer  string   `name:"nats-server" placeholder:"PROGRAM" help:"The nats-server to run."`
@@ -32,6 +34,8 @@ func (*compareCommand) Help() string {
 
 Grapevine has its default settings. NATS is a full mesh of core servers with theirs, and clients turn off verbose and pedantic mode. Redis is a cluster of masters with its defaults but for snapshots, which are off; it is sent PUBLISH and SUBSCRIBE, which work on any node, not their sharded forms.
 
+In the encrypted workload, and in all under --encrypt, Grapevine has a cluster key and --tls-port, NATS has TLS for clients and routes, and Redis has tls-port and tls-cluster. Keys and certificates are made for the run. All use TLS 1.3, and AES-128-GCM on a processor with AES instructions; the report says what clients negotiated. Under --encrypt, stream is named encrypted, and the other names end in +tls.
+
 Ratios compare the first system with the best of the others. The ratio to a baseline is the median of the rounds' own ratios; -s grapevine leaves out the peers. A failure costs only its own workload.
 
 grapevine-bench --help describes the workloads and the method.`
@@ -44,6 +48,9 @@ func (c *compareCommand) Run(ctx context.Context, out console) error {
 	workloads, err := c.selected(host.Measurable, out)
 	if err != nil {
 		return err
+	}
+	if c.Encrypt {
+		workloads = encrypted(workloads)
 	}
 	programs, err := c.programs(out)
 	if err != nil {
@@ -59,6 +66,17 @@ func (c *compareCommand) Run(ctx context.Context, out console) error {
 		systems = append(systems, system)
 	}
 	return c.runRounds(ctx, systems, workloads, out)
+}
+
+// encrypted returns the encrypted form of each workload, once.
+func encrypted(workloads []load.Workload) (forms []load.Workload) {
+	for _, w := range workloads {
+		form := w.WithEncryption()
+		if !slices.ContainsFunc(forms, func(earlier load.Workload) bool { return earlier.Name == form.Name }) {
+			forms = append(forms, form)
+		}
+	}
+	return forms
 }
 
 // programs finds the servers. One that is missing is an error only if a flag named it.

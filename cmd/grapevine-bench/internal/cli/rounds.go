@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"iter"
+	"os"
 	"slices"
 	"time"
 
@@ -26,11 +27,28 @@ func onNewClusters(ctx context.Context, program cluster.Program, nodes int, out 
 	return measuredSystem{
 		System: system,
 		run: func(ctx context.Context, w load.Workload, timing load.Timing) (load.Sample, error) {
-			return onCluster(ctx, program, nodes, func(ctx context.Context, servers *cluster.Cluster) (load.Sample, error) {
+			start := onCluster[load.Sample]
+			if w.Encrypted {
+				start = onEncryptedCluster[load.Sample]
+			}
+			return start(ctx, program, nodes, func(ctx context.Context, servers *cluster.Cluster) (load.Sample, error) {
 				return load.Run(ctx, servers.Target, w, timing)
 			})
 		},
 	}, err
+}
+
+// onEncryptedCluster is onCluster with TLS for clients and between nodes, and keys that last no longer.
+func onEncryptedCluster[T any](ctx context.Context, program cluster.Program, nodes int, measure func(context.Context, *cluster.Cluster) (T, error)) (result T, err error) {
+	dir, err := os.MkdirTemp("", "grapevine-bench-")
+	if err != nil {
+		return result, err
+	}
+	defer os.RemoveAll(dir)
+	if program, err = program.Encrypted(ctx, dir); err != nil {
+		return result, err
+	}
+	return onCluster(ctx, program, nodes, measure)
 }
 
 // roundFlags are the flags that compare and run have.
@@ -42,23 +60,29 @@ type roundFlags struct {
 	outputFlags
 }
 
-// selected checks the flags and returns the workloads. Idle needs memory to be
-// measurable: otherwise it is left out, or an error if it was asked for.
+// selected checks the flags and returns the workloads. Idle needs memory to be measurable.
 func (f *roundFlags) selected(measurable bool, out console) ([]load.Workload, error) {
 	if f.Rounds < 1 || f.Duration <= 0 || f.Patience <= 0 {
 		return nil, errors.New("--rounds, --duration and --patience must be above zero")
 	}
-	const idleNeeds = "idle needs Linux and the process ids of every system"
 	chosen, err := choose("workload", load.Workloads(), func(w load.Workload) string { return w.Name }, f.Workloads)
-	isIdle := func(w load.Workload) bool { return w.Kind == load.Idle }
-	if measurable || !slices.ContainsFunc(chosen, isIdle) {
+	if measurable || err != nil {
 		return chosen, err
 	}
-	if len(f.Workloads) > 0 {
-		return nil, errors.New(idleNeeds)
+	isIdle := func(w load.Workload) bool { return w.Kind == load.Idle }
+	return f.leaveOut(chosen, isIdle, "idle needs Linux and the process ids of every system", out)
+}
+
+// leaveOut drops the workloads that cannot run. One that was asked for is an error.
+func (f *roundFlags) leaveOut(chosen []load.Workload, cannotRun func(load.Workload) bool, reason string, out console) ([]load.Workload, error) {
+	if !slices.ContainsFunc(chosen, cannotRun) {
+		return chosen, nil
 	}
-	fmt.Fprintln(out.progress, "Leaving out a workload:", idleNeeds)
-	return slices.DeleteFunc(chosen, isIdle), nil
+	if len(f.Workloads) > 0 {
+		return nil, errors.New(reason)
+	}
+	fmt.Fprintln(out.progress, "Leaving out a workload:", reason)
+	return slices.DeleteFunc(chosen, cannotRun), nil
 }
 
 // runRounds measures the workloads, and writes the report.

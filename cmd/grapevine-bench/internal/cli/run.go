@@ -62,5 +62,9 @@ func (c *runCommand) Run(ctx context.Context, out console) error {
 	if err != nil {
 		return err
 	}
+	isEncrypted := func(w load.Workload) bool { return w.Encrypted }
+	if workloads, err = c.leaveOut(workloads, isEncrypted, "encrypted needs the servers that compare starts", out); err != nil {
+		return err
+	}
 	return c.runRounds(ctx, systems, workloads, out)
 }

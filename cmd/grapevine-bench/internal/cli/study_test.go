@@ -123,6 +123,21 @@ func TestCompareKeepsItsOtherWorkloadsWhenTheBaselineFailsOne(t *testing.T) {
 	}
 }
 
+func TestCompareEncryptsAnyWorkload(t *testing.T) {
+	program := proctest.Binary(t)
+	privateTemp(t)
+	var out bytes.Buffer
+	args := "compare --encrypt -r 1 -d 10ms -w stream,encrypted,large -s grapevine --json - --grapevine " + program
+	err := Main(t.Context(), strings.Fields(args), &out, io.Discard)
+	var results report.Report
+	if err != nil || json.Unmarshal(out.Bytes(), &results) != nil || len(results.Rows) != 2 {
+		t.Fatalf("got %s, %v", &out, err)
+	}
+	if results.Rows[0].Workload != "encrypted" || results.Rows[1].Workload != "large+tls" || !strings.HasPrefix(results.Systems[0].ClientTLS, "TLS 1.3, ") {
+		t.Errorf("got %s", &out)
+	}
+}
+
 func TestStallsFailsWithAReportWhenACaseDoes(t *testing.T) {
 	if !host.Measurable {
 		t.Skip("needs Linux")

@@ -2,18 +2,10 @@ package cluster
 
 import (
 	"context"
-	"crypto/ed25519"
-	"crypto/rand"
-	"crypto/tls"
-	"crypto/x509"
-	"encoding/pem"
 	"fmt"
-	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
-	"slices"
-	"time"
 )
 
 // WithPassword returns a Grapevine that asks for a password. It suits a single
@@ -21,6 +13,15 @@ import (
 func (p Program) WithPassword(password string) Program {
 	p.linked = func(context.Context, ports, int) error { return nil }
 	return p.With("--requirepass", password)
+}
+
+// Encrypted returns the program with TLS for its clients and between its nodes.
+// It makes new keys in dir, which must outlast the program's clusters.
+func (p Program) Encrypted(ctx context.Context, dir string) (Program, error) {
+	if p.encrypt == nil {
+		return p, fmt.Errorf("%s has no encrypted setup", p.System)
+	}
+	return p.encrypt(ctx, p, dir)
 }
 
 // WithClusterKey returns a Grapevine whose mesh is encrypted, with a new key in dir.
@@ -33,27 +34,36 @@ func (p Program) WithClusterKey(ctx context.Context, dir string) (Program, error
 	return p.With("--cluster-key-file", file), os.WriteFile(file, key, 0o600)
 }
 
-// WithClientTLS returns a Grapevine whose clients use TLS, with a new
-// self-signed certificate in dir.
-func (p Program) WithClientTLS(dir string) (Program, error) {
-	public, private, err := ed25519.GenerateKey(nil)
+// WithClientTLS returns a Grapevine or a Redis whose clients use TLS, with a
+// new certificate in dir.
+func (p Program) WithClientTLS(dir string) (_ Program, err error) {
+	p.clientTLS, err = newCertificate(dir)
+	p.hasTLSPort = true
+	file := certificateFile(dir)
+	return p.With("--tls-cert-file", file, "--tls-key-file", file, "--tls-auth-clients", "no"), err
+}
+
+func encryptGrapevine(ctx context.Context, p Program, dir string) (Program, error) {
+	p, err := p.WithClusterKey(ctx, dir)
 	if err != nil {
 		return p, err
 	}
-	template := &x509.Certificate{NotAfter: time.Now().AddDate(1, 0, 0), IPAddresses: []net.IP{net.ParseIP(loopback)}}
-	certificate, err := x509.CreateCertificate(rand.Reader, template, template, public, private)
-	if err != nil {
-		return p, err
-	}
-	key, err := x509.MarshalPKCS8PrivateKey(private)
-	if err != nil {
-		return p, err
-	}
-	both := slices.Concat(
-		pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: certificate}),
-		pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: key}))
-	p.clientTLS = &tls.Config{RootCAs: x509.NewCertPool(), ServerName: loopback}
-	p.clientTLS.RootCAs.AppendCertsFromPEM(both)
-	file := filepath.Join(dir, "tls.pem")
-	return p.With("--tls-cert-file", file, "--tls-key-file", file, "--tls-auth-clients", "no"), os.WriteFile(file, both, 0o600)
+	return p.WithClientTLS(dir)
+}
+
+// encryptRedis names the cipher suite that Go chooses on a processor with AES
+// instructions. OpenSSL would prefer AES-256.
+func encryptRedis(_ context.Context, p Program, dir string) (Program, error) {
+	p, err := p.WithClientTLS(dir)
+	return p.With("--tls-cluster", "yes", "--tls-ca-cert-file", certificateFile(dir),
+		"--tls-protocols", "TLSv1.3", "--tls-ciphersuites", "TLS_AES_128_GCM_SHA256"), err
+}
+
+// encryptNATS has clients start with the handshake, as those of the other
+// systems do. The timeout leaves room for thousands that connect to busy servers.
+func encryptNATS(_ context.Context, p Program, dir string) (_ Program, err error) {
+	p.clientTLS, err = newCertificate(dir)
+	common := fmt.Sprintf(`cert_file: %q, key_file: %[1]q, min_version: "1.3", timeout: 10`, certificateFile(dir))
+	p.configuration = fmt.Sprintf("tls { %s, handshake_first: true }\ncluster { tls { %[1]s, ca_file: %q } }\n", common, certificateFile(dir))
+	return p.With("--config", configurationFile), err
 }

@@ -12,7 +12,7 @@ import (
 func Grapevine() Program {
 	return Program{
 		System: "Grapevine", Path: "grapevine", protocol: wire.RESP{},
-		arguments: grapevineArguments, linked: grapevineLinked,
+		arguments: grapevineArguments, linked: grapevineLinked, encrypt: encryptGrapevine,
 	}
 }
 

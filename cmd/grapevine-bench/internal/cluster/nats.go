@@ -13,7 +13,7 @@ import (
 func NATS() Program {
 	return Program{
 		System: "NATS", Path: "nats-server", protocol: wire.NATS{},
-		arguments: natsArguments, linked: natsLinked,
+		arguments: natsArguments, linked: natsLinked, encrypt: encryptNATS,
 	}
 }
 

@@ -28,8 +28,10 @@ type Program struct {
 	protocol wire.Protocol
 	// configuration, if set, is written to configurationFile in each node's folder.
 	configuration string
-	// clientTLS, if set, sends the load to the nodes' TLS ports.
+	// clientTLS, if set, is what the load connects with.
 	clientTLS *tls.Config
+	// hasTLSPort gives each node a --tls-port, and sends the load there.
+	hasTLSPort bool
 	// loadOnHTTP sends it to their HTTP ports.
 	loadOnHTTP bool
 	// broker, if set, is a server that starts before the nodes and serves them all.
@@ -41,6 +43,8 @@ type Program struct {
 	arguments func(nodes []ports, number int) []string
 	// connect, if set, joins nodes that their arguments do not.
 	connect func(ctx context.Context, nodes []ports) error
+	// encrypt, if set, does the work of Encrypted.
+	encrypt func(ctx context.Context, p Program, dir string) (Program, error)
 	// linked returns nil once the node has its links to that many peers.
 	linked func(ctx context.Context, node ports, peers int) error
 }

@@ -15,7 +15,7 @@ const hashSlots = 16384
 func Redis() Program {
 	return Program{
 		System: "Redis Cluster", Path: "redis-server", protocol: wire.RESP{},
-		arguments: redisArguments, connect: redisConnect, linked: redisLinked,
+		arguments: redisArguments, connect: redisConnect, linked: redisLinked, encrypt: encryptRedis,
 	}
 }
 

@@ -24,6 +24,7 @@ func (p Program) SharingKeys() Program {
 // JetStream runs as a cluster of NATS servers that sync every write.
 func JetStream() Program {
 	p := NATS()
+	p.encrypt = nil // It would replace the configuration.
 	p.System, p.configuration = "JetStream", "jetstream { store_dir: data, sync_interval: always }\n"
 	p.arguments = func(nodes []ports, number int) []string {
 		// The routes tell each server how large its cluster is, so it needs them all.

@@ -44,7 +44,7 @@ func (c *Cluster) launch(number int) error {
 	defer log.Close()
 	words := slices.Concat(program.limiter(), []string{program.Path}, program.arguments(c.nodes, number), program.Extra)
 	port := node.client
-	if program.clientTLS != nil {
+	if program.hasTLSPort {
 		port = node.tls
 		words = append(words, "--tls-port", port)
 	}

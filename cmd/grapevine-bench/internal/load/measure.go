@@ -23,6 +23,8 @@ type Sample struct {
 	BytesPerConnection float64
 	// Reconnect is how long ManySubscribers took to reconnect and be confirmed.
 	Reconnect time.Duration
+	// TLS is the version and cipher suite that the first publisher negotiated.
+	TLS string
 }
 
 // Rate returns the deliveries in a second.

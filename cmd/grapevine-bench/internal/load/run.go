@@ -70,6 +70,9 @@ func Run(ctx context.Context, target Target, w Workload, timing Timing) (sample 
 		if err != nil {
 			return err
 		}
+		if secure := r.publishers[0].conn.secure; secure != nil {
+			sample.TLS = secure.negotiated()
+		}
 		// One more batch shows up any repeat of the last message measured, and
 		// any idle subscriber that was dropped.
 		return r.publish(ctx, 0)

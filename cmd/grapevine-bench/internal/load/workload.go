@@ -39,6 +39,8 @@ type Workload struct {
 	// Window is how many messages a publisher may have sent that some
 	// subscriber still lacks. It is a multiple of Batch.
 	Window int
+	// Encrypted workloads are for a target with TLS for its clients and between its nodes.
+	Encrypted bool
 
 	publishers  placement
 	subscribers placement
@@ -51,12 +53,14 @@ type Workload struct {
 // owed to a subscriber near 2 MB or below, a quarter of the lowest default
 // limit: the soft 8 MB of Redis and Grapevine.
 func Workloads() []Workload {
+	stream := Workload{
+		Name: "stream", Shape: "One pipelined publisher on A, one subscriber on B",
+		Payload: 128, Batch: 1024, Window: 8192,
+		publishers: on(nodeA, 1), subscribers: on(nodeB, 1), channels: 1,
+	}
 	return []Workload{
-		{
-			Name: "stream", Shape: "One pipelined publisher on A, one subscriber on B",
-			Payload: 128, Batch: 1024, Window: 8192,
-			publishers: on(nodeA, 1), subscribers: on(nodeB, 1), channels: 1,
-		},
+		stream,
+		stream.WithEncryption(),
 		{
 			Name: "fanout", Shape: "One pipelined publisher, 300 subscribers over all nodes",
 			Payload: 128, Batch: 512, Window: 2048,
@@ -104,6 +108,20 @@ func Workloads() []Workload {
 		},
 		Idling(IdleSubscribers),
 	}
+}
+
+// WithEncryption returns the workload's encrypted form. That has a name of its
+// own, so that no report takes it for the plain one.
+func (w Workload) WithEncryption() Workload {
+	switch {
+	case w.Encrypted:
+	case w.Name == "stream":
+		w.Name, w.Shape = "encrypted", "As stream, with TLS for clients and between nodes"
+	default:
+		w.Name += "+tls"
+	}
+	w.Encrypted = true
+	return w
 }
 
 // IdleSubscribers is the usual size of Idling.

@@ -81,6 +81,9 @@ func (r *Setup) conditions() string {
 		if len(s.Extra) > 0 {
 			fmt.Fprintf(&out, ", with `%s`", strings.Join(s.Extra, " "))
 		}
+		if s.ClientTLS != "" {
+			fmt.Fprintf(&out, "; encrypted clients have %s", s.ClientTLS)
+		}
 		out.WriteByte('\n')
 	}
 	m := r.Machine

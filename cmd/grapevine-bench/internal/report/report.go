@@ -31,6 +31,8 @@ type System struct {
 	Nodes   int      `json:"nodes,omitempty"`
 	Version string   `json:"version,omitempty"`
 	Extra   []string `json:"extra_arguments,omitempty"`
+	// ClientTLS is the version and cipher suite that clients negotiated in encrypted workloads.
+	ClientTLS string `json:"client_tls,omitempty"`
 	// Baseline marks another build of the first system, which is no peer of it.
 	Baseline bool `json:"baseline,omitempty"`
 }
@@ -65,6 +67,11 @@ type Result struct {
 
 // Add appends a workload's rows, from each system's sample of each round.
 func (r *Report) Add(w load.Workload, samples [][]load.Sample) {
+	if w.Encrypted {
+		for i := range r.Systems {
+			r.Systems[i].ClientTLS = samples[i][0].TLS
+		}
+	}
 	for _, metric := range metricsOf(w) {
 		row := Row{Workload: w.Name, Metric: metric, Payload: w.Payload, Batch: w.Batch, Window: w.Window}
 		for i, system := range r.Systems {
