@@ -23,9 +23,6 @@ const (
 	smallFrame = 128
 )
 
-// advantages has how many times better than Centrifugo Grapevine is to be.
-var advantages = map[string]float64{"fanout": 3, "chat": 2, "idle": 3}
-
 type browsersCommand struct {
 	Workloads   []string      `short:"w" placeholder:"NAME" help:"Any of fanout, crowd, chat, idle, resume and join (default: all)."`
 	Systems     []string      `short:"s" placeholder:"NAME" help:"Any of grapevine and centrifugo, for the first four (default: both)."`
@@ -44,7 +41,7 @@ func (*browsersCommand) Help() string {
   fanout  3 times Centrifugo's deliveries
   crowd   No target: fanout from 30 publishers over all nodes, since Centrifugo takes a connection's publishes one at a time
   chat    2 times Centrifugo's deliveries
-  idle    A third of Centrifugo's memory for each connection
+  idle    At most 3 KB for each connection, and a third of Centrifugo's
   resume  Of 15,000 connections, those of a killed node all catch up within %s
   join    Joining a room of 10,000 costs each of the others one frame, of at most %d bytes
 
@@ -96,13 +93,11 @@ func (c *browsersCommand) Run(ctx context.Context, out console) error {
 
 	rounds := roundFlags{Duration: c.Duration, Rounds: c.Rounds, Patience: c.Patience}
 	comparison, failure := rounds.measureRounds(ctx, measured, compared, out)
-	results := report.Targets{Report: comparison}
-	for _, row := range comparison.Rows {
-		if least := advantages[row.Workload]; least > 0 && len(measured) > 1 {
-			ratio := report.Figure{Name: "against Centrifugo", Unit: report.Times, Value: row.Ratio, Least: least}
-			results.Outcomes = append(results.Outcomes, report.Judge(report.Case{Name: row.Workload, Figures: []report.Figure{ratio}}, nil))
-		}
+	var targets []report.Target
+	if slices.Contains(systems, "grapevine") {
+		targets = report.BrowserTargets()
 	}
+	results := comparison.Against(targets, len(measured) > 1)
 	for _, name := range alone {
 		outcome := c.runAlone(ctx, name, programs[0])
 		if ctx.Err() != nil {

@@ -11,6 +11,7 @@ import (
 	"github.com/grapevine-pubsub/grapevine/cmd/grapevine-bench/internal/cluster"
 	"github.com/grapevine-pubsub/grapevine/cmd/grapevine-bench/internal/host"
 	"github.com/grapevine-pubsub/grapevine/cmd/grapevine-bench/internal/load"
+	"github.com/grapevine-pubsub/grapevine/cmd/grapevine-bench/internal/report"
 )
 
 // maxNodes keeps a typing mistake from filling the machine with servers.
@@ -37,6 +38,8 @@ Grapevine has its default settings. NATS is a full mesh of core servers with the
 In the encrypted workload, and in all under --encrypt, Grapevine has a cluster key and --tls-port, NATS has TLS for clients and routes, and Redis has tls-port and tls-cluster. Keys and certificates are made for the run. All use TLS 1.3, and AES-128-GCM on a processor with AES instructions; the report says what clients negotiated. Under --encrypt, stream is named encrypted, and the other names end in +tls.
 
 Ratios compare the first system with the best of the others. The ratio to a baseline is the median of the rounds' own ratios; -s grapevine leaves out the peers. A failure costs only its own workload.
+
+On three nodes, and for stream on nine, the report says which of Grapevine's targets are met. It judges a ratio only if both peers ran. A missed target does not fail the command.
 
 grapevine-bench --help describes the workloads and the method.`
 }
@@ -65,7 +68,14 @@ func (c *compareCommand) Run(ctx context.Context, out console) error {
 		system.Baseline = program.System == baselineName
 		systems = append(systems, system)
 	}
-	return c.runRounds(ctx, systems, workloads, out)
+	var targets []report.Target
+	if programs[0].System == c.program().System {
+		targets = report.CompareTargets(c.Nodes)
+	}
+	runs := func(peer cluster.Program) bool {
+		return slices.ContainsFunc(programs, func(p cluster.Program) bool { return p.System == peer.System })
+	}
+	return c.runRounds(ctx, systems, workloads, targets, runs(cluster.NATS()) && runs(cluster.Redis()), out)
 }
 
 // encrypted returns the encrypted form of each workload, once.

@@ -35,6 +35,8 @@ func (*costsCommand) Help() string {
 
 Keys: one plain redis-server and one Grapevine node take turns, without a log and under appendfsync always. 50 connections each count up a key of their own in two round trips (WATCH and GET; MULTI, SET and EXEC), and every reply is checked. Then redis-benchmark -t set,get,incr runs. Logs go to the temporary folder, so TMPDIR chooses the disk.
 
+Under appendfsync always, Grapevine's target is Redis's rate of transactions. The report says whether it is met; a miss does not fail the command.
+
 Every case gets new servers. A failure costs only its own table.`
 }
 
@@ -78,7 +80,11 @@ func (c *costsCommand) Run(ctx context.Context, out console) error {
 		case "keys":
 			keys("Keys, without a log")
 		case "always":
-			keys("Keys, appendfsync always", "--appendonly", "yes", "--appendfsync", "always")
+			at := len(s.Tables)
+			if keys("Keys, appendfsync always", "--appendonly", "yes", "--appendfsync", "always"); len(s.Tables) > at {
+				transactions := s.Tables[at].Cases[1].Figures[0]
+				s.judge("transactions, appendfsync always", report.Advantage(redis.System, transactions.Ratio, report.DurableTransactionsTarget))
+			}
 		}
 	}
 	return s.finish(ctx)

@@ -33,6 +33,8 @@ func (*replicatedCommand) Help() string {
   appendbatch  6 writers, 64 writes at a time
   appendone    One writer, which spends a third of the time on each node
 
+The report says which of Grapevine's targets against the peers are met; a miss does not fail the command.
+
 Two tables are of Grapevine alone, and run once. Each stores --size keys, which 6 connections then overwrite, 64 at a time.
 
   replace      A voter that does not lead is killed, and MESH VOTERS puts a new node in its place. Fails if a client waits a second
@@ -125,5 +127,11 @@ func (s *study) appends(ctx context.Context, w load.AppendWorkload, systems []re
 	for _, peer := range peers {
 		ours = append(ours, report.Case{Name: peer.Name, Figures: cases[own].Figures})
 	}
-	s.Tables = append(s.Tables, report.OverBaseline(w.Name+": Grapevine over", ours, peers))
+	ratios := report.OverBaseline(w.Name+": Grapevine over", ours, peers)
+	s.Tables = append(s.Tables, ratios)
+	for _, peer := range ratios.Cases {
+		if least := report.AppendTargets(w.Name)[peer.Name]; least > 0 {
+			s.judge(w.Name, report.Advantage(peer.Name, peer.Figures[0].Value, least))
+		}
+	}
 }

@@ -85,11 +85,13 @@ func (f *roundFlags) leaveOut(chosen []load.Workload, cannotRun func(load.Worklo
 	return slices.DeleteFunc(chosen, cannotRun), nil
 }
 
-// runRounds measures the workloads, and writes the report.
-func (f *roundFlags) runRounds(ctx context.Context, systems []measuredSystem, workloads []load.Workload, out console) error {
+// runRounds measures the workloads, and writes the report. A missed target is
+// in the report, and is no error.
+func (f *roundFlags) runRounds(ctx context.Context, systems []measuredSystem, workloads []load.Workload, targets []report.Target, allPeers bool, out console) error {
 	results, err := f.measureRounds(ctx, systems, workloads, out)
 	if len(results.Rows) > 0 {
-		err = errors.Join(err, f.write(&results, out.results))
+		judged := results.Against(targets, allPeers)
+		err = errors.Join(err, f.write(&judged, out.results))
 	}
 	return errors.Join(err, ctx.Err())
 }

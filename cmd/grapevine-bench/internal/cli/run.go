@@ -66,5 +66,5 @@ func (c *runCommand) Run(ctx context.Context, out console) error {
 	if workloads, err = c.leaveOut(workloads, isEncrypted, "encrypted needs the servers that compare starts", out); err != nil {
 		return err
 	}
-	return c.runRounds(ctx, systems, workloads, out)
+	return c.runRounds(ctx, systems, workloads, nil, false, out)
 }

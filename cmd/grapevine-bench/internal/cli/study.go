@@ -94,6 +94,11 @@ func (s *study) tabulate(ctx context.Context, title string, trials ...trial) {
 	}
 }
 
+// judge reports whether figures meet their targets. A miss is no failure of the command.
+func (s *study) judge(name string, figures ...report.Figure) {
+	s.Outcomes = append(s.Outcomes, report.Judge(report.Case{Name: name, Figures: figures}, nil))
+}
+
 // finish writes the tables that there are, and returns why any is missing.
 func (s *study) finish(ctx context.Context) error {
 	if len(s.Tables) > 0 {

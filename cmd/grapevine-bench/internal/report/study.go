@@ -167,9 +167,13 @@ func (t Table) markdown() string {
 type Study struct {
 	Setup
 	Tables []Table `json:"tables"`
+	// Outcomes holds figures of the tables to their targets.
+	Outcomes []Outcome `json:"cases,omitempty"`
+	// Method, if set, says what the figures mean and what passes.
+	Method string `json:"method,omitempty"`
 }
 
-// Markdown returns the tables and the conditions of the run.
+// Markdown returns the tables, any targets and the conditions of the run.
 func (s *Study) Markdown() string {
 	var out strings.Builder
 	for _, t := range s.Tables {
@@ -180,6 +184,12 @@ func (s *Study) Markdown() string {
 	}
 	if len(s.Tables) > 0 && !s.Tables[0].Series {
 		out.WriteString("A ratio is the figure over the first of its line.\n\n")
+	}
+	if len(s.Outcomes) > 0 {
+		out.WriteString(outcomeTable(s.Outcomes, nil) + "\n")
+	}
+	if s.Method != "" {
+		out.WriteString(s.Method + "\n\n")
 	}
 	return out.String() + s.conditions()
 }
