@@ -18,7 +18,7 @@ type commands struct {
 	Browsers   browsersCommand   `cmd:"" help:"Compare WebSockets with Centrifugo, and check resuming and presence at scale."`
 	Run        runCommand        `cmd:"" help:"Measure servers that are already running."`
 	Scale      scaleCommand      `cmd:"" help:"Measure Grapevine at the usual size and at ten times it."`
-	Soak       soakCommand       `cmd:"" help:"Watch Grapevine's memory and goroutines under steady traffic and churn."`
+	Soak       soakCommand       `cmd:"" help:"Check that Grapevine's memory, goroutines and descriptors stay level under mixed traffic."`
 	Costs      costsCommand      `cmd:"" help:"Measure the cost of encryption, and keys beside one Redis."`
 	Keys       keysCommand       `cmd:"" help:"Compare pipelined commands on keys, and their memory, with one Redis."`
 	Replicated replicatedCommand `cmd:"" help:"Compare replicated writes with JetStream and Redis, and replace a voter under load."`

@@ -55,12 +55,28 @@ func TestScale(t *testing.T) {
 	}
 }
 
+// The run is long enough for the first WebSocket visitors' leaves to be checked.
 func TestSoak(t *testing.T) {
-	tables, err := runStudy(t, "soak -d 200ms --samples 2 --size 1")
-	if err != nil || len(tables[0].Cases) != 3 {
+	tables, err := runStudy(t, "soak -d 4s --samples 2 --size 10")
+	if err != nil || len(tables) != 2 || len(tables[0].Cases) != 2 || len(tables[0].Cases[0].Figures) != 9 || len(tables[1].Cases[0].Figures) != 9 {
 		t.Fatalf("got %v, %v", tables, err)
 	}
-	expectMeasured(t, tables[0].Cases[1:])
+	for _, table := range tables {
+		expectMeasured(t, table.Cases)
+	}
+}
+
+func TestSoakFailsAtAWrongReply(t *testing.T) {
+	if !host.Measurable {
+		t.Skip("needs Linux")
+	}
+	program := proctest.Binary(t)
+	privateTemp(t)
+	args := "soak -d 1m --size 1 --grapevine-arg=--maxmemory=10kb --grapevine " + program
+	err := Main(t.Context(), strings.Fields(args), io.Discard, io.Discard)
+	if err == nil || !strings.Contains(err.Error(), "the server said") || !strings.Contains(err.Error(), "was due") {
+		t.Errorf("got %v", err)
+	}
 }
 
 func TestCostsKeepsItsOtherTablesWhenOneFails(t *testing.T) {

@@ -8,18 +8,35 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/grapevine-pubsub/grapevine/cmd/grapevine-bench/internal/load"
 	"github.com/grapevine-pubsub/grapevine/cmd/grapevine-bench/internal/wire"
 )
 
 // newSecret returns a key for HS256 that is long enough for Grapevine.
 func newSecret() string { return rand.Text() + rand.Text() }
 
-// ForBrowsers returns a Grapevine whose load goes to /ws, with tokens and no limit on publishing.
-func (p Program) ForBrowsers() Program {
+// WithTokens returns a Grapevine that takes tokens, with no limit on their publishing.
+func (p Program) WithTokens() Program {
 	secret := newSecret()
-	p.protocol, p.loadOnHTTP = wire.GrapevineWS{Secret: secret}, true
+	p.browserProtocol = wire.GrapevineWS{Secret: secret}
 	p.variables = func(string) []string { return []string{"GRAPEVINE_TOKEN_SECRET=" + secret} }
 	return p.With("--token-publish-rate", "0")
+}
+
+// ForBrowsers is WithTokens for a Grapevine whose load goes to /ws.
+func (p Program) ForBrowsers() Program {
+	p = p.WithTokens()
+	p.protocol, p.loadOnHTTP = p.browserProtocol, true
+	return p
+}
+
+// BrowserTarget returns the way to /ws on a Grapevine WithTokens.
+func (c *Cluster) BrowserTarget() load.Target {
+	target := load.Target{Protocol: c.program.browserProtocol, PIDs: c.PIDs, TLS: c.TLS}
+	for node := range c.nodes {
+		target.Addrs = append(target.Addrs, c.HTTPAddr(node))
+	}
+	return target
 }
 
 // Centrifugo runs on its Redis engine, with one Redis for all nodes. It lets

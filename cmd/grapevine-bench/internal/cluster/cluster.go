@@ -111,6 +111,15 @@ func (c *Cluster) AwaitLinks(ctx context.Context) error {
 	return nil
 }
 
+// PlainTarget returns the way to the ports without TLS, on nodes that have a TLS port too.
+func (c *Cluster) PlainTarget() load.Target {
+	target := load.Target{Protocol: c.Protocol, PIDs: c.PIDs}
+	for _, node := range c.nodes {
+		target.Addrs = append(target.Addrs, address(node.client))
+	}
+	return target
+}
+
 // HTTPAddr returns the address of a node's HTTP port.
 func (c *Cluster) HTTPAddr(node int) string { return address(c.nodes[node].http) }
 

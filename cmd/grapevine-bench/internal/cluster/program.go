@@ -26,6 +26,8 @@ type Program struct {
 	Environment
 
 	protocol wire.Protocol
+	// browserProtocol is set by WithTokens.
+	browserProtocol wire.Browser
 	// configuration, if set, is written to configurationFile in each node's folder.
 	configuration string
 	// clientTLS, if set, is what the load connects with.

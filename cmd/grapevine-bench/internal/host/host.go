@@ -55,6 +55,12 @@ func PeakResident(pid int) (int64, error) {
 	return peak, nil
 }
 
+// OpenDescriptors returns how many files and sockets a process has open.
+func OpenDescriptors(pid int) (int, error) {
+	entries, err := os.ReadDir(fmt.Sprintf("/proc/%d/fd", pid))
+	return len(entries), err
+}
+
 // Machine is the hardware and system under the generator. What is not known
 // is empty.
 type Machine struct {

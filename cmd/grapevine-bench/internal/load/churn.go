@@ -61,9 +61,14 @@ func ownNames(client, channels, patterns int) []wire.Subscription {
 
 // dialAll opens connections over all nodes.
 func (r *run) dialAll(ctx context.Context, count int) ([]*conn, error) {
+	return dialSpread(ctx, r.target, count)
+}
+
+// dialSpread is dialAll for any target.
+func dialSpread(ctx context.Context, target Target, count int) ([]*conn, error) {
 	var clients []*conn
-	for _, addr := range spread(count)(r.target.Addrs) {
-		c, err := dial(ctx, r.target, addr)
+	for _, addr := range spread(count)(target.Addrs) {
+		c, err := dial(ctx, target, addr)
 		if err != nil {
 			return nil, err
 		}
@@ -87,44 +92,4 @@ func (r *run) together(clients []*conn, work func(number int, c *conn) error) (t
 	}
 	err := group.Wait()
 	return time.Since(start), err
-}
-
-// Churn is a set of RESP subscribers that come and go, on names never used before.
-type Churn struct {
-	target      Target
-	subscribers []churnSubscriber
-	arrivals    int
-}
-
-type churnSubscriber struct {
-	*conn
-	names      []wire.Subscription
-	disconnect context.CancelFunc
-}
-
-// NewChurn returns a Churn that keeps this many subscribers connected.
-func NewChurn(target Target, size int) *Churn {
-	return &Churn{target: target, subscribers: make([]churnSubscriber, size)}
-}
-
-// Step replaces the oldest subscriber with one on the next node, which has ten
-// channels and two patterns and stays until its turn comes or ctx ends. Every
-// other one unsubscribes before it disconnects.
-func (c *Churn) Step(ctx context.Context) (err error) {
-	s := &c.subscribers[c.arrivals%len(c.subscribers)]
-	c.arrivals++
-	if s.conn != nil {
-		if c.arrivals%2 == 0 {
-			err = s.request(wire.RESP{}.Unsubscribe(s.names))
-		}
-		if s.disconnect(); err != nil {
-			return err
-		}
-	}
-	ctx, s.disconnect = context.WithCancel(ctx)
-	if s.conn, err = dial(ctx, c.target, c.target.Addrs[c.arrivals%len(c.target.Addrs)]); err != nil {
-		return err
-	}
-	s.names = ownNames(c.arrivals, 10, 2)
-	return s.subscribe(s.names)
 }

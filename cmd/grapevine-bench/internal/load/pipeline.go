@@ -1,7 +1,6 @@
 package load
 
 import (
-	"bytes"
 	"fmt"
 
 	"github.com/tidwall/redcon"
@@ -52,15 +51,7 @@ func (p *pipeline) await() error {
 	}
 	due := p.due
 	p.due = due[:0]
-	return p.conn.read(func(data []byte) (int, error) {
-		if !bytes.HasPrefix(due, data) {
-			return 0, fmt.Errorf("the server said %.100q when %.100q was due", data, due)
-		}
-		if due = due[len(data):]; len(due) == 0 {
-			return len(data), errStopReading
-		}
-		return len(data), nil
-	})
+	return p.conn.expect(due)
 }
 
 func (p *pipeline) checkKinds(data []byte) (used int, err error) {

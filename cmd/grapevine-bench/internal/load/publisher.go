@@ -57,10 +57,14 @@ func (p *publisher) publish(ctx context.Context, deadline time.Time) error {
 	return err
 }
 
-// pipeline leaves the replies to another goroutine.
+// pipeline leaves the replies to another goroutine, unless the workload says what they must be.
 func (p *publisher) pipeline(ctx context.Context, deadline time.Time) error {
 	for {
-		if err := p.send(ctx); err != nil || time.Until(deadline) <= 0 {
+		err := p.send(ctx)
+		if err == nil && p.frames.reply != "" {
+			err = p.conn.expect(bytes.Repeat([]byte(p.frames.reply), p.frames.Batch))
+		}
+		if err != nil || time.Until(deadline) <= 0 {
 			return err
 		}
 	}

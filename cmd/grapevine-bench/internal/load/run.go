@@ -166,7 +166,7 @@ func (r *run) connectPublishers(ctx context.Context, addrs []string, subscribers
 		p := newPublisher(c, r.frames, number, newWindow(w.Window/w.Batch, r.frames.receivers(subscribers)), &r.progress)
 		p.channel = r.frames.firstChannel(number, len(addrs))
 		r.publishers = append(r.publishers, p)
-		if w.Kind == Pipelined || w.Kind == Idle {
+		if w.Kind == Pipelined && w.reply == "" || w.Kind == Idle {
 			r.background.Go(func() { r.fail(fmt.Errorf("publisher on %w", c.read(c.scan))) })
 		}
 	}

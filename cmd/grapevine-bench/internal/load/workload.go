@@ -47,6 +47,8 @@ type Workload struct {
 	channels    int
 	names       naming
 	reconnects  bool
+	// reply, if set, is due for each message of a Pipelined workload, whose publishers then await it after each batch.
+	reply string
 }
 
 // Workloads returns every workload. On three nodes the windows keep the bytes
@@ -170,14 +172,6 @@ func ManySubscribers(subscribers int) Workload {
 	}
 }
 
-// SmallRooms is a small rooms workload, for publishing a batch at a time.
-func SmallRooms() Workload {
-	return Workload{
-		Payload: 128, Batch: 30, Window: 30,
-		publishers: onePerNode, subscribers: spread(30), channels: 300,
-	}
-}
-
 // Channel returns a channel's name and the subscription that receives it. All
 // of a workload's names have one length, and so have all of its frames.
 func (w Workload) Channel(number int) (string, wire.Subscription) {
@@ -187,6 +181,8 @@ func (w Workload) Channel(number int) (string, wire.Subscription) {
 		return "user." + digits + ".bench", wire.Subscription{Name: "user." + digits + ".*", Pattern: true, ID: number}
 	case betweenWildcards:
 		return "r.eu." + digits + ".bench", wire.Subscription{Name: "r.*." + digits + ".*", Pattern: true, ID: number}
+	case apart:
+		return "bench.apart." + digits, wire.Subscription{Name: "bench.apart." + digits, ID: number}
 	default:
 		return "bench." + digits, wire.Subscription{Name: "bench." + digits, ID: number}
 	}
@@ -199,6 +195,7 @@ const (
 	_ naming = iota // by the whole name
 	byPrefix
 	betweenWildcards
+	apart // by the whole name, which no workload of another naming has
 )
 
 // placement returns the address of each client, given those of the nodes.

@@ -39,6 +39,11 @@ func (GrapevineWS) Enter(channel string, cursor []byte) []byte {
 	return append(request, "}\n"...)
 }
 
+// Leave returns a request to unsubscribe.
+func (GrapevineWS) Leave(channel string) []byte {
+	return fmt.Appendf(nil, `{"id":1,"op":"unsubscribe","channels":[%q]}`+"\n", channel)
+}
+
 // PublishHead implements Protocol.
 func (GrapevineWS) PublishHead(channel string, _ int) []byte {
 	return fmt.Appendf(nil, `{"id":1,"op":"publish","channel":%q,"payload":"`, channel)
