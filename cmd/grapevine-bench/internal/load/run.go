@@ -70,6 +70,9 @@ func Run(ctx context.Context, target Target, w Workload, timing Timing) (sample 
 		if err != nil {
 			return err
 		}
+		if secure := r.publishers[0].conn.secure; secure != nil {
+			sample.TLS = secure.negotiated()
+		}
 		// One more batch shows up any repeat of the last message measured, and
 		// any idle subscriber that was dropped.
 		return r.publish(ctx, 0)
@@ -163,7 +166,7 @@ func (r *run) connectPublishers(ctx context.Context, addrs []string, subscribers
 		p := newPublisher(c, r.frames, number, newWindow(w.Window/w.Batch, r.frames.receivers(subscribers)), &r.progress)
 		p.channel = r.frames.firstChannel(number, len(addrs))
 		r.publishers = append(r.publishers, p)
-		if w.Kind == Pipelined || w.Kind == Idle {
+		if w.Kind == Pipelined && w.reply == "" || w.Kind == Idle {
 			r.background.Go(func() { r.fail(fmt.Errorf("publisher on %w", c.read(c.scan))) })
 		}
 	}

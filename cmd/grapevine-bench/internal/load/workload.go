@@ -39,24 +39,30 @@ type Workload struct {
 	// Window is how many messages a publisher may have sent that some
 	// subscriber still lacks. It is a multiple of Batch.
 	Window int
+	// Encrypted workloads are for a target with TLS for its clients and between its nodes.
+	Encrypted bool
 
 	publishers  placement
 	subscribers placement
 	channels    int
 	names       naming
 	reconnects  bool
+	// reply, if set, is due for each message of a Pipelined workload, whose publishers then await it after each batch.
+	reply string
 }
 
 // Workloads returns every workload. On three nodes the windows keep the bytes
 // owed to a subscriber near 2 MB or below, a quarter of the lowest default
 // limit: the soft 8 MB of Redis and Grapevine.
 func Workloads() []Workload {
+	stream := Workload{
+		Name: "stream", Shape: "One pipelined publisher on A, one subscriber on B",
+		Payload: 128, Batch: 1024, Window: 8192,
+		publishers: on(nodeA, 1), subscribers: on(nodeB, 1), channels: 1,
+	}
 	return []Workload{
-		{
-			Name: "stream", Shape: "One pipelined publisher on A, one subscriber on B",
-			Payload: 128, Batch: 1024, Window: 8192,
-			publishers: on(nodeA, 1), subscribers: on(nodeB, 1), channels: 1,
-		},
+		stream,
+		stream.WithEncryption(),
 		{
 			Name: "fanout", Shape: "One pipelined publisher, 300 subscribers over all nodes",
 			Payload: 128, Batch: 512, Window: 2048,
@@ -106,6 +112,20 @@ func Workloads() []Workload {
 	}
 }
 
+// WithEncryption returns the workload's encrypted form. That has a name of its
+// own, so that no report takes it for the plain one.
+func (w Workload) WithEncryption() Workload {
+	switch {
+	case w.Encrypted:
+	case w.Name == "stream":
+		w.Name, w.Shape = "encrypted", "As stream, with TLS for clients and between nodes"
+	default:
+		w.Name += "+tls"
+	}
+	w.Encrypted = true
+	return w
+}
+
 // IdleSubscribers is the usual size of Idling.
 const IdleSubscribers = 9000
 
@@ -152,14 +172,6 @@ func ManySubscribers(subscribers int) Workload {
 	}
 }
 
-// SmallRooms is a small rooms workload, for publishing a batch at a time.
-func SmallRooms() Workload {
-	return Workload{
-		Payload: 128, Batch: 30, Window: 30,
-		publishers: onePerNode, subscribers: spread(30), channels: 300,
-	}
-}
-
 // Channel returns a channel's name and the subscription that receives it. All
 // of a workload's names have one length, and so have all of its frames.
 func (w Workload) Channel(number int) (string, wire.Subscription) {
@@ -169,6 +181,8 @@ func (w Workload) Channel(number int) (string, wire.Subscription) {
 		return "user." + digits + ".bench", wire.Subscription{Name: "user." + digits + ".*", Pattern: true, ID: number}
 	case betweenWildcards:
 		return "r.eu." + digits + ".bench", wire.Subscription{Name: "r.*." + digits + ".*", Pattern: true, ID: number}
+	case apart:
+		return "bench.apart." + digits, wire.Subscription{Name: "bench.apart." + digits, ID: number}
 	default:
 		return "bench." + digits, wire.Subscription{Name: "bench." + digits, ID: number}
 	}
@@ -181,6 +195,7 @@ const (
 	_ naming = iota // by the whole name
 	byPrefix
 	betweenWildcards
+	apart // by the whole name, which no workload of another naming has
 )
 
 // placement returns the address of each client, given those of the nodes.
