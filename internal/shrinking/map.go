@@ -1,11 +1,12 @@
 // Package shrinking has a map that gives its memory back as it empties, which
 // Go's does not, and that can be walked over several holds of a lock.
+//
+// A walk follows the order in which the entries lie in memory, which is mostly the
+// order in which they came. So is that of what they point to, and a walk over millions
+// of entries does not wait for memory at each, as one in the order of their hashes does.
 package shrinking
 
-import (
-	"iter"
-	"reflect"
-)
+import "iter"
 
 const (
 	// minPeak is the size below which a map is not worth replacing.
@@ -18,53 +19,62 @@ const (
 // quarter of its peak it starts a smaller copy, which each write takes a little
 // further. The zero value is empty and ready. It is not safe for concurrent use.
 type Map[K comparable, V any] struct {
-	items map[K]V
-	peak  int
+	items *table[K, V]       // nil until the first Put
 	next  *replacement[K, V] // nil unless a copy is under way
 }
 
 type replacement[K comparable, V any] struct {
-	items    map[K]V
-	uncopied *Cursor[K, V]
+	items    *table[K, V]
+	uncopied Cursor[K, V]
 }
 
 // Len returns the number of entries.
-func (m *Map[K, V]) Len() int { return len(m.items) }
+func (m *Map[K, V]) Len() int {
+	if m.items == nil {
+		return 0
+	}
+	return int(m.items.len)
+}
 
 // Get returns the value of a key, or the zero value.
 func (m *Map[K, V]) Get(key K) (value V, ok bool) {
-	value, ok = m.items[key]
-	return value, ok
+	if e, _ := m.items.find(key); e != nil {
+		return e.value, true
+	}
+	return value, false
 }
 
 // GetBytes is Get for a key in a slice, and allocates nothing.
 func GetBytes[V any](m *Map[string, V], key []byte) (value V, ok bool) {
-	value, ok = m.items[string(key)]
-	return value, ok
+	if e := findName(m.items, key); e != nil {
+		return e.value, true
+	}
+	return value, false
 }
 
 // Put sets the value of a key.
 func (m *Map[K, V]) Put(key K, value V) {
 	if m.items == nil {
-		m.items = map[K]V{}
+		m.items = new(table[K, V])
 	}
-	m.items[key] = value
-	m.peak = max(m.peak, len(m.items))
+	m.items.put(key, value)
 	if m.next != nil {
-		m.next.items[key] = value
+		m.next.items.put(key, value)
 		m.copySome()
 	}
 }
 
 // Delete removes a key, if it is there.
 func (m *Map[K, V]) Delete(key K) {
-	delete(m.items, key)
-	switch {
+	if !m.items.remove(key) {
+		return
+	}
+	switch t := m.items; {
 	case m.next != nil:
-		delete(m.next.items, key)
+		m.next.items.remove(key)
 		m.copySome()
-	case m.peak >= minPeak && len(m.items) < m.peak/4:
-		m.next = &replacement[K, V]{items: map[K]V{}, uncopied: m.Cursor()}
+	case t.peak >= minPeak && t.len < t.peak/4:
+		m.next = &replacement[K, V]{items: new(table[K, V]), uncopied: m.start()}
 	}
 }
 
@@ -72,22 +82,21 @@ func (m *Map[K, V]) copySome() {
 	for range copyStep {
 		key, value, ok := m.next.uncopied.Next()
 		if !ok {
-			*m = Map[K, V]{items: m.next.items, peak: len(m.next.items)}
+			*m = Map[K, V]{items: m.next.items}
 			return
 		}
-		m.next.items[key] = value
+		m.next.items.put(key, value)
 	}
 }
 
-// All yields the entries in no order. The map may change between two of them, as
-// when the loop releases a lock. An entry that is there throughout is yielded
+// All yields the entries in no promised order. The map may change between two of them,
+// as when the loop releases a lock. An entry that is there throughout is yielded
 // once, with its current value; one that comes or goes meanwhile may be left out,
 // or yielded again after it has returned.
 func (m *Map[K, V]) All() iter.Seq2[K, V] {
 	return func(yield func(K, V) bool) {
-		for key := range m.items {
-			// The map that is being ranged over may have been replaced.
-			if value, ok := m.items[key]; ok && !yield(key, value) {
+		for c := m.start(); ; {
+			if key, value, ok := c.Next(); !ok || !yield(key, value) {
 				return
 			}
 		}
@@ -97,24 +106,42 @@ func (m *Map[K, V]) All() iter.Seq2[K, V] {
 // Cursor is a place in a walk such as that of All, for a caller that has to return
 // between steps. It can be abandoned at any time.
 type Cursor[K comparable, V any] struct {
-	of   *Map[K, V]
-	keys *reflect.MapIter // nil at the end; iter.Pull would need a goroutine and a call to stop it
-	key  K
+	of     *Map[K, V]
+	walked *table[K, V] // the map's when the walk began; nil at the end
+	// next is the first place not yet passed. Pages from end on are younger than the walk.
+	next, end place
 }
 
 // Cursor starts a walk.
 func (m *Map[K, V]) Cursor() *Cursor[K, V] {
-	return &Cursor[K, V]{of: m, keys: reflect.ValueOf(m.items).MapRange()}
+	c := m.start()
+	return &c
+}
+
+func (m *Map[K, V]) start() Cursor[K, V] {
+	c := Cursor[K, V]{of: m, walked: m.items}
+	if t := m.items; t != nil {
+		c.next, c.end = placeOf(t.firstUsed, 0), placeOf(uint32(len(t.pages)), 0)
+	}
+	return c
 }
 
 // Next returns the next entry, or reports that there is none.
 func (c *Cursor[K, V]) Next() (key K, value V, ok bool) {
-	for c.keys != nil && c.keys.Next() {
-		reflect.ValueOf(&c.key).Elem().SetIterKey(c.keys)
-		if value, ok = c.of.items[c.key]; ok {
-			return c.key, value, true
+	for c.walked != nil {
+		at, found := c.walked.nextUsed(c.next, c.end)
+		if !found {
+			break
+		}
+		c.next = at + 1
+		e := c.walked.at(at)
+		if c.walked != c.of.items { // it has been replaced, and no longer follows the map
+			e, _ = c.of.items.find(e.key)
+		}
+		if e != nil {
+			return e.key, e.value, true
 		}
 	}
-	c.keys = nil
+	c.walked = nil
 	return key, value, false
 }

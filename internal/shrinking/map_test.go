@@ -31,8 +31,8 @@ func TestMemoryFollowsTheSize(t *testing.T) {
 		m.Put(key, key)
 	}
 	for key := range 100_000 {
-		if m.Delete(key); m.peak > max(minPeak, 6*m.Len()) {
-			t.Fatalf("%d entries are in a map made for %d", m.Len(), m.peak)
+		if m.Delete(key); int(m.items.peak) > max(minPeak, 6*m.Len()) {
+			t.Fatalf("%d entries are in a map made for %d", m.Len(), m.items.peak)
 		}
 	}
 }
@@ -52,7 +52,7 @@ func TestACursorSeesLastingEntriesOnceAcrossAReplacement(t *testing.T) {
 			m.Delete(nextToDelete)
 		}
 	}
-	if m.peak == size {
+	if m.items.peak == size {
 		t.Fatal("the map was never replaced")
 	}
 	for key := range lasting {

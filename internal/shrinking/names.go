@@ -27,7 +27,9 @@ func (n *Names[V]) Get(name []byte) (value V, found bool) {
 	if last := len(name) - 1; last >= 0 && len(name) == n.size && name[last] == n.name[last] && string(name) == string(n.name[:n.size]) {
 		return n.value, n.found
 	}
-	value, found = n.all.items[string(name)]
+	if e := findName(n.all.items, name); e != nil {
+		value, found = e.value, true
+	}
 	if n.misses++; n.misses%rememberEvery == 0 && len(name) <= maxRemembered {
 		n.size, n.value, n.found = copy(n.name[:], name), value, found
 	}
