@@ -31,10 +31,27 @@ type peerTable struct {
 	subscribers     int
 	present         int  // entries of the peer's presence
 	presenceDropped bool // they are being removed
+	// single ends every list in which this table comes last with one subscriber. Most
+	// topics have one subscriber in the whole cluster, and so need no entry of their own.
+	single tableEntry
 }
 
 func newPeerTable(p *peer, kept bool) *peerTable {
-	return &peerTable{peer: p, id: rand.Uint64(), kept: kept}
+	t := &peerTable{peer: p, id: rand.Uint64(), kept: kept}
+	t.single = tableEntry{table: t, subscribers: 1}
+	return t
+}
+
+// entry returns an entry of the table that leads to next. It reuses spare, unless that is nil or shared.
+func (t *peerTable) entry(subscribers uint32, next, spare *tableEntry) *tableEntry {
+	if subscribers == 1 && next == nil {
+		return &t.single
+	}
+	if spare == nil || spare == &spare.table.single {
+		spare = new(tableEntry)
+	}
+	*spare = tableEntry{table: t, next: next, subscribers: subscribers}
+	return spare
 }
 
 func (t *peerTable) empty() bool { return t.entries == [Pattern + 1]int{} && t.present == 0 }
@@ -102,24 +119,22 @@ func (t *interestTable) all(kind Kind) iter.Seq2[string, *tableEntry] {
 func (t *interestTable) set(table *peerTable, kind Kind, name []byte, subscribers uint32) {
 	was := t.find(kind, name)
 	t.patternCount.add(kind, was, -1)
+	// A new entry goes first, since the last may be shared and cannot lead to another.
 	first := was
-	place := &first
-	for ; *place != nil; place = &(*place).next {
-		if old := (*place).table; old.peer == table.peer && old.kept == table.kept {
-			old.entries[kind]--
-			old.subscribers -= int((*place).subscribers)
+	place, next := &first, was
+	var old *tableEntry
+	for at := &first; *at != nil; at = &(*at).next {
+		if h := *at; h.table.peer == table.peer && h.table.kept == table.kept {
+			h.table.entries[kind]--
+			h.table.subscribers -= int(h.subscribers)
+			place, next, old = at, h.next, h
 			break
 		}
 	}
-	if subscribers > 0 || table.kept {
-		if *place == nil {
-			*place = new(tableEntry)
-		}
-		(*place).table, (*place).subscribers = table, subscribers
+	if *place = next; subscribers > 0 || table.kept {
+		*place = table.entry(subscribers, next, old)
 		table.entries[kind]++
 		table.subscribers += int(subscribers)
-	} else if *place != nil {
-		*place = (*place).next
 	}
 	t.patternCount.add(kind, first, 1)
 	if first != was {
