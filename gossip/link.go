@@ -16,6 +16,9 @@ import (
 
 const (
 	linkReadSize = 512 << 10
+	// quietReadSize is what a link reads into while little arrives. A reader holds its
+	// buffer while it waits for the lock, and the readers of all links may wait at once.
+	quietReadSize = 16 << 10
 	// sendWindow bounds the records and interest queued for a socket, and so how much
 	// a change of interest or an ack can be stuck behind. The rest waits unencoded.
 	sendWindow = 512 << 10
@@ -229,8 +232,10 @@ func (l *link) sendBacklog() {
 // socket and the lock, so interest and acknowledgements always get through.
 func (l *link) runReader() {
 	defer l.socket.Linger()
-	for open := true; open; {
+	for open, size := true, quietReadSize; open; {
+		l.socket.SetReadSize(size)
 		data, err := l.socket.Read()
+		size = min(max(8*len(data), size/2, quietReadSize), linkReadSize)
 		for more, lock := true, (*Mesh).Lock; more && open; lock = (*Mesh).lockAgain {
 			lock(l.mesh)
 			if err == nil && !l.closed {
