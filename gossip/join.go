@@ -21,6 +21,9 @@ const (
 	lookupRetry = 200 * time.Millisecond
 	// parallelJoins bounds the addresses tried at once.
 	parallelJoins = 64
+	// parallelMerges bounds those of them with which whole member lists are exchanged at once. The
+	// first exchange usually makes the others needless; more than one keeps a slow peer from holding them up.
+	parallelMerges = 3
 )
 
 // keepJoining is the goroutine that joins for ever, since memberlist does not
@@ -98,19 +101,28 @@ func (m *Mesh) join(addr netip.AddrPort) {
 		return err
 	})
 	if err == nil {
-		m.Lock()
-		p := m.peers[there.Boot]
-		known := there.Boot == m.boot || p != nil && (p.member || p.state == left)
-		m.Unlock()
-		if !known {
-			_, err = m.memberlist.Join([]string{addr.String()})
-		}
+		err = m.merge(addr, there.Boot)
 	}
 	if _, refused := errors.AsType[refusal](err); refused {
 		m.logHandshake(addr.String(), err)
 	} else if err != nil && m.ctx.Err() == nil {
 		m.sampledLogger.Info("cannot join an address; will keep trying", zap.Stringer("address", addr), zap.Error(err))
 	}
+}
+
+// merge exchanges member lists with a boot, unless it has become a member by the time that its turn comes.
+func (m *Mesh) merge(addr netip.AddrPort, boot bootID) (err error) {
+	m.merges <- struct{}{} // each exchange ends with memberlist's TCPTimeout, or with the mesh
+	defer func() { <-m.merges }()
+	m.Lock()
+	m.applyMemberEventsLocked()
+	p := m.peers[boot]
+	needless := boot == m.boot || m.leaving || p != nil && (p.member || p.state == left)
+	m.Unlock()
+	if !needless {
+		_, err = m.memberlist.Join([]string{addr.String()})
+	}
+	return err
 }
 
 // AwaitJoiners gives the running peers that name this node as their seed time to

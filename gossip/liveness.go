@@ -10,6 +10,11 @@ import (
 
 const (
 	heartbeatsPerTimeout = 8
+	// fullRateLinks is how many links a node gives that many heartbeats. More links share
+	// the same number, until they are maxHeartbeatStretch times as far apart: that is still under
+	// half the timeout, past which a link counts as stalling. A pause then closes a link sooner.
+	fullRateLinks       = 32
+	maxHeartbeatStretch = 3
 	// revision0BusyTimeouts bounds, in link timeouts, the keepalives to a peer of
 	// revision 0. It takes them for progress, and holds its publishers while they last.
 	revision0BusyTimeouts = 15
@@ -34,6 +39,12 @@ type liveness struct {
 
 func (m *Mesh) heartbeatInterval() time.Duration {
 	return max(m.config.LinkTimeout/heartbeatsPerTimeout, 2*m.tickInterval())
+}
+
+// linkHeartbeatIntervalLocked is heartbeatInterval, stretched for the number of links.
+func (m *Mesh) linkHeartbeatIntervalLocked() time.Duration {
+	links := min(max(len(m.links), m.fullRateLinks), maxHeartbeatStretch*m.fullRateLinks)
+	return m.heartbeatInterval() * time.Duration(links) / time.Duration(m.fullRateLinks)
 }
 
 func (l *link) noteProgress(now time.Duration) { l.progressAt, l.heardAt = now, now }
@@ -61,16 +72,29 @@ func (l *link) tick(now time.Duration) {
 		l.close(errWithdrawals)
 		return
 	}
-	if now-l.heartbeatAt >= m.heartbeatInterval() {
+	if l.heartbeatDue(now) {
 		l.heartbeatAt = now
 		l.owesAck, l.wantsMark = true, true
 	}
-	if l.started && !l.live && now-l.ackAt > m.config.LinkTimeout/4 {
+	if l.started && !l.live && now-l.ackAt > m.linkHeartbeatIntervalLocked()+m.heartbeatInterval() {
 		l.beginPacing() // what has piled up during a stall is as large as a replay
 	}
 	if l.owesAck || l.wantsMark || l.owedResumes > 0 || l.hasBacklog() {
 		l.markDirty()
 	}
+}
+
+// heartbeatDue reports whether to send a Mark and an Ack. One heartbeat and its answer bring
+// progress to both sides, so the side that does not lead only answers while the leader's arrive
+// and it has no record to be acknowledged. It still sends a few, to measure the round trip.
+func (l *link) heartbeatDue(now time.Duration) bool {
+	m := l.mesh
+	interval := m.linkHeartbeatIntervalLocked()
+	answers := l.established && !m.leads(l.peer.boot) && now-l.ackAt < interval+m.heartbeatInterval()/2 && l.peer.acked == m.log.Head()
+	if answers {
+		interval *= heartbeatsPerTimeout
+	}
+	return now-l.heartbeatAt >= interval
 }
 
 // busyFor returns how long ago maintain last got the lock. It needs no lock.

@@ -44,6 +44,7 @@ type Mesh struct {
 	history       HistoryStore
 	network       network
 	revision      int      // protocolRevision, unless a simulation says otherwise
+	fullRateLinks int      // fullRateLinks, likewise
 	keys          *keyring // nil without a cluster key
 	boot          bootID
 	started       time.Time
@@ -54,6 +55,7 @@ type Mesh struct {
 	workers       sync.WaitGroup
 	relays        chan struct{} // a slot for each stream being relayed
 	yielded       chan struct{} // one slot; see lockAgain
+	merges        chan struct{} // a slot for each exchange of member lists that join has begun
 
 	keptPatterns  []string          // the history store's, sorted
 	keptPrefilter pattern.Prefilter // of those
@@ -90,8 +92,9 @@ type Mesh struct {
 	links         []*link // the open ones
 	dirty         []*link // those with work to do before the lock is released
 	generation    uint64  // of the last link that this node led
-	pathsChanged  bool    // since they were announced
-	expectMore    bool    // see ExpectMoreLocked
+	paths         ownPaths
+	pathsChanged  bool // since pathsLocked last listed them
+	expectMore    bool // see ExpectMoreLocked
 	leaving       bool
 	facts         map[string]string // never changed in place
 	membersChange chan struct{}     // see MembersChangeLocked; nil while nobody waits
@@ -117,9 +120,10 @@ func NewWithLock(config Config, host Subscribers, lock Lock) (*Mesh, error) {
 	}
 	m := &Mesh{
 		config: config, host: host, lock: lock, network: systemNetwork{}, keys: keys,
-		revision: protocolRevision, boot: newBootID(), started: time.Now(), logger: config.Logger,
+		revision: protocolRevision, fullRateLinks: fullRateLinks, boot: newBootID(), started: time.Now(), logger: config.Logger,
 		relays:       make(chan struct{}, maxRelays),
 		yielded:      make(chan struct{}, 1),
+		merges:       make(chan struct{}, parallelMerges),
 		memberEvents: memberEvents{arrived: make(chan struct{}, 1)},
 		history:      config.historyStore(), wantedSince: never,
 		log: replay.New(config.ReplayBytes), version: 1, peers: map[bootID]*peer{},

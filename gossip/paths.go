@@ -3,6 +3,7 @@ package gossip
 import (
 	"encoding/json"
 	"fmt"
+	"time"
 
 	"github.com/grapevine-pubsub/grapevine/gossip/internal/wire"
 )
@@ -10,23 +11,40 @@ import (
 // Each node tells its peers how its own links run, only so that any of them can
 // show people the whole mesh.
 
-// pathsLocked returns the path of each link that is up, by the peer's boot.
+// pausePerPath is how long each path that is told to each peer puts off the next announcement.
+// The work of one grows with the square of the links, and a mesh that is forming changes all the
+// time. Three nodes therefore do not wait, and a hundred announce every five seconds at most.
+const pausePerPath = 500 * time.Microsecond
+
+// ownPaths is how this node's links run.
+type ownPaths struct {
+	byBoot      map[string]string // never changed in place
+	unannounced bool
+	pausedUntil time.Duration
+}
+
+// pathsLocked returns the path of each link that is up, by the peer's boot. It must not be modified.
 func (m *Mesh) pathsLocked() map[string]string {
-	paths := map[string]string{}
-	for _, l := range m.links {
-		if l.established {
-			paths[l.peer.boot.String()] = l.path()
+	if m.pathsChanged || m.paths.byBoot == nil {
+		m.paths.byBoot = make(map[string]string, len(m.links))
+		for _, l := range m.links {
+			if l.established {
+				m.paths.byBoot[l.peer.boot.String()] = l.path()
+			}
 		}
+		m.paths.unannounced, m.pathsChanged = m.pathsChanged, false
 	}
-	return paths
+	return m.paths.byBoot
 }
 
 func (m *Mesh) announcePathsLocked() {
-	if !m.pathsChanged {
+	if !m.pathsChanged && !m.paths.unannounced || m.nowLocked() < m.paths.pausedUntil {
 		return
 	}
-	m.pathsChanged = false
-	if data, _ := json.Marshal(m.pathsLocked()); len(data) <= wire.MaxData { // it holds only strings
+	paths := m.pathsLocked()
+	m.paths.unannounced = false
+	m.paths.pausedUntil = m.nowLocked() + pausePerPath*time.Duration(len(paths)*len(m.links))
+	if data, _ := json.Marshal(paths); len(data) <= wire.MaxData { // it holds only strings
 		for _, l := range m.links {
 			// A link that is still opening gets them when it is established.
 			if l.readySent {

@@ -1,8 +1,9 @@
 package gossip
 
 import (
+	"encoding/binary"
+	"encoding/hex"
 	"errors"
-	"fmt"
 	"math/rand/v2"
 	"net/netip"
 	"slices"
@@ -18,7 +19,11 @@ type bootID uint64
 
 func newBootID() bootID { return bootID(rand.Uint64() | 1) }
 
-func (b bootID) String() string { return fmt.Sprintf("%016x", uint64(b)) }
+func (b bootID) String() string {
+	var bytes [8]byte
+	binary.BigEndian.PutUint64(bytes[:], uint64(b))
+	return hex.EncodeToString(bytes[:])
+}
 
 type peerState uint8
 

@@ -34,6 +34,7 @@ type cluster struct {
 	seed           uint64          // of the locks' budgets
 	revision0      bool            // the nodes that boot next name no revision of the protocol
 	mixedRevisions bool            // those on even hosts have the revision before presence
+	largeMesh      bool            // the nodes that boot next space their heartbeats as if each link were many
 	ownLocks       bool            // the nodes that boot next come from New, not NewWithLock
 	keeps          history.Options // of each node's store, if it has patterns
 
@@ -126,6 +127,9 @@ func (c *cluster) boot(name string, host int, adjust ...func(*Config)) *simNode 
 		n.mesh.revision = 0
 	} else if c.mixedRevisions && host%2 == 0 {
 		n.mesh.revision = presenceRevision - 1
+	}
+	if c.largeMesh {
+		n.mesh.fullRateLinks = 1
 	}
 	n.mesh.WatchPresence(n.presenceChanged)
 	c.mu.Lock()

@@ -142,7 +142,7 @@ func newSimulation(seed uint64) *simulation {
 	s := &simulation{random: rand.New(rand.NewPCG(seed, 0)), stopped: map[string]bool{}}
 	s.cluster = newCluster(newSimNet(100*time.Microsecond+s.upTo(8*time.Millisecond), 64<<10<<s.random.IntN(3)))
 	s.seed, s.ownLocks, s.revision0 = seed, seed%10 == 7, seed%10 == 4
-	s.mixedRevisions = seed%10 == 2
+	s.mixedRevisions, s.largeMesh = seed%10 == 2, seed%7 == 3
 	s.faultMix = min(faultMix(s.random.IntN(4)), allFaults)
 	if s.faultMix != rollingRestarts && s.oneIn(2) {
 		s.config.ReplayBytes = smallLog << s.random.IntN(4)

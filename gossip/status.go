@@ -2,8 +2,10 @@ package gossip
 
 import (
 	"cmp"
+	"maps"
 	"net/netip"
 	"slices"
+	"strings"
 	"time"
 )
 
@@ -67,11 +69,13 @@ type Stats struct {
 // have left or been replaced.
 func (m *Mesh) MembersLocked() []Member {
 	now := m.uptime()
-	members := []Member{{
+	peers := slices.AppendSeq(make([]*peer, 0, len(m.peers)), maps.Values(m.peers))
+	slices.SortFunc(peers, func(a, b *peer) int { return cmp.Or(strings.Compare(a.name, b.name), cmp.Compare(a.boot, b.boot)) })
+	members := append(make([]Member, 0, 1+len(peers)), Member{
 		Name: m.config.Name, Boot: m.boot.String(), Addr: m.addr, ClientPort: m.config.ClientPort,
 		State: StateSelf, Links: m.pathsLocked(), Facts: m.facts, Uptime: now,
-	}}
-	for _, p := range m.peers {
+	})
+	for _, p := range peers {
 		member := Member{
 			Name: p.name, Boot: p.boot.String(), Addr: p.addr, ClientPort: p.clientPort,
 			State: StateLinking, Lag: m.log.Head() - p.acked, Subscriptions: p.subscriptions(),
@@ -87,9 +91,6 @@ func (m *Mesh) MembersLocked() []Member {
 		}
 		members = append(members, member)
 	}
-	slices.SortFunc(members[1:], func(a, b Member) int {
-		return cmp.Or(cmp.Compare(a.Name, b.Name), cmp.Compare(a.Boot, b.Boot))
-	})
 	return members
 }
 
