@@ -2,13 +2,13 @@ package cli
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"time"
 
 	"github.com/tidwall/redcon"
 
 	"github.com/grapevine-pubsub/grapevine/cmd/grapevine-bench/internal/cluster"
+	"github.com/grapevine-pubsub/grapevine/cmd/grapevine-bench/internal/host"
 	"github.com/grapevine-pubsub/grapevine/cmd/grapevine-bench/internal/load"
 	"github.com/grapevine-pubsub/grapevine/cmd/grapevine-bench/internal/report"
 )
@@ -51,98 +51,82 @@ func (n names) measure(ctx context.Context, servers *cluster.Cluster) ([]report.
 		if err := countResets("link resets: subscribing, publishing"); err != nil {
 			return err
 		}
-		start := time.Now()
-		if err := servers.Grow(); err != nil {
-			return err
-		}
-		counted, err := n.await(ctx, servers, true, lateNode)
+		handedOver, cpu, err := n.change(ctx, servers, servers.Grow, n.count, lateNode)
 		if err != nil {
 			return err
 		}
 		figures = append(traffic("publish", sample),
 			report.Measured("memory per subscription, its node", report.Bytes, each(subscriberNode)),
 			report.Measured("memory per subscription, a peer", report.Bytes, each(publisherNode)),
-			report.Measured("a new node starts and counts them", report.Nanoseconds, counted.Sub(start)))
+			report.Measured("a new node starts and counts them", report.Nanoseconds, handedOver),
+			report.Measured("a new node: server CPU", report.Nanoseconds, cpu))
 		return countResets("link resets: the new node")
 	})
 	if err != nil {
 		return nil, err
 	}
-	start := time.Now()
-	forgotten, err := n.await(ctx, servers, false, publisherNode, subscriberNode, lateNode)
+	// Hold has just disconnected the subscriber.
+	forgotten, cpu, err := n.change(ctx, servers, func() error { return nil }, 0, publisherNode, subscriberNode, lateNode)
 	if err == nil {
 		err = countResets("link resets: the disconnect")
 	}
-	figures = append(figures, report.Measured("all forget them after a disconnect", report.Nanoseconds, forgotten.Sub(start)))
+	figures = append(figures,
+		report.Measured("all forget them after a disconnect", report.Nanoseconds, forgotten),
+		report.Measured("forgetting: server CPU", report.Nanoseconds, cpu))
 	return append(figures, resets...), err
 }
 
 // resets returns how many links have been opened beyond one for each pair.
 func (n names) resets(ctx context.Context, servers *cluster.Cluster) (int, error) {
-	ctx, cancel := context.WithTimeout(ctx, n.timing.Patience)
-	defer cancel()
-	// A link that is down has not been counted again yet.
-	if err := servers.AwaitLinks(ctx); err != nil {
-		return 0, err
-	}
-	ends := 0
-	for node := range servers.Addrs {
-		opened, err := servers.Info(ctx, node, "mesh", "mesh_links_opened")
-		if err != nil {
-			return 0, err
-		}
-		ends += opened - (len(servers.Addrs) - 1)
-	}
+	ends, err := linksOpened(ctx, servers, n.timing.Patience)
+	nodes := len(servers.Addrs)
 	// A link that opened at only one of its ends counts too.
-	return (ends + 1) / 2, nil
+	return (ends - nodes*(nodes-1) + 1) / 2, err
 }
 
-// await returns the time at which the nodes counted all of the names, or none.
-// Asking about every channel takes about as long as learning them, so the time
-// is that of an even sample of a thousand, and the rest are checked afterwards.
-func (n names) await(ctx context.Context, servers *cluster.Cluster, subscribed bool, nodes ...int) (when time.Time, err error) {
+// change returns the time and the CPU from the start of a change until the nodes count so many
+// subscriptions. Asking about every name takes longer than learning them, so that comes afterwards.
+func (n names) change(ctx context.Context, servers *cluster.Cluster, begin func() error, want int, nodes ...int) (elapsed, cpu time.Duration, err error) {
 	ctx, cancel := context.WithTimeout(ctx, n.timing.Patience)
 	defer cancel()
-	for pass, step := range []int{max(1, n.count/1000), 1} {
-		for _, node := range nodes {
-			err := servers.Await(ctx, func() error {
-				counted, asked, err := n.ask(ctx, servers, node, step)
-				if err == nil && (subscribed && counted != asked || !subscribed && counted != 0) {
-					err = errors.New("counts did not settle")
-				}
-				if err != nil {
-					return fmt.Errorf("node %d counts %d of %d subscriptions: %w", node+1, counted, asked, err)
-				}
-				return nil
-			})
-			if err != nil {
-				return when, err
-			}
-		}
-		if pass == 0 {
-			when = time.Now()
+	before, err := host.Measure(servers.PIDs...)
+	start := time.Now()
+	if err == nil {
+		err = begin()
+	}
+	for i := 0; i < len(nodes) && err == nil; i++ {
+		err = awaitSubscriptions(ctx, servers, nodes[i], want)
+	}
+	if err != nil {
+		return 0, 0, err
+	}
+	elapsed = time.Since(start)
+	after, err := host.Measure(servers.PIDs...)
+	for i := 0; i < len(nodes) && err == nil; i++ {
+		var counted int
+		if counted, err = n.ask(ctx, servers, nodes[i]); err == nil && counted != want {
+			err = fmt.Errorf("node %d has %d subscriptions by name, and %d in all", nodes[i]+1, counted, want)
 		}
 	}
-	return when, nil
+	return elapsed, after.CPU - before.CPU, err
 }
 
-// ask has a node count the patterns, or the subscribers of channels a step apart.
-func (n names) ask(ctx context.Context, servers *cluster.Cluster, node, step int) (counted, asked int, err error) {
+// ask has a node count the patterns, or the subscribers of the channels.
+func (n names) ask(ctx context.Context, servers *cluster.Cluster, node int) (counted int, err error) {
 	if n.patterns {
 		reply, err := servers.Ask(ctx, node, "PUBSUB", "NUMPAT")
-		return int(reply.Int()), n.count, err
+		return int(reply.Int()), err
 	}
 	w := load.Names(n.count, false)
 	for next := n.count - 1; next >= 0; {
 		command := []string{"PUBSUB", "NUMSUB"}
-		for ; next >= 0 && len(command) < 2000; next -= step {
+		for ; next >= 0 && len(command) < 2000; next-- {
 			channel, _ := w.Channel(next)
 			command = append(command, channel)
-			asked++
 		}
 		reply, err := servers.Ask(ctx, node, command...)
 		if err != nil {
-			return counted, asked, err
+			return counted, err
 		}
 		reply.ForEach(func(item redcon.RESP) bool {
 			if item.Type == redcon.Integer {
@@ -151,5 +135,5 @@ func (n names) ask(ctx context.Context, servers *cluster.Cluster, node, step int
 			return true
 		})
 	}
-	return counted, asked, nil
+	return counted, nil
 }
