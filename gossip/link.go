@@ -11,12 +11,10 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/grapevine-pubsub/grapevine/gossip/internal/wire"
-	"github.com/grapevine-pubsub/grapevine/internal/eventloop"
 	"github.com/grapevine-pubsub/grapevine/internal/socket"
 )
 
 const (
-	linkReadSize = 512 << 10
 	// sendWindow bounds the records and interest queued for a socket, and so how much
 	// a change of interest or an ack can be stuck behind. The rest waits unencoded.
 	sendWindow = 512 << 10
@@ -79,7 +77,7 @@ func (m *Mesh) openLinkLocked(p *peer, conn net.Conn, terms linkTerms) {
 	l.confirmed, l.tableVersion = m.version, m.version
 	l.progressAt, l.heardAt, l.ackAt = now, now, now
 	l.wakeOnWrite.Store(true)
-	l.socket = socket.New(conn, linkReadSize, func() {
+	l.socket = socket.New(conn, quietReadSize, func() {
 		if l.wakeOnWrite.Load() {
 			signal(l.wake)
 		}
@@ -225,56 +223,6 @@ func (l *link) sendBacklog() {
 		l.advance(max(l.room(), min(room, turnBytes)))
 		l.owedToChanges = l.out.Len() - before
 	}
-}
-
-// linkReader reads a link. It never waits for anything but the socket and
-// the lock, so interest and acknowledgements always get through.
-type linkReader struct {
-	*link
-	input []byte
-	more  bool // the last hold of the lock had no time for all of the input
-}
-
-// Serve implements eventloop.Handler.
-func (r *linkReader) Serve(turn *eventloop.Turn) (next eventloop.Next) {
-	var err error
-	if r.more {
-		r.mesh.lockAgain()
-	} else if r.input, err = r.socket.Read(); errors.Is(err, socket.ErrInterrupted) {
-		r.input = nil
-		return eventloop.Input
-	} else {
-		r.mesh.Lock()
-	}
-	if err == nil && !r.closed {
-		var n int
-		n, r.more, err = r.receive(r.input)
-		r.socket.Consume(n)
-		r.input = r.input[n:]
-	}
-	if err != nil {
-		r.close(err)
-	}
-	switch {
-	case r.closed:
-		next = eventloop.End
-	case r.more:
-		next = eventloop.Long
-	default:
-		r.input = nil
-	}
-	if turn != nil {
-		r.mesh.lock.(loopLock).UnlockInTurn(turn)
-	} else {
-		r.mesh.Unlock()
-	}
-	return next
-}
-
-// End implements eventloop.Handler.
-func (r *linkReader) End() {
-	r.socket.Linger()
-	r.mesh.workers.Done()
 }
 
 // runSender is the goroutine that sends the opening table, and then takes the
