@@ -27,7 +27,6 @@ type Subscriber struct {
 	// Browser is nil for a client that speaks RESP. It must be set before the first subscription.
 	Browser *Browser
 	places  places
-	total   int
 	bytes   int64
 }
 
@@ -35,7 +34,7 @@ type Subscriber struct {
 func (s *Subscriber) Count(kind gossip.Kind) int { return s.places.count(kind) }
 
 // Total returns the number of subscriptions.
-func (s *Subscriber) Total() int { return s.total }
+func (s *Subscriber) Total() int { return int(s.places.total) }
 
 // Bytes estimates the memory that the subscriptions would take if nobody shared their topics.
 func (s *Subscriber) Bytes() int64 { return s.bytes }
@@ -113,6 +112,7 @@ type Broker struct {
 
 	matches []*topic // scratch
 	pending pendingDeliveries
+	source  outbox.Source
 
 	browsers *browserDeliveries // shared with Followers
 	round    Round
@@ -122,6 +122,7 @@ type Broker struct {
 func New(options Options) *Broker {
 	b := &Broker{options: options, browsers: new(browserDeliveries)}
 	b.browsers.encoder.Account = options.Account
+	b.source.FlushPending = b.FlushPending
 	b.patterns.Meter = options.Budget
 	return b
 }
@@ -147,9 +148,9 @@ func (b *Broker) Subscribe(s *Subscriber, kind gossip.Kind, name []byte) {
 		}
 		b.bytes += t.bytes()
 	}
-	if s.total == 0 {
+	if s.Total() == 0 {
 		b.subscribers++
-		s.Out.SetSource(b)
+		s.Out.SetSource(&b.source)
 	}
 	list := t.listOf(s, 1)
 	s.places.add(t, len(*list))
@@ -195,7 +196,7 @@ func (b *Broker) remove(s *Subscriber, t *topic) {
 			b.channels[t.Kind].Delete(t.Name)
 		}
 	}
-	if b.changed(s, t, -1); s.total == 0 {
+	if b.changed(s, t, -1); s.Total() == 0 {
 		if b.subscribers--; s.Browser == nil { // a browser may be among the followers too
 			s.Out.SetSource(nil)
 		}
@@ -203,7 +204,6 @@ func (b *Broker) remove(s *Subscriber, t *topic) {
 }
 
 func (b *Broker) changed(s *Subscriber, t *topic, by int) {
-	s.total += by
 	s.bytes += int64(by) * (t.bytes() + subscriptionOverhead)
 	b.subscriptions += by
 	b.options.Budget.Charge(4*budget.Step + 4*len(t.Name))

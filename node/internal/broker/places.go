@@ -10,7 +10,8 @@ import (
 // places gives a subscriber's index in each of its topics. Most subscribers have one, which takes no map.
 type places struct {
 	first      *topic // may be nil, even if there are others
-	firstPlace int
+	firstPlace int32
+	total      int32
 	others     *[gossip.Pattern + 1]shrinking.Map[*topic, int] // by kind; nil while there are none
 }
 
@@ -26,14 +27,14 @@ func (p *places) count(kind gossip.Kind) (n int) {
 
 func (p *places) get(t *topic) (place int, found bool) {
 	if t == p.first || p.others == nil {
-		return p.firstPlace, t == p.first
+		return int(p.firstPlace), t == p.first
 	}
 	return p.others[t.Kind].Get(t)
 }
 
 // add is for a topic that is not there yet, and move for one that is.
 func (p *places) add(t *topic, place int) {
-	if p.first == nil {
+	if p.total++; p.first == nil {
 		p.first = t
 	} else if p.others == nil {
 		p.others = new([gossip.Pattern + 1]shrinking.Map[*topic, int])
@@ -43,14 +44,14 @@ func (p *places) add(t *topic, place int) {
 
 func (p *places) move(t *topic, place int) {
 	if t == p.first {
-		p.firstPlace = place
+		p.firstPlace = int32(place)
 	} else {
 		p.others[t.Kind].Put(t, place)
 	}
 }
 
 func (p *places) remove(t *topic) {
-	if t == p.first {
+	if p.total--; t == p.first {
 		p.first = nil
 		return
 	}

@@ -66,7 +66,7 @@ func (b *atomicBatch) copyOf(data []byte) []byte {
 // MustDefer reports whether the running client's messages have to wait behind earlier
 // messages or its own writes, in which case it may publish only in an atomic batch.
 func (s *State) MustDefer() bool {
-	return len(s.awaitingDisk) > 0 || s.current != nil && s.current.awaits > s.durableUpTo
+	return len(s.awaitingDisk) > 0 || s.current != nil && s.current.awaitsDisk(s.durableUpTo)
 }
 
 // BeginAtomic starts a batch. EndAtomic must follow in the same hold of the lock.
@@ -127,19 +127,19 @@ func (s *State) EndAtomic() {
 	// A read waits too, or it could show a write that a crash then undoes.
 	if c := b.from; c != nil && (b.access != NoKeys || b.defers) {
 		if b.onlyReads && len(b.messages) == 0 {
-			c.awaits = max(c.awaits, min(b.lastWrite, appended))
+			c.asWriter().awaits = max(c.asWriter().awaits, min(b.lastWrite, appended))
 		} else {
-			c.awaits = appended
+			c.asWriter().awaits = appended
 		}
-		c.Out.Hold(outbox.Gate{Saved: int64(c.awaits)})
+		c.Out.Hold(outbox.Gate{Saved: int64(c.asWriter().awaits)})
 		if logged && b.access >= WritesKeys {
-			c.wrote = appended
+			c.asWriter().wrote = appended
 		}
 	}
 	if len(b.messages) > 0 {
 		s.awaitingDisk, s.awaitingBytes = append(s.awaitingDisk, *b), s.awaitingBytes+b.bytes
 		if b.from != nil {
-			b.from.unreleased++
+			b.from.asWriter().unreleased++
 		}
 	}
 	s.batch = atomicBatch{}

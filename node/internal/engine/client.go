@@ -96,24 +96,65 @@ type Client struct {
 	closing    bool // it runs no more commands
 	aborted    bool
 
-	addr                string // empty until it is needed
-	seats               presence.Client
-	holder              *holder // nil unless it holds a token
 	resumer             Resumer
-	remote              Remote // nil for a client of this node
 	created, lastActive moment
 	lastWritten         int64 // Conn.Written() when it last counted as activity
 	input               int   // bytes received and not yet run
 	heldBytes           int64 // its part of clientMemory.held
-	freeing             int64 // its part of clientMemory.freeing
 	parked              *parking
-	holderPlace         int32 // among its holder's clients
 
-	unreleased int32 // its batches whose messages wait for the disk
+	// These are nil until they are needed, which for most subscribers is never.
+	origin *clientOrigin
+	writes *clientWrites
+	member *clientMember
+}
+
+// clientOrigin is where a client has connected from.
+type clientOrigin struct {
+	addr   string
+	remote Remote // nil for a client of this node
+}
+
+// clientWrites is the state of a client that has published or used keys.
+type clientWrites struct {
 	published  publishedSpan
 	awaits     persist.Position // what its replies so far depend on
 	wrote      persist.Position // the end of its last write
-	onReleased func()           // called when unreleased falls to 0; may be nil
+	unreleased int              // its batches whose messages wait for the disk
+	onReleased func()           // called when that falls to 0; may be nil
+}
+
+// clientMember is the state of a client that holds a token or has joined a channel's members.
+type clientMember struct {
+	seats       presence.Client
+	holder      *holder // nil unless it holds a token
+	holderPlace int32   // among its holder's clients
+}
+
+func (c *Client) remote() Remote {
+	if c.origin == nil {
+		return nil
+	}
+	return c.origin.remote
+}
+
+func (c *Client) asWriter() *clientWrites {
+	if c.writes == nil {
+		c.writes = new(clientWrites)
+	}
+	return c.writes
+}
+
+func (c *Client) asMember() *clientMember {
+	if c.member == nil {
+		c.member = &clientMember{seats: presence.Client{Out: &c.Out}}
+	}
+	return c.member
+}
+
+// awaitsDisk reports whether its replies so far depend on more than is durable.
+func (c *Client) awaitsDisk(durable persist.Position) bool {
+	return c.writes != nil && c.writes.awaits > durable
 }
 
 // Subscribed reports whether the client has a subscription.
@@ -150,7 +191,7 @@ func (s *State) Open(conn Conn, resumer Resumer) (*Client, error) {
 	c := &Client{ID: s.lastID, Conn: conn, Library: &noLibrary, resumer: resumer, created: now, lastActive: now}
 	s.LogOut(c)
 	s.outboxes.Open(&c.Out, conn, func(breach outbox.Breach) { s.Kill(c, closeReasonOf(breach)) })
-	c.Subscriber.Out, c.seats.Out = &c.Out, &c.Out
+	c.Subscriber.Out = &c.Out
 	s.clients.Put(c.ID, c)
 	return c, nil
 }

@@ -84,8 +84,9 @@ func (s *State) abort(c *Client) {
 	s.beginClosing(c)
 	c.Out.Abort()
 	if !c.aborted {
-		c.aborted, c.freeing = true, s.MemoryOf(c)
-		s.memory.freeing += c.freeing
+		freeing := s.MemoryOf(c)
+		s.closing.Put(c, freeing)
+		c.aborted, s.memory.freeing = true, s.memory.freeing+freeing
 	}
 }
 
@@ -96,7 +97,7 @@ const stepsBeforeYield = 16
 // beginClosing leaves what the budget does not cover to Engine.Finish.
 func (s *State) beginClosing(c *Client) {
 	if _, known := s.closing.Get(c); !known {
-		s.closing.Put(c, struct{}{})
+		s.closing.Put(c, 0)
 		c.lastActive = momentOf(time.Now())
 	}
 	if c.Link != nil {
@@ -144,7 +145,7 @@ func (s *State) ReleaseStep(c *Client) bool {
 			return true
 		}
 	}
-	return s.presence.LeaveAny(&c.seats) || s.Watches.UnwatchOne(&c.Watcher) || s.StopTrackingStep(c) ||
+	return c.member != nil && s.presence.LeaveAny(&c.member.seats) || s.Watches.UnwatchOne(&c.Watcher) || s.StopTrackingStep(c) ||
 		c.Browser != nil && c.Browser.ReleaseStep()
 }
 
@@ -166,10 +167,11 @@ func (e *Engine) Remove(c *Client) {
 	s.abort(c) // drops what was still held back when the connection broke
 	s.clients.Delete(c.ID)
 	s.removeHolder(c)
+	freeing, _ := s.closing.Get(c)
 	s.closing.Delete(c)
 	s.traffic.closed(c)
 	s.memory.held -= c.heldBytes
-	s.memory.freeing -= c.freeing
+	s.memory.freeing -= freeing
 }
 
 // maxLoggedName is the most of a client's name that a log line repeats.

@@ -18,7 +18,7 @@ type diskFailure struct {
 
 // lostWriteOf reports whether a client's last write was not saved. Either may be nil.
 func (f *diskFailure) lostWriteOf(c *Client) bool {
-	return f != nil && c != nil && f.saved < c.wrote && c.wrote <= f.appended
+	return f != nil && c != nil && c.writes != nil && f.saved < c.writes.wrote && c.writes.wrote <= f.appended
 }
 
 // dropUndurable handles a disk that has failed. Writes that are not durable must not

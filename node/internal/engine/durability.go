@@ -110,23 +110,24 @@ func (s *State) nextAwaiting() atomicBatch {
 	b := s.awaitingDisk[0]
 	s.awaitingDisk[0] = atomicBatch{}
 	s.awaitingDisk, s.awaitingBytes = s.awaitingDisk[1:], s.awaitingBytes-b.bytes
-	if c := b.from; c != nil {
-		if c.unreleased--; c.unreleased == 0 && c.onReleased != nil {
-			c.onReleased()
+	if b.from != nil {
+		w := b.from.writes
+		if w.unreleased--; w.unreleased == 0 && w.onReleased != nil {
+			w.onReleased()
 		}
 	}
 	return b
 }
 
 // HasDeferredMessages reports whether some of the client's messages wait for the disk.
-func (c *Client) HasDeferredMessages() bool { return c.unreleased > 0 }
+func (c *Client) HasDeferredMessages() bool { return c.writes != nil && c.writes.unreleased > 0 }
 
 // Released is the moment at which none of the client's messages waits for the disk.
 func Released(c *Client) Event { return Event{pausesInput: true, watch: c.watchRelease} }
 
 func (c *Client) watchRelease(wake func()) (cancel func()) {
-	c.onReleased = wake
-	return func() { c.onReleased = nil }
+	c.asWriter().onReleased = wake
+	return func() { c.writes.onReleased = nil }
 }
 
 func (s *State) releaseBatch(b atomicBatch) {

@@ -93,7 +93,7 @@ func (e *Engine) expireKeys(s *State) {
 func (e *Engine) closeIdleClients(s *State) {
 	now, timeout := time.Now(), s.settings.IdleTimeout
 	for c := range s.closing.All() {
-		if c.holder == nil {
+		if c.member == nil || c.member.holder == nil {
 			s.closeIfIdle(c, now, min(cmp.Or(timeout, closingTimeout), closingTimeout))
 		} else if c.lastActive.before(now) > holderClosingTime && !c.gone() {
 			s.abort(c)

@@ -169,11 +169,11 @@ func (s *State) serveLine(line *keyLine) {
 }
 
 func (s *State) serveWaiter(c *Client) {
-	if c.remote != nil {
-		if c.remote.HungUp() {
+	if c.remote() != nil {
+		if c.remote().HungUp() {
 			s.unpark(c) // its own node withdraws the command
 		} else {
-			c.remote.Resume(s)
+			c.remote().Resume(s)
 		}
 		return
 	}

@@ -39,7 +39,8 @@ func (s *State) AddHolder(c *Client, sub string) {
 		h = &holder{sub: sub}
 		s.holders.Put(sub, h)
 	}
-	c.holder, c.holderPlace = h, int32(len(h.clients))
+	m := c.asMember()
+	m.holder, m.holderPlace = h, int32(len(h.clients))
 	h.clients = append(h.clients, c)
 }
 
@@ -52,14 +53,14 @@ func (s *State) Holders(sub string) int {
 }
 
 func (s *State) removeHolder(c *Client) {
-	h := c.holder
-	if h == nil {
+	if c.member == nil || c.member.holder == nil {
 		return
 	}
+	h := c.member.holder
 	last := len(h.clients) - 1
-	h.clients[last].holderPlace = c.holderPlace
-	h.clients[c.holderPlace] = h.clients[last]
-	h.clients[last], h.clients, c.holder = nil, h.clients[:last], nil
+	h.clients[last].member.holderPlace = c.member.holderPlace
+	h.clients[c.member.holderPlace] = h.clients[last]
+	h.clients[last], h.clients, c.member.holder = nil, h.clients[:last], nil
 	if last == 0 {
 		s.holders.Delete(h.sub)
 	}

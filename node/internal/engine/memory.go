@@ -33,7 +33,11 @@ func (s *State) CheckInputLimit(c *Client) {
 
 // MemoryOf estimates what a client would take if it shared nothing with others.
 func (s *State) MemoryOf(c *Client) int64 {
-	return c.heldBytes + c.Out.Pending() + c.Subscriber.Bytes() + c.seats.Bytes() + s.tracking.BytesOf(c)
+	bytes := c.heldBytes + c.Out.Pending() + c.Subscriber.Bytes() + s.tracking.BytesOf(c)
+	if c.member != nil {
+		bytes += c.member.seats.Bytes()
+	}
+	return bytes
 }
 
 // allClientMemory counts what clients share once.

@@ -22,17 +22,17 @@ type observation struct {
 
 // Addr returns the address that the client has connected from, to this node or, if it IsRemote, to its own.
 func (c *Client) Addr() string {
-	if c.addr == "" && c.remote == nil {
-		c.addr = c.Conn.RemoteAddr().String()
+	if c.origin == nil {
+		c.origin = &clientOrigin{addr: c.Conn.RemoteAddr().String()}
 	}
-	return cmp.Or(c.addr, "?:0") // a node of an earlier release does not say
+	return cmp.Or(c.origin.addr, "?:0") // a node of an earlier release does not say
 }
 
 // IsRemote reports whether the client is the leader's side of a connection.
-func (c *Client) IsRemote() bool { return c.remote != nil }
+func (c *Client) IsRemote() bool { return c.remote() != nil }
 
 // Identify gives a remote client the address and name that its own node knows it by.
-func (c *Client) Identify(addr, name string) { c.addr, c.Name = addr, name }
+func (c *Client) Identify(addr, name string) { c.origin.addr, c.Name = addr, name }
 
 // ParkedCall is the time that a parked command has run for, without its waits.
 type ParkedCall struct {

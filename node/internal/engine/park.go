@@ -103,9 +103,9 @@ func (s *State) Park(c *Client, event Event, timeout time.Duration) bool {
 	case p.ending != NotEnded && (timeout > 0 || !event.pausesInput):
 		return false
 	}
-	if c.remote != nil {
+	if c.remote() != nil {
 		event.unlisted = true // its own node counts it
-		timeout = min(timeout, max(timeout-c.remote.Waited(), 1))
+		timeout = min(timeout, max(timeout-c.remote().Waited(), 1))
 	}
 	if timeout > 0 && p.timer == nil {
 		s.timedWaits++
@@ -143,8 +143,8 @@ func (s *State) Unblock(c *Client, ending Ending) bool {
 func (s *State) endWait(c *Client, ending Ending) {
 	if p := c.parked; p.ending == NotEnded {
 		p.ending = ending
-		if s.keyWaiters.move(c, nil); c.remote != nil {
-			c.remote.Resume(s)
+		if s.keyWaiters.move(c, nil); c.remote() != nil {
+			c.remote().Resume(s)
 		} else {
 			c.wake(p)
 		}

@@ -27,7 +27,7 @@ func (s *State) initPresence() {
 // None of that is sent in this hold of the lock, and the client's output from this hold on waits until
 // every node shows the user. info is compact JSON on one line or nil, and must never change.
 func (s *State) JoinPresence(c *Client, style jsonpush.Style, channel, user string, info []byte) *presence.Seat {
-	seat := s.presence.Join(&c.seats, style, channel, user, info)
+	seat := s.presence.Join(&c.asMember().seats, style, channel, user, info)
 	c.Out.Hold(outbox.Gate{Interest: s.mesh.VersionLocked()})
 	return seat
 }

@@ -12,8 +12,8 @@ import (
 // is released, just as one that crosses a link finds them when it arrives.
 func (s *State) Publish(msg *gossip.Message, lasting bool) int {
 	if s.batch.defers {
-		if from := s.batch.from; from != nil && from.remote != nil {
-			from.remote.Publish(*msg)
+		if from := s.batch.from; from != nil && from.remote() != nil {
+			from.remote().Publish(*msg)
 		} else {
 			s.batch.deferMessage(*msg, lasting)
 		}
@@ -27,7 +27,7 @@ func (s *State) send(msg *gossip.Message, from *Client) int {
 	s.Counters.Published++
 	sampler := &s.traffic.own
 	if from != nil {
-		from.published.add(s.mesh.HeadLocked() + 1)
+		from.asWriter().published.add(s.mesh.HeadLocked() + 1)
 		from.Totals.Published++
 		sampler = &from.Totals.sampler
 	}

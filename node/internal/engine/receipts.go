@@ -18,22 +18,22 @@ func (s *publishedSpan) add(record uint64) {
 
 // Receipts counts the peers that have delivered, or did not want, all that a client has published.
 func (s *State) Receipts(c *Client) int {
-	if c.unreleased > 0 {
+	if c.HasDeferredMessages() {
 		return 0
 	}
-	return s.mesh.DeliveredLocked(c.published.first, c.published.last)
+	return s.mesh.DeliveredLocked(c.asWriter().published.first, c.asWriter().published.last)
 }
 
 // MoreReceipts is a change after which Receipts may have reached the number wanted.
 func (s *State) MoreReceipts(c *Client, wanted int) Event {
-	if c.unreleased > 0 {
+	if c.HasDeferredMessages() {
 		return On(c.watchRelease)
 	}
 	return On(func(wake func()) func() {
 		s.mesh.RequestAcksLocked()
 		// A peer that is past the client's records without having got them will never count.
-		missed := s.peersPast(c.published.last) - s.Receipts(c)
-		w := receiptWaiter{peers: min(wanted, math.MaxInt32) + missed, record: c.published.last, client: c.ID, wake: wake}
+		missed := s.peersPast(c.asWriter().published.last) - s.Receipts(c)
+		w := receiptWaiter{peers: min(wanted, math.MaxInt32) + missed, record: c.asWriter().published.last, client: c.ID, wake: wake}
 		if s.receipts.waiters == nil {
 			s.receipts.waiters = btree.NewBTreeGOptions(receiptWaiter.before, btree.Options{NoLocks: true})
 		}

@@ -27,7 +27,7 @@ type Remote interface {
 
 // NewRemoteClient returns the client of a Remote. State.CloseRemote must follow.
 func NewRemoteClient(r Remote) *Client {
-	return &Client{remote: r, resumer: r, Authenticated: true, Library: &noLibrary}
+	return &Client{origin: &clientOrigin{remote: r}, resumer: r, Authenticated: true, Library: &noLibrary}
 }
 
 // Withdraw ends a remote client's wait, if it is in one, without running its command.

@@ -91,7 +91,7 @@ type State struct {
 // clientTable is the open connections.
 type clientTable struct {
 	clients shrinking.Map[int64, *Client]
-	closing shrinking.Map[*Client, struct{}] // those of them that run no more commands
+	closing shrinking.Map[*Client, int64] // those of them that run no more commands, with their parts of memory.freeing
 	lastID  int64
 	closed  [closeReasons]uint64
 	memory  clientMemory

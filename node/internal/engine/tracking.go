@@ -31,7 +31,7 @@ func (t Tracking) Wanted() bool {
 
 // StartTracking turns tracking on, or changes its mode.
 func (s *State) StartTracking(c *Client, mode TrackingMode, noLoop bool) {
-	if c.remote == nil && c.Tracking.Mode == TrackingOff {
+	if c.remote() == nil && c.Tracking.Mode == TrackingOff {
 		s.trackers++
 	}
 	c.Tracking.Mode, c.Tracking.NoLoop = mode, noLoop
@@ -40,7 +40,7 @@ func (s *State) StartTracking(c *Client, mode TrackingMode, noLoop bool) {
 
 // StopTrackingStep turns tracking off and forgets one key. It reports false once there was none left.
 func (s *State) StopTrackingStep(c *Client) bool {
-	if c.remote == nil && c.Tracking.Mode != TrackingOff {
+	if c.remote() == nil && c.Tracking.Mode != TrackingOff {
 		s.trackers--
 	}
 	if c.Tracking = (Tracking{}); c.Link != nil {
@@ -91,7 +91,7 @@ func (s *State) pushInvalidation(c *Client, frame []byte) {
 	switch s.keepScratch(frame); {
 	case s.sharing == nil:
 		s.Invalidate(c, frame)
-	case c.remote != nil && c.Tracking.Mode != TrackingOff:
-		c.remote.Push(frame)
+	case c.remote() != nil && c.Tracking.Mode != TrackingOff:
+		c.remote().Push(frame)
 	}
 }

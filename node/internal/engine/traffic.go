@@ -45,7 +45,7 @@ func (t *traffic) closed(c *Client) {
 }
 
 func (c *Client) identity() top.Identity {
-	if c.remote != nil {
+	if c.remote() != nil {
 		return top.Identity{}
 	}
 	return top.Identity{ID: c.ID, Addr: c.Conn.RemoteAddr(), Name: c.Name, User: c.User.Name}

@@ -47,7 +47,7 @@ func (s *State) EndTurn(t Turn, bytes int) (result TurnResult) {
 	}
 	s.disk.EndLocked() // starts a save or rewrite that a command asked for
 	s.noteDurable()
-	result.FlushLog = s.unflushed || t.client.awaits > s.durableUpTo
+	result.FlushLog = s.unflushed || t.client.awaitsDisk(s.durableUpTo)
 	s.unflushed = false
 	return result
 }

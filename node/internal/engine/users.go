@@ -41,7 +41,7 @@ func (s *State) LogOut(c *Client) {
 
 // LogIn makes the client a user if the password is right, and otherwise records the attempt.
 func (s *State) LogIn(c *Client, name, password []byte, place acl.Place) bool {
-	if c.remote != nil {
+	if c.remote() != nil {
 		return false // only its own node says who it is
 	}
 	user := s.Users.LogIn(name, password)
@@ -67,8 +67,8 @@ func (s *State) LogFailedLogin(name []byte, address, client string, place acl.Pl
 
 // LogDenial records what a client was refused, on the node that it is connected to.
 func (s *State) LogDenial(c *Client, denial acl.Denial, place acl.Place) {
-	if c.remote != nil {
-		c.remote.Denied(denial)
+	if c.remote() != nil {
+		c.remote().Denied(denial)
 	} else {
 		s.RecordDenial(acl.Event{Denial: denial, Place: place, User: c.User.Name}, s.Describe(c))
 	}
@@ -93,8 +93,8 @@ func (s *State) RecordDenial(event acl.Event, client string) {
 // Who identifies a client in the log of a change that it has made.
 func (s *State) Who(c *Client) []zap.Field {
 	fields := []zap.Field{zap.String("by", c.User.Name), zap.Int64("id", c.ID), zap.String("address", c.Addr())}
-	if c.remote != nil {
-		return append(fields, zap.String("node", c.remote.Origin()))
+	if c.remote() != nil {
+		return append(fields, zap.String("node", c.remote().Origin()))
 	}
 	return fields
 }

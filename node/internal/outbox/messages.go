@@ -3,11 +3,11 @@ package outbox
 import "github.com/grapevine-pubsub/grapevine/internal/socket"
 
 // Source gathers messages for several outboxes and adds them later.
-type Source interface{ FlushPending() }
+type Source struct{ FlushPending func() }
 
 // SetSource names what may hold messages for this client, or nil. The outbox has
 // it flushed before anything that must follow them.
-func (o *Outbox) SetSource(source Source) { o.source = source }
+func (o *Outbox) SetSource(source *Source) { o.source = source }
 
 func (o *Outbox) flushSource() {
 	if o.source != nil {

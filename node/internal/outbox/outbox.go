@@ -40,7 +40,7 @@ type Outbox struct {
 	set     *Set
 	conn    Conn
 	onLimit func(Breach)
-	source  Source // nil unless messages may be waiting there
+	source  *Source // nil unless messages may be waiting there
 
 	touched, finishing, aborted bool
 
