@@ -34,14 +34,7 @@ func (all *events) at(i int) event {
 type poller struct {
 	epoll   int
 	signals descriptor
-	file    *os.File
-	raw     syscall.RawConn
-	try     func(uintptr) bool
-	into    *events
-	n       int
 }
-
-var nested = os.Getenv("NESTED") != ""
 
 func newPoller() (*poller, error) {
 	epoll, err := unix.EpollCreate1(unix.EPOLL_CLOEXEC)
@@ -60,12 +53,6 @@ func newPoller() (*poller, error) {
 		p.close()
 		return nil, err
 	}
-	if nested {
-		unix.SetNonblock(epoll, true)
-		p.file = os.NewFile(uintptr(epoll), "epoll")
-		p.raw, _ = p.file.SyscallConn()
-		p.try = func(uintptr) bool { p.n = p.poll(p.into, false); return p.n > 0 }
-	}
 	return p, nil
 }
 
@@ -77,11 +64,6 @@ func (p *poller) register(fd int32, mask uint32) error {
 
 // poll returns the number of events, which may be 0 even after a wait.
 func (p *poller) poll(into *events, wait bool) int {
-	if wait && nested {
-		p.into = into
-		p.raw.Read(p.try)
-		return p.n
-	}
 	if wait {
 		n, _ := unix.EpollWait(p.epoll, into[:], -1)
 		return max(n, 0)

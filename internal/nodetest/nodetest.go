@@ -3,6 +3,7 @@ package nodetest
 
 import (
 	"fmt"
+	"os"
 	"slices"
 	"strconv"
 	"sync"
@@ -28,6 +29,10 @@ func Config(t testing.TB, settings ...string) node.Config {
 	t.Helper()
 	config := node.DefaultConfig()
 	config.Port, config.GossipPort, config.HTTPPort, config.Dir = 0, 0, 0, t.TempDir()
+	// The program reads the same variable, so one setting puts every test's nodes on the other transport.
+	if choice := os.Getenv("GRAPEVINE_EVENT_LOOP"); choice != "" {
+		settings = append([]string{"event-loop", choice}, settings...)
+	}
 	for pair := range slices.Chunk(settings, 2) {
 		if err := config.Set(pair[0], pair[1]); err != nil {
 			t.Fatal(err)

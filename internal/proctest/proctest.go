@@ -119,7 +119,9 @@ func start(t testing.TB, output *os.File, env []string, cmd *exec.Cmd) *Process 
 	if output != nil {
 		cmd.Stdout, cmd.Stderr = output, output
 	}
-	cmd.Env = append(slices.DeleteFunc(os.Environ(), func(v string) bool { return strings.HasPrefix(v, "GRAPEVINE_") }), env...)
+	cmd.Env = append(slices.DeleteFunc(os.Environ(), func(v string) bool {
+		return strings.HasPrefix(v, "GRAPEVINE_") && !strings.HasPrefix(v, "GRAPEVINE_EVENT_LOOP=") // that one picks the transport under test
+	}), env...)
 	if err := cmd.Start(); err != nil {
 		t.Fatal(err)
 	}
