@@ -136,7 +136,7 @@ func (s idleTimeoutConn) Write(p []byte) (written int, err error) {
 
 // keepLocked offers the history store a message.
 func (m *Mesh) keepLocked(origin bootID, seq uint64, kind Kind, channel, payload []byte) {
-	if m.history != nil { // small enough to be inlined
+	if len(m.keptPatterns) > 0 { // small enough to be inlined
 		m.keepIfWantedLocked(origin, seq, kind, channel, payload)
 	}
 }

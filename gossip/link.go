@@ -165,19 +165,21 @@ func (l *link) send(t wire.Type, data []byte, numbers ...uint64) {
 // room returns what is left of the send window, which may be negative.
 func (l *link) room() int { return sendWindow - int(l.socket.Pending()) - l.out.Len() }
 
-// queueFrames does the link's work for this hold of the lock and queues the result.
-func (l *link) queueFrames() {
+// queueFrames does the link's work for this hold of the lock and queues the result, whose size it returns.
+func (l *link) queueFrames() (bytes int64) {
 	if l.closed {
 		l.out.Reset()
 	} else {
 		l.encodeFrames()
-		l.mesh.stats.BytesSent += uint64(l.out.Len())
+		bytes = int64(l.out.Len())
+		l.mesh.stats.BytesSent += uint64(bytes)
 		l.socket.Enqueue(&l.out)
 		if !l.takesKeepalive.Load() {
 			l.takesKeepalive.Store(true)
 		}
 	}
 	l.dirty = false
+	return bytes
 }
 
 func (l *link) encodeFrames() {

@@ -48,8 +48,11 @@ func (l *link) receive(data []byte) (consumed int, more bool, err error) {
 			keepalives += size
 			l.heardAt = now
 		}
-		consumed += size
-		err = l.apply(&frame)
+		if consumed += size; frame.Type == wire.TypeRecord && l.peerReady { // nearly all are
+			err = l.receiveRecord(frame.Numbers[0], frame.Data)
+		} else {
+			err = l.apply(&frame)
+		}
 		more = consumed < len(data) && m.lock.Spent()
 	}
 	// Acks report only what has been dealt with, so that a node which is slow over
@@ -95,8 +98,6 @@ func (l *link) apply(f *wire.Frame) error {
 		return fmt.Errorf("%w: a frame of type %d is out of place", wire.ErrMalformed, f.Type)
 	}
 	switch f.Type {
-	case wire.TypeRecord:
-		return l.receiveRecord(n[0], f.Data)
 	case wire.TypePart:
 		l.mesh.lock.Charge(len(f.Data))
 		return l.parts.Add(f.Data)

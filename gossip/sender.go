@@ -114,7 +114,8 @@ func (l *link) offer(record []byte) {
 	case len(record) > wire.MaxData || l.room() <= 0:
 		l.leaveToCursor()
 	default:
-		l.send(wire.TypeRecord, record, head)
+		l.out.Keep(wire.AppendRecord(l.out.Room(wire.Overhead+len(record)), head, record))
+		l.markDirty()
 		l.sent = head
 		l.mesh.stats.MessagesSent++
 		if len(record) >= minChargedBytes {

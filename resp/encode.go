@@ -37,7 +37,12 @@ func appendLine(b []byte, marker byte, text string) []byte {
 }
 
 // AppendInt appends an integer.
-func AppendInt(b []byte, n int64) []byte { return redcon.AppendInt(b, n) }
+func AppendInt(b []byte, n int64) []byte {
+	if uint64(n) < 10 { // as most counts are
+		return append(b, ':', digit(uint(n)), '\r', '\n')
+	}
+	return redcon.AppendInt(b, n)
+}
 
 // AppendBulk appends a binary-safe string.
 func AppendBulk(b, value []byte) []byte {

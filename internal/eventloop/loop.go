@@ -12,6 +12,11 @@ const (
 	// A round's output is written early once it has waited for maxOutputWait, or comes to maxRoundWrites.
 	maxOutputWait  = 500 * time.Microsecond
 	maxRoundWrites = 256
+	// maxRoundTurns bounds a hold of the mutex in which every turn is left to a goroutine.
+	maxRoundTurns = 256
+	// yieldInterval is half the time after which the runtime takes the processor from a goroutine that never
+	// waits in it. Its monitor thread then polls at a high rate for a while.
+	yieldInterval = 5 * time.Millisecond
 	// maxRound is the time after which the rest of a round is left to goroutines, and so to all cores.
 	maxRound = 4 * time.Millisecond
 	// maxWideFlushes is how many of a connection's turns may have wide output that is being written. The second
@@ -27,6 +32,7 @@ func clock() time.Duration { return time.Since(epoch) }
 type loop struct {
 	poller  *poller
 	running *sync.WaitGroup
+	helper  helper
 
 	// mu guards the rest, and the state of the sockets. No other lock is taken under it.
 	mu       sync.Mutex
@@ -111,7 +117,7 @@ func (w *worker) pollLocked() {
 	wait := w.ready.length == 0
 	w.sleeping = wait
 	w.mu.Unlock()
-	if now := clock(); now-w.yielded > 5*time.Millisecond {
+	if now := clock(); now-w.yielded > yieldInterval {
 		w.yielded = now
 		runtime.Gosched()
 	}
@@ -130,7 +136,7 @@ func (w *worker) pollLocked() {
 func (w *worker) serveReadyLocked() bool {
 	began := clock()
 	now, flushed := began, began
-	for range w.ready.length {
+	for range min(w.ready.length, maxRoundTurns) {
 		s := w.ready.pop()
 		if s.place = running; s.long || w.blocked > 0 || now-began > maxRound {
 			w.running.Go(s.serveApart)

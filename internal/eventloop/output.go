@@ -1,7 +1,16 @@
 package eventloop
 
-// wideWrites is the number of writes from which a turn's output would hold a loop up.
-const wideWrites = 64
+import (
+	"slices"
+	"sync/atomic"
+)
+
+const (
+	// wideWrites is the number of writes from which a turn's output would hold a loop up.
+	wideWrites = 64
+	// sharedOutputs is the number of turns from which a second core writes half of a round's replies.
+	sharedOutputs = 16
+)
 
 // Flusher is work that follows a turn.
 type Flusher interface{ Flush() }
@@ -26,8 +35,19 @@ type round struct {
 	writes         int
 	log            Flusher
 
-	wide    []Output
-	sources []*Socket // whose turns had the wide output
+	wide []wideOutput
+}
+
+// wideOutput is written by a goroutine of its own, once the rest of the round has queued its output too.
+type wideOutput struct {
+	Output
+	from *Socket
+}
+
+// helper is the goroutine that shares a loop's writes. It exists only while it has some.
+type helper struct {
+	busy    atomic.Bool
+	outputs []Output // owned by whoever set busy
 }
 
 // take empties a turn into the round. The loop's mutex must be held.
@@ -36,12 +56,13 @@ func (r *round) take(t *Turn, from *Socket) {
 		r.links = append(r.links, t.Links)
 		r.writes += t.Links.Writes()
 	}
-	if t.Clients == nil {
-	} else if writes := t.Clients.Writes(); writes < wideWrites {
+	switch {
+	case t.Clients == nil:
+	case t.Clients.Writes() < wideWrites:
 		r.clients = append(r.clients, t.Clients)
-		r.writes += writes
-	} else {
-		r.wide, r.sources = append(r.wide, t.Clients), append(r.sources, from)
+		r.writes += t.Clients.Writes()
+	default:
+		r.wide = append(r.wide, wideOutput{t.Clients, from})
 		from.wideFlushes++
 	}
 	if t.Log != nil {
@@ -54,9 +75,14 @@ func (r *round) take(t *Turn, from *Socket) {
 func (l *loop) flush(r *round) {
 	// Links go first, since their messages have further to travel.
 	r.links = flushAll(r.links)
-	if wide, sources := r.wide, r.sources; len(wide) > 0 {
-		r.wide, r.sources = nil, nil
-		l.running.Go(func() { l.flushWide(wide, sources) })
+	for _, out := range r.wide {
+		l.running.Go(func() { l.flushWide(out) })
+	}
+	r.wide = nil
+	if h, half := &l.helper, len(r.clients)/2; 2*half >= sharedOutputs && h.busy.CompareAndSwap(false, true) {
+		h.outputs = append(h.outputs, r.clients[half:]...)
+		r.clients = slices.Delete(r.clients, half, len(r.clients))
+		l.running.Go(h.flush)
 	}
 	r.clients, r.writes = flushAll(r.clients), 0
 	if log := r.log; log != nil {
@@ -65,14 +91,17 @@ func (l *loop) flush(r *round) {
 	}
 }
 
-func (l *loop) flushWide(wide []Output, sources []*Socket) {
-	flushAll(wide)
+func (h *helper) flush() {
+	h.outputs = flushAll(h.outputs)
+	h.busy.Store(false)
+}
+
+func (l *loop) flushWide(out wideOutput) {
+	out.Flush()
 	l.mu.Lock()
 	defer l.unlockAndSignal()
-	for _, s := range sources {
-		s.wideFlushes--
-		l.scheduleLocked(s)
-	}
+	out.from.wideFlushes--
+	l.scheduleLocked(out.from)
 }
 
 func flushAll(all []Output) (emptied []Output) {

@@ -1,6 +1,7 @@
 package eventloop
 
 import (
+	"runtime"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -157,6 +158,8 @@ func (s *Socket) endTurnApartLocked(turn *Turn, next Next, took time.Duration) {
 	s.next, s.long = next, next == Long || took > longTurn
 	alone.take(turn, s)
 	s.loop.mu.Unlock()
-	s.loop.flush(&alone)
+	if s.loop.flush(&alone); next == Long {
+		runtime.Gosched() // those who waited for the same lock need a core too
+	}
 	s.loop.mu.Lock()
 }

@@ -121,6 +121,9 @@ func (m *Map[K, V]) Cursor() *Cursor[K, V] {
 func (m *Map[K, V]) start() Cursor[K, V] {
 	c := Cursor[K, V]{of: m, walked: m.items}
 	if t := m.items; t != nil {
+		for t.len > 0 && t.pages[t.firstUsed].used == 0 { // so that repeated walks pass an empty page once
+			t.firstUsed++
+		}
 		c.next, c.end = placeOf(t.firstUsed, 0), placeOf(uint32(len(t.pages)), 0)
 	}
 	return c

@@ -14,6 +14,7 @@ const (
 // runs for one channel, and hashing its name is a tenth of the work for each.
 type Names[V any] struct {
 	all Map[string, V]
+	len int // that of all, without a pointer to follow
 
 	name   [maxRemembered]byte
 	size   int // of the name; 0 if there is none
@@ -40,12 +41,14 @@ func (n *Names[V]) Get(name []byte) (value V, found bool) {
 func (n *Names[V]) Put(name string, value V) {
 	n.forget()
 	n.all.Put(name, value)
+	n.len = n.all.Len()
 }
 
 // Delete removes a name, if it is there.
 func (n *Names[V]) Delete(name string) {
 	n.forget()
 	n.all.Delete(name)
+	n.len = n.all.Len()
 }
 
 func (n *Names[V]) forget() {
@@ -54,7 +57,7 @@ func (n *Names[V]) forget() {
 }
 
 // Len returns the number of names.
-func (n *Names[V]) Len() int { return n.all.Len() }
+func (n *Names[V]) Len() int { return n.len }
 
 // All is that of Map.
 func (n *Names[V]) All() iter.Seq2[string, V] { return n.all.All() }

@@ -158,9 +158,7 @@ func (t *table[K, V]) remove(key K) bool {
 		p.nextOpen, t.open = t.open, at.page()+1
 	}
 	p.used &^= 1 << at.offset()
-	for t.len--; t.len > 0 && t.pages[t.firstUsed].used == 0; {
-		t.firstUsed++
-	}
+	t.len--
 	return true
 }
 

@@ -10,8 +10,6 @@ const (
 	wideBatch = 256
 	// bytesPerWrite is how much output costs about as much again as a small write.
 	bytesPerWrite = 16 << 10
-	// maxWeighed bounds what one connection counts for. More than this is likely to be waiting for its writer.
-	maxWeighed = 512 << 10
 )
 
 var batchPool = sync.Pool{New: func() any { return new(Batch) }}
@@ -20,7 +18,6 @@ var batchPool = sync.Pool{New: func() any { return new(Batch) }}
 type Flusher interface {
 	Flush()
 	FlushSoon()
-	Pending() int64
 }
 
 // Batch collects connections under a lock, to flush them after it is released.
@@ -32,10 +29,8 @@ type Batch struct {
 // NewBatch returns an empty batch, which is good for one Flush.
 func NewBatch() *Batch { return batchPool.Get().(*Batch) }
 
-// Add includes a connection in the flush.
-func (b *Batch) Add(c Flusher) {
-	b.conns, b.bytes = append(b.conns, c), b.bytes+min(c.Pending(), maxWeighed)
-}
+// Add includes a connection in the flush, for which so many bytes have just been queued.
+func (b *Batch) Add(c Flusher, bytes int64) { b.conns, b.bytes = append(b.conns, c), b.bytes+bytes }
 
 // Writes implements eventloop.Output.
 func (b *Batch) Writes() int { return len(b.conns) + int(b.bytes/bytesPerWrite) }

@@ -200,7 +200,7 @@ func TestConcurrentFlushesKeepTheQueuesOrder(t *testing.T) {
 					lock.Lock()
 					p.add(binary.BigEndian.AppendUint32(nil, next))
 					next++
-					batch.Add(p.Conn)
+					batch.Add(p.Conn, p.Pending())
 					lock.Unlock()
 					batch.Flush()
 				}

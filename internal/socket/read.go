@@ -76,13 +76,12 @@ func (c *Conn) SetReadSize(size int) {
 	c.input.readSize, c.inbound().readSize = c.readSize, c.readSize
 }
 
-// Prepend is for bytes that were taken from the connection before New. The first Read returns them without waiting.
+// Prepend is for bytes that were taken from the connection before New. Unread returns them.
 func (c *Conn) Prepend(data []byte) {
 	for len(data) > 0 {
 		n := copy(c.input.room(), data)
 		c.input.end, data = c.input.end+n, data[n:]
 	}
-	c.Interrupt()
 }
 
 // Unread returns what Read last did, without what has been consumed since.

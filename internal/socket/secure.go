@@ -21,6 +21,8 @@ const (
 )
 
 const (
+	// maxRecord is the most data in one TLS record.
+	maxRecord = 16 << 10
 	// maxUnsent bounds TLS's own answers, as to key updates, which wait for the next write.
 	maxUnsent = 2 * int(LargeStep)
 	// alertTime is how long the closing alert may wait for room in the socket.

@@ -50,7 +50,7 @@ func (c *Conn) Flush() {
 	if !claimed {
 		return
 	}
-	for round := 0; round < flushRounds && (c.onLoop != nil || c.direct != nil); round++ {
+	for round := 0; round < flushRounds && c.writesAtOnce(); round++ {
 		if err := c.writeCurrent(false); err != nil {
 			c.fail(err)
 			return
@@ -63,6 +63,12 @@ func (c *Conn) Flush() {
 		}
 	}
 	go c.drain()
+}
+
+// writesAtOnce reports whether the caller of Flush should write. Encrypting more than a record would keep
+// it from the other connections that it has to flush, and a link's reader from its link.
+func (c *Conn) writesAtOnce() bool {
+	return (c.onLoop != nil || c.direct != nil) && (c.secure == nil || c.Pending() <= maxRecord)
 }
 
 // FlushSoon is Flush after the goroutines that are ready to run have had their

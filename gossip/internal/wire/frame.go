@@ -75,6 +75,11 @@ func AppendFrame(dst []byte, t Type, data []byte, values ...uint64) []byte {
 	return append(AppendFrameStart(dst, t, len(data), values...), data...)
 }
 
+// AppendRecord is AppendFrame for a TypeRecord, and is small enough to be inlined.
+func AppendRecord(dst []byte, seq uint64, data []byte) []byte {
+	return append(binary.LittleEndian.AppendUint64(appendHeader(dst, TypeRecord, 8+len(data)), seq), data...)
+}
+
 // AppendFrameStart appends all of a frame but its data, which the caller appends next.
 func AppendFrameStart(dst []byte, t Type, dataSize int, values ...uint64) []byte {
 	dst = appendHeader(dst, t, 8*len(values)+dataSize)
@@ -98,6 +103,10 @@ func (f *Frame) Decode(src []byte) (int, error) {
 	t, size := Type(header), int(header>>8)
 	if t < TypeInterest || t > TypePresence {
 		return 0, fmt.Errorf("%w: unknown frame type %d", ErrMalformed, t)
+	}
+	if end := headerSize + size; t == TypeRecord && size > 8 && size <= 8+MaxData && end <= len(src) { // nearly all are
+		f.Type, f.Numbers[0], f.Data = t, binary.LittleEndian.Uint64(src[headerSize:]), src[headerSize+8:end]
+		return end, nil
 	}
 	n := numbers[t]
 	hasData := t == TypeRecord || t == TypePart || t == TypeInterest || t == TypePaths || t == TypeFacts || t == TypePresence

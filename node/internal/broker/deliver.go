@@ -33,7 +33,19 @@ type pendingDeliveries struct {
 // Publish delivers a message to each matching subscription and returns their number.
 func (b *Broker) Publish(msg *gossip.Message) (deliveries int) {
 	b.serial++
-	matches := b.match(msg)
+	if b.patterns.Len() == 0 && len(msg.Payload) <= budget.Step { // the common case, without a list of matches
+		t, found := b.channels[msg.Kind].Get(msg.Channel)
+		if !found {
+			return 0
+		} else if len(t.subscribers) == 1 && t.browsers == nil {
+			b.deliverAlone(t, msg)
+			return 1
+		}
+		b.matches = append(b.matches[:0], t)
+	} else {
+		b.match(msg)
+	}
+	matches := b.matches
 	if len(msg.Payload) >= largePayload && (len(matches) > 1 || len(matches) == 1 && matches[0].count() > 1) {
 		return b.deliverLarge(matches, msg) + b.deliverLive(matches, msg)
 	}

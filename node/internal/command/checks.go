@@ -61,7 +61,7 @@ func (c *Context) Refusal(spec *Spec, flags Flags) string {
 	case inMulti && spec.Flags.Has(NoMulti):
 		return "ERR Command not allowed inside a transaction"
 	}
-	if rules := client.User.Rules; !rules.Unrestricted() && (!spec.isPublish || rules.Patterns() > quickPatterns || !rules.Publishes(acl.CommandID(spec.ID), c.Args[1])) {
+	if !c.QuicklyPermitted(spec) {
 		if refusal := c.refusalOfUser(spec); refusal != "" {
 			return refusal
 		}
@@ -77,4 +77,14 @@ func (c *Context) Refusal(spec *Spec, flags Flags) string {
 		return "ERR Can't execute '" + spec.Name + "': only (P|S)SUBSCRIBE / (P|S)UNSUBSCRIBE / PING / QUIT / RESET are allowed in this context"
 	}
 	return ""
+}
+
+// QuicklyPermitted reports whether the user is seen at a glance to be allowed a command with c.Args. If not, it may yet be.
+func (c *Context) QuicklyPermitted(spec *Spec) bool {
+	return c.Client.User.Rules.Unrestricted() || c.publishPermitted(spec)
+}
+
+func (c *Context) publishPermitted(spec *Spec) bool {
+	rules := c.Client.User.Rules
+	return spec.isPublish && rules.Patterns() <= quickPatterns && rules.Publishes(acl.CommandID(spec.ID), c.Args[1])
 }

@@ -49,6 +49,9 @@ type Spec struct {
 // IsNamed reports whether the name is the command's, in any letter case.
 func (s *Spec) IsNamed(name []byte) bool { return string(name) == s.upper || Is(name, s.Name) }
 
+// IsPublish reports whether the command is PUBLISH or SPUBLISH.
+func (s *Spec) IsPublish() bool { return s.isPublish }
+
 // Define describes a command. InGroup must follow.
 func Define(name string, run Handler, arity int, flags Flags, keys Keys, syntax, summary string) Spec {
 	return Spec{Name: name, Run: run, Arity: arity, Flags: flags, Keys: keys, Syntax: syntax, Summary: summary}

@@ -62,8 +62,13 @@ func (e *Engine) FlushLog(turn *eventloop.Turn) {
 type roundLog struct{ engine *Engine }
 
 func (l roundLog) Flush() {
-	l.engine.state.disk.Commit()
-	l.engine.state.disk.AwaitRoom()
+	disk := l.engine.state.disk
+	if l.engine.messagesAwaitDisk.Load() {
+		disk.Flush() // whoever syncs also writes those to their subscribers, who may be many
+	} else {
+		disk.Commit()
+	}
+	disk.AwaitRoom()
 }
 
 // WriteRefusal returns why the disk takes no writes, or nil.

@@ -35,6 +35,8 @@ type Engine struct {
 	top     *top.Collector  // fixed by Attach
 	kicks   *gossip.Service // likewise
 
+	messagesAwaitDisk atomic.Bool // as of the last turn that asked for FlushLog
+
 	stopScriptsAt atomic.Pointer[time.Time] // nil until a shutdown
 	shutdownAsked chan struct{}
 
@@ -118,7 +120,7 @@ func (e *Engine) ReleaseInTurn(turn *eventloop.Turn) {
 	default:
 		links.Flush(nil)
 	}
-	if long {
+	if long && turn == nil {
 		// A waiter that the lock has woken needs a core too, and the runtime would
 		// leave this one to a goroutine that does not block for up to 20 ms.
 		runtime.Gosched()

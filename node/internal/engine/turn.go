@@ -48,7 +48,9 @@ func (s *State) EndTurn(t Turn, bytes int) (result TurnResult) {
 	s.disk.EndLocked() // starts a save or rewrite that a command asked for
 	s.noteDurable()
 	result.FlushLog = s.unflushed || t.client.awaitsDisk(s.durableUpTo)
-	s.unflushed = false
+	if s.unflushed = false; result.FlushLog {
+		s.engine.messagesAwaitDisk.Store(len(s.awaitingDisk) > 0)
+	}
 	return result
 }
 

@@ -16,6 +16,7 @@ import (
 type Conn interface {
 	socket.Flusher
 	Enqueue(*socket.Buffer)
+	Pending() int64
 	Written() int64
 	Finish()
 	Abort()

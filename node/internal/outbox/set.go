@@ -53,6 +53,7 @@ func (s *Set) Commit(open Gate) *socket.Batch {
 	batch := socket.NewBatch()
 	// An onLimit may touch others, which lengthens the list.
 	for i := 0; i < len(s.touched); i++ {
+		var queued int64
 		switch o := s.touched[i]; {
 		case o.aborted:
 			o.Reply.Buffer.Reset()
@@ -63,11 +64,13 @@ func (s *Set) Commit(open Gate) *socket.Batch {
 			o.onLimit(BreachMemory)
 		default:
 			s.totals.add(o)
+			queued = int64(o.Staged()) + o.heldBytes()
 			o.commit(open)
+			queued -= o.heldBytes()
 			o.enforceLimits()
 		}
 		s.touched[i].touched = false
-		batch.Add(s.touched[i].conn)
+		batch.Add(s.touched[i].conn, queued)
 	}
 	clear(s.touched)
 	s.touched = s.touched[:0]

@@ -9,13 +9,13 @@ import (
 	"github.com/grapevine-pubsub/grapevine/node/internal/sharedkeys"
 )
 
-// dispatch checks the command in c.Args, and runs, queues or refuses it.
-func (s *Session) dispatch(c *command.Context) {
+// dispatch checks the command in c.Args, and runs, queues or refuses it. It reports whether it ran a publish with its reply.
+func (s *Session) dispatch(c *command.Context) (published bool) {
 	state, client := c.State, s.client
 	spec, refusal := s.last, ""
 	if spec == nil || !spec.Plain || !spec.IsNamed(c.Args[0]) {
 		if spec, refusal = s.resolve(c); client.Closing() {
-			return
+			return false
 		}
 	}
 	shared := s.dispatcher.shared
@@ -32,14 +32,14 @@ func (s *Session) dispatch(c *command.Context) {
 	}
 	if s.link.Gathering() && !s.link.Takes(step) {
 		s.awaitAnswers(state, &parkedCommand{args: c.Args})
-		return
+		return false
 	}
 	if refusal == "" && isPaused(c, spec) {
 		s.awaitUnpause(c)
-		return
+		return false
 	}
 	if s.mustWait(c, flags, refusal == "" && !queues, hasRoom) {
-		return
+		return false
 	}
 
 	muted := client.Replies != engine.RepliesOn
@@ -57,12 +57,14 @@ func (s *Session) dispatch(c *command.Context) {
 	default:
 		state.Counters.Commands++
 		s.execute(c, spec, flags, spec.Run)
+		published = spec.IsPublish() && !muted
 	}
 	client.Out.EndReply()
 	// CLIENT CACHING lasts through CLIENT commands and a transaction.
 	if client.Tracking.Opted && client.Multi == nil && (spec == nil || !strings.HasPrefix(spec.Name, "client|")) {
 		client.Tracking.Opted = false
 	}
+	return published
 }
 
 func enqueue(c *command.Context, spec *command.Spec) {

@@ -251,8 +251,13 @@ func (s *Session) runCommands(state *engine.State, input []byte, first parsed) (
 			break
 		}
 		consumed += size
+		if s.runCommand(c, args, size) && consumed < len(input) {
+			if head := headOf(input[consumed-size:consumed], args[0]); head != nil {
+				consumed += s.runPublishes(c, head, input[consumed:], args)
+			}
+		}
 		// A command that parks keeps the list.
-		if s.runCommand(c, args, size); client.Parked() || cap(args) > keptArgs {
+		if client.Parked() || cap(args) > keptArgs {
 			clear(args[len(args):min(max(d.argsUsed, len(args)), cap(args))]) // what earlier commands left
 			*scratch = nil
 		} else {
@@ -280,16 +285,18 @@ func (s *Session) bindContext() *command.Context {
 	return c
 }
 
-func (s *Session) runCommand(c *command.Context, args [][]byte, size int) {
+// runCommand reports what dispatch does.
+func (s *Session) runCommand(c *command.Context, args [][]byte, size int) (published bool) {
 	if s.link.NoteCommand(size); len(args) > 0 {
 		c.Args = args
 		s.client.Totals.Command(size)
 		c.State.Budget().Charge(size)
-		s.dispatch(c)
+		published = s.dispatch(c)
 		s.afterCommand(c.State)
 	} else if s.client.Replies == engine.SkipNextReply {
 		s.client.Replies = engine.RepliesOn // as in Redis, an empty command is the one skipped
 	}
+	return published
 }
 
 func (s *Session) afterCommand(state *engine.State) {

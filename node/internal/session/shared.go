@@ -20,6 +20,9 @@ func (s *Session) OutlastsInput() (outlasts bool) {
 	if s.dispatcher.Shares() {
 		s.dispatcher.engine.DoOrBusy(func(*engine.State) {
 			outlasts = s.link != nil && s.client.Parked() && (s.link.Attend() || s.client.Woken() || s.link.LeaveOnceBlocked())
+			if outlasts && s.client.Woken() {
+				s.client.Conn.Wake() // the turn in which the input ended may have been the one for that
+			}
 		})
 	}
 	return outlasts

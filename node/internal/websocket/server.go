@@ -61,6 +61,7 @@ func (s *Server) Upgrade(w http.ResponseWriter, r *http.Request, stream net.Conn
 	c.socket = socket.New(stream, minReadSize, c.wrote)
 	if early, _ := buffered.Peek(buffered.Reader.Buffered()); len(early) > 0 {
 		c.socket.Prepend(early)
+		c.midRead = true
 	}
 	c.begin(identity)
 	c.socket.Serve(c)
