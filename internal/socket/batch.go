@@ -8,6 +8,9 @@ import (
 const (
 	// wideBatch is the least number of connections that is worth a core of its own.
 	wideBatch = 256
+	// yieldEvery is how many writes of a wide batch go between two yields. These may keep every core busy, and
+	// a reader that gets one meanwhile can add its messages to the writes that are left.
+	yieldEvery = 16
 	// bytesPerWrite is how much output costs about as much again as a small write.
 	bytesPerWrite = 16 << 10
 )
@@ -71,7 +74,10 @@ func flushShared(conns []Flusher) {
 }
 
 func flushAll(conns []Flusher) {
-	for _, c := range conns {
-		c.Flush()
+	wide := len(conns) >= wideBatch
+	for i, c := range conns {
+		if c.Flush(); wide && i%yieldEvery == yieldEvery-1 {
+			runtime.Gosched()
+		}
 	}
 }

@@ -50,7 +50,7 @@ func (s *Set) Commit(open Gate) *socket.Batch {
 	if len(s.touched) == 0 {
 		return nil
 	}
-	batch := socket.NewBatch()
+	var batch *socket.Batch
 	// An onLimit may touch others, which lengthens the list.
 	for i := 0; i < len(s.touched); i++ {
 		var queued int64
@@ -69,8 +69,13 @@ func (s *Set) Commit(open Gate) *socket.Batch {
 			queued -= o.heldBytes()
 			o.enforceLimits()
 		}
-		s.touched[i].touched = false
-		batch.Add(s.touched[i].conn, queued)
+		o := s.touched[i]
+		if o.touched = false; queued > 0 || o.finishing || o.aborted {
+			if batch == nil {
+				batch = socket.NewBatch()
+			}
+			batch.Add(o.conn, queued)
+		}
 	}
 	clear(s.touched)
 	s.touched = s.touched[:0]
