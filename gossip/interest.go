@@ -40,6 +40,11 @@ func (m *Mesh) TopicsLocked(kind Kind) iter.Seq[string] {
 // PatternsLocked returns the number of distinct patterns that have subscribers on peers.
 func (m *Mesh) PatternsLocked() int { return m.interest.patternCount.total() }
 
+// TopicCountLocked returns the number of distinct topics that peers want, or wanted until lately.
+func (m *Mesh) TopicCountLocked() int {
+	return m.interest.channels[Channel].Len() + m.interest.channels[Shard].Len() + m.interest.patterns.Len()
+}
+
 // newTable starts an empty table of the peer's subscriptions, or of its kept patterns.
 func (p *peer) newTable(kept bool) *peerTable {
 	// Links that break before they have sent anything must not leave empty tables behind.

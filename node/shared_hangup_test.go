@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strconv"
 	"testing"
+	"time"
 
 	"github.com/grapevine-pubsub/grapevine/internal/nodetest"
 	"github.com/grapevine-pubsub/grapevine/internal/redistest"
@@ -34,6 +35,29 @@ func TestAClientThatClosesWithoutReadingHasItsWritesRun(t *testing.T) {
 			c.Close()
 			redistest.Eventually(t, "every "+commands[0], func() bool { return watcher.Do("GET", "n").Text == strconv.Itoa(count) })
 		}
+	}
+}
+
+// The end of the input and the leader's answer may come for the same turn.
+func TestAClientThatEndsItsInputAsItIsAnsweredGoesOn(t *testing.T) {
+	t.Parallel()
+	n := nodetest.Start(t, "name", "a", "shared-keys", "a")
+	for i := range 300 {
+		socket, err := net.Dial("tcp", n.Addr())
+		if err != nil {
+			t.Fatal(err)
+		}
+		c := redistest.Adopt(t, redistest.Wrap(socket))
+		c.Check(":1", "RPUSH", "l", "job")
+		pipeline(c, "BLPOP l 0", "PING")
+		for began := time.Now(); time.Since(began) < time.Duration(i)*3*time.Microsecond; { // a sleep is too coarse
+		}
+		if err := socket.(*net.TCPConn).CloseWrite(); err != nil {
+			t.Fatal(err)
+		}
+		c.Expect(`*["l" "job"]`, "+PONG")
+		c.ExpectClosed()
+		c.Close()
 	}
 }
 

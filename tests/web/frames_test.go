@@ -3,6 +3,7 @@ package web
 import (
 	"bufio"
 	"bytes"
+	"errors"
 	"fmt"
 	"io"
 	"net"
@@ -27,11 +28,15 @@ type rawSocket struct {
 	frames *bufio.Reader
 }
 
+func upgradeRequest(t testing.TB) []byte {
+	return fmt.Appendf(nil, "GET /ws?token=%s HTTP/1.1\r\nHost: localhost\r\nUpgrade: websocket\r\nConnection: keep-alive, Upgrade\r\n"+
+		"Sec-WebSocket-Version: 13\r\nSec-WebSocket-Key: AAAAAAAAAAAAAAAAAAAAAA==\r\n\r\n", wstest.Token(t, t.Name(), "*"))
+}
+
 // dialRaw sends some bytes together with the request.
 func dialRaw(t testing.TB, n *nodetest.Node, early []byte) rawSocket {
 	c := redistest.Dial(t, n.HTTPAddr())
-	c.SendRaw(append(fmt.Appendf(nil, "GET /ws?token=%s HTTP/1.1\r\nHost: localhost\r\nUpgrade: websocket\r\nConnection: keep-alive, Upgrade\r\n"+
-		"Sec-WebSocket-Version: 13\r\nSec-WebSocket-Key: AAAAAAAAAAAAAAAAAAAAAA==\r\n\r\n", wstest.Token(t, t.Name(), "*")), early...))
+	c.SendRaw(append(upgradeRequest(t), early...))
 	s := rawSocket{c, t, bufio.NewReader(c.Socket)}
 	must(t, c.Socket.SetReadDeadline(time.Now().Add(redistest.Patience)))
 	if response, err := http.ReadResponse(s.frames, nil); err != nil || response.StatusCode != http.StatusSwitchingProtocols {
@@ -69,6 +74,16 @@ func TestFramesMayComeInAnyPieces(t *testing.T) {
 	}
 	s.expect(ws.OpPong, "between")
 	s.expect(ws.OpText, `{"id":"é"}`)
+}
+
+func TestFramesThatComeWithTheRequestAndTheEndOfInputRun(t *testing.T) {
+	t.Parallel()
+	c := redistest.Dial(t, nodetest.Start(t, withTokens()...).HTTPAddr())
+	c.SendRaw(append(upgradeRequest(t), masked(ws.OpText, true, `{"id":1,"op":"ping"}`)...))
+	must(t, errors.Join(c.Socket.(*net.TCPConn).CloseWrite(), c.Socket.SetReadDeadline(time.Now().Add(redistest.Patience))))
+	if got, err := io.ReadAll(c.Socket); err != nil || !bytes.Contains(got, []byte(`{"id":1}`)) {
+		t.Errorf("got %q, error %v", got, err)
+	}
 }
 
 func TestBadFramesCloseWithTheirCode(t *testing.T) {

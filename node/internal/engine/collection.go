@@ -15,9 +15,9 @@ const (
 	// quietRounds is for how many observations in a row memory must stay low, and levelRounds level after a rise.
 	quietRounds = int(2 * time.Second / housekeepingInterval)
 	levelRounds = int(time.Second / housekeepingInterval)
-	// Estimates of what a connection and a peer's subscription take.
-	connectionBytes       = 1 << 10
-	peerSubscriptionBytes = 160
+	// Estimates of what a connection and a peer's topic take.
+	connectionBytes = 1 << 10
+	peerTopicBytes  = 64
 )
 
 // collectionTrigger asks for a garbage collection once much has been dropped, or the node has doubled and come to rest,
@@ -32,11 +32,7 @@ type collectionTrigger struct {
 
 // footprint estimates the memory of the node's tables.
 func (s *State) footprint() int64 {
-	bytes := s.allClientMemory() + s.Keys.Memory() + int64(s.clients.Len())*connectionBytes
-	for _, m := range s.mesh.MembersLocked() {
-		bytes += int64(m.Subscriptions) * peerSubscriptionBytes
-	}
-	return bytes
+	return s.allClientMemory() + s.Keys.Memory() + int64(s.clients.Len())*connectionBytes + int64(s.mesh.TopicCountLocked())*peerTopicBytes
 }
 
 func (t *collectionTrigger) observe(footprint int64) {

@@ -95,6 +95,14 @@ func (e *engine) command(run func()) {
 
 // submit runs a transaction in database 1, and delivers its acknowledgement.
 func (e *engine) submit(commands ...string) <-chan error {
+	done := e.add(commands...)
+	e.Flush()
+	e.AwaitRoom()
+	return done
+}
+
+// add is submit without the flush.
+func (e *engine) add(commands ...string) <-chan error {
 	done := make(chan error, 1)
 	e.command(func() {
 		if err := e.RefusalLocked(); err != nil {
@@ -112,8 +120,6 @@ func (e *engine) submit(commands ...string) <-chan error {
 			e.waiting[e.AppendedLocked()] = done
 		}
 	})
-	e.Flush()
-	e.AwaitRoom()
 	return done
 }
 

@@ -2,6 +2,7 @@ package persist
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"strings"
 	"sync"
@@ -40,6 +41,24 @@ func TestWritersShareAnFsync(t *testing.T) {
 		check(t, <-ack)
 	}
 	equal(t, syncs.Load(), 1)
+}
+
+func TestCommitSyncsWhatWasGatheredAndNeverBesideAnotherFsync(t *testing.T) {
+	e, d := startOnTestDisk(t, logSettings(FsyncAlways))
+	first, second := e.add("RPUSH l a"), e.add("RPUSH l b")
+	e.Commit()
+	check(t, errors.Join(<-first, <-second))
+	_, _, powerLost := d.afterCrash(e.dir)
+	equal(t, start(t, powerLost.folder(t), logSettings(FsyncAlways), quickDisk{}).list("l"), "ab")
+
+	reached, resume := d.stall(t, "sync", "incr.aof")
+	first = e.submit("RPUSH l c")
+	<-reached
+	second = e.add("RPUSH l d")
+	e.Commit() // it would wait here if it synced
+	equal(t, len(first)+len(second), 0)
+	resume()
+	check(t, errors.Join(<-first, <-second))
 }
 
 func TestEverysecAcknowledgesAWriteAndSyncsItLater(t *testing.T) {
