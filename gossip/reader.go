@@ -43,7 +43,7 @@ func (r *linkReader) Serve(turn *eventloop.Turn) (next eventloop.Next) {
 	if r.closed {
 		next = eventloop.End
 	} else if r.more {
-		next = eventloop.Long
+		next = eventloop.Again
 	}
 	if turn != nil {
 		r.mesh.lock.(loopLock).UnlockInTurn(turn)

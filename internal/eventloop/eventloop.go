@@ -20,10 +20,8 @@ const (
 	Input Next = iota
 	// Wake asks for a turn only when the socket is woken.
 	Wake
-	// Again asks for a turn soon, to go on with work that is short.
+	// Again asks for another turn, after those of the others that are ready.
 	Again
-	// Long is Again for work that has used up its time, and must let other connections go first.
-	Long
 	// End asks for the call of Handler.End.
 	End
 )

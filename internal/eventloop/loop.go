@@ -8,15 +8,12 @@ import (
 
 const (
 	// longTurn is the time from which a connection takes its next turn on a goroutine of its own.
-	longTurn = time.Millisecond
+	longTurn = 2 * time.Millisecond
 	// A round's output is written early once it has waited for maxOutputWait, or comes to maxRoundWrites.
 	maxOutputWait  = 500 * time.Microsecond
 	maxRoundWrites = 256
 	// maxRoundTurns bounds a hold of the mutex in which every turn is left to a goroutine.
 	maxRoundTurns = 256
-	// yieldInterval is half the time after which the runtime takes the processor from a goroutine that never
-	// waits in it. Its monitor thread then polls at a high rate for a while.
-	yieldInterval = 5 * time.Millisecond
 	// maxRound is the time after which the rest of a round is left to goroutines, and so to all cores.
 	maxRound = 4 * time.Millisecond
 	// maxWideFlushes is how many of a connection's turns may have wide output that is being written. The second
@@ -33,6 +30,8 @@ type loop struct {
 	poller  *poller
 	running *sync.WaitGroup
 	helper  helper
+	// mayBlock means that other goroutines have a processor while the worker keeps its own.
+	mayBlock bool
 
 	// mu guards the rest, and the state of the sockets. No other lock is taken under it.
 	mu       sync.Mutex
@@ -50,11 +49,11 @@ type worker struct {
 	events   events
 	turn     Turn
 	flushing round
-	yielded  time.Duration
+	pace
 }
 
 func startLoop(p *poller, running *sync.WaitGroup) *loop {
-	l := &loop{poller: p, running: running}
+	l := &loop{poller: p, running: running, mayBlock: runtime.GOMAXPROCS(0) > 1}
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.startWorkerLocked()
@@ -112,26 +111,6 @@ func (w *worker) run() {
 	}
 }
 
-// pollLocked releases the mutex meanwhile. It waits only if no socket is ready.
-func (w *worker) pollLocked() {
-	wait := w.ready.length == 0
-	w.sleeping = wait
-	w.mu.Unlock()
-	if now := clock(); now-w.yielded > yieldInterval {
-		w.yielded = now
-		runtime.Gosched()
-	}
-	n := w.poller.poll(&w.events, wait)
-	w.mu.Lock()
-	w.sleeping = false
-	for i := range n {
-		// An event may be for an earlier socket with the same number, which costs one read.
-		if e := w.events.at(i); int(e.fd) < len(w.sockets) && w.sockets[e.fd] != nil {
-			w.sockets[e.fd].noteLocked(e)
-		}
-	}
-}
-
 // serveReadyLocked gives a turn to each socket that is ready now, and reports false if another worker has taken over.
 func (w *worker) serveReadyLocked() bool {
 	began := clock()
@@ -154,7 +133,7 @@ func (w *worker) serveReadyLocked() bool {
 			w.mu.Lock()
 			return false
 		}
-		s.next, s.long = next, next == Long || now-before > longTurn
+		s.next, s.long = next, now-before >= longTurn
 		w.output.take(&w.turn, s)
 		s.leaveLocked()
 		if w.output.writes >= maxRoundWrites || now-flushed > maxOutputWait {

@@ -34,45 +34,86 @@ func (all *events) at(i int) event {
 type poller struct {
 	epoll   int
 	signals descriptor
+
+	// relay is a second epoll instance in Go's own poller, which has the first as its only member. It passes events
+	// on only while relaying is set, since each would wake one of the runtime's threads.
+	relay    *os.File
+	relayRaw syscall.RawConn
+	relayFD  int
+	relaying bool
+
+	// The callback of park is bound once and answers through fields, since a closure per call would allocate.
+	tryPoll func(uintptr) bool
+	into    *events
+	polled  int
 }
 
 func newPoller() (*poller, error) {
-	epoll, err := unix.EpollCreate1(unix.EPOLL_CLOEXEC)
-	if err != nil {
-		return nil, os.NewSyscallError("epoll_create1", err)
-	}
-	signals, err := unix.Eventfd(0, unix.EFD_CLOEXEC|unix.EFD_NONBLOCK)
-	if err != nil {
-		unix.Close(epoll)
-		return nil, os.NewSyscallError("eventfd", err)
-	}
-	p := &poller{epoll: epoll, signals: descriptor{number: int32(signals)}}
-	p.signals.users.Store(1)
-	// Each write to it is an edge, so it is never read.
-	if err := p.register(p.signals.number, unix.EPOLLIN|unix.EPOLLET); err != nil {
-		p.close()
+	epoll, epollErr := unix.EpollCreate1(unix.EPOLL_CLOEXEC)
+	relay, relayErr := unix.EpollCreate1(unix.EPOLL_CLOEXEC)
+	signals, signalsErr := unix.Eventfd(0, unix.EFD_CLOEXEC|unix.EFD_NONBLOCK)
+	if err := cmp.Or(
+		os.NewSyscallError("epoll_create1", cmp.Or(epollErr, relayErr)), os.NewSyscallError("eventfd", signalsErr),
+		control(epoll, unix.EPOLL_CTL_ADD, signals, unix.EPOLLIN|unix.EPOLLET), // each write is an edge, so it is never read
+		control(relay, unix.EPOLL_CTL_ADD, epoll, 0), unix.SetNonblock(relay, true),
+	); err != nil {
+		for _, fd := range [...]int{epoll, relay, signals} { // one that could not be made is -1
+			unix.Close(fd)
+		}
 		return nil, err
+	}
+	p := &poller{epoll: epoll, signals: descriptor{number: int32(signals)}, relayFD: relay}
+	p.signals.users.Store(1)
+	p.relay = os.NewFile(uintptr(relay), "epoll")
+	p.relayRaw, _ = p.relay.SyscallConn() // only a nil file has none
+	p.tryPoll = func(uintptr) bool {
+		p.polled = p.poll(p.into)
+		return p.polled > 0
 	}
 	return p, nil
 }
 
-func (p *poller) add(fd int32) error { return p.register(fd, socketEvents) }
-
-func (p *poller) register(fd int32, mask uint32) error {
-	return os.NewSyscallError("epoll_ctl", unix.EpollCtl(p.epoll, unix.EPOLL_CTL_ADD, int(fd), &unix.EpollEvent{Events: mask, Fd: fd}))
+func (p *poller) add(fd int32) error {
+	return control(p.epoll, unix.EPOLL_CTL_ADD, int(fd), socketEvents)
 }
 
-// poll returns the number of events, which may be 0 even after a wait.
-func (p *poller) poll(into *events, wait bool) int {
-	if wait {
-		n, _ := unix.EpollWait(p.epoll, into[:], -1)
-		return max(n, 0)
-	}
+func control(epoll, operation, fd int, mask uint32) error {
+	return os.NewSyscallError("epoll_ctl", unix.EpollCtl(epoll, operation, fd, &unix.EpollEvent{Events: mask, Fd: int32(fd)}))
+}
+
+// poll returns the number of events that there are now.
+func (p *poller) poll(into *events) int {
 	n, _, errno := syscall.RawSyscall6(unix.SYS_EPOLL_PWAIT, uintptr(p.epoll), uintptr(unsafe.Pointer(into)), uintptr(len(into)), 0, 0, 0)
 	if errno != 0 {
 		return 0
 	}
 	return int(n)
+}
+
+// block waits for events in a system call, which is the quickest way to the next. It may return without any.
+func (p *poller) block(into *events) int {
+	p.setRelaying(false)
+	n, _ := unix.EpollWait(p.epoll, into[:], -1)
+	return max(n, 0)
+}
+
+// park waits for events as a goroutine does for a socket, which is the cheapest way to wait for long.
+func (p *poller) park(into *events) int {
+	if p.into = into; !p.setRelaying(true) || p.relayRaw.Read(p.tryPoll) != nil {
+		return p.block(into)
+	}
+	return p.polled
+}
+
+func (p *poller) setRelaying(on bool) (ok bool) {
+	var mask uint32
+	if on {
+		mask = unix.EPOLLIN
+	}
+	if p.relaying != on && control(p.relayFD, unix.EPOLL_CTL_MOD, p.epoll, mask) == nil {
+		p.relaying = on
+	}
+	return p.relaying == on
 }
 
 // signal ends the current or the next wait.
@@ -87,6 +128,7 @@ func (p *poller) signal() {
 func (p *poller) close() {
 	if p.signals.markClosed() {
 		p.signals.done()
+		p.relay.Close()
 		unix.Close(p.epoll)
 	}
 }

@@ -12,10 +12,12 @@ type poller struct{}
 
 func newPoller() (*poller, error) { return nil, errors.ErrUnsupported }
 
-func (*poller) add(int32) error        { return errors.ErrUnsupported }
-func (*poller) poll(*events, bool) int { return 0 }
-func (*poller) signal()                {}
-func (*poller) close()                 {}
+func (*poller) add(int32) error   { return errors.ErrUnsupported }
+func (*poller) poll(*events) int  { return 0 }
+func (*poller) block(*events) int { return 0 }
+func (*poller) park(*events) int  { return 0 }
+func (*poller) signal()           {}
+func (*poller) close()            {}
 
 type events struct{}
 

@@ -155,10 +155,11 @@ func (s *Socket) serveApart() {
 // endTurnApartLocked writes the output of a turn that is no part of a round. It releases the mutex meanwhile.
 func (s *Socket) endTurnApartLocked(turn *Turn, next Next, took time.Duration) {
 	var alone round
-	s.next, s.long = next, next == Long || took > longTurn
+	long := took >= longTurn
+	s.next, s.long = next, long
 	alone.take(turn, s)
 	s.loop.mu.Unlock()
-	if s.loop.flush(&alone); next == Long {
+	if s.loop.flush(&alone); long {
 		runtime.Gosched() // those who waited for the same lock need a core too
 	}
 	s.loop.mu.Lock()

@@ -39,6 +39,13 @@ func (w *worker) endStepLocked() bool {
 	return true
 }
 
+// restLocked stops the timer ahead of a wait that is likely to be long.
+func (l *loop) restLocked() {
+	if l.watching && l.timer.Stop() { // otherwise a check is on its way
+		l.watching = false
+	}
+}
+
 func (l *loop) check() {
 	l.mu.Lock()
 	defer l.mu.Unlock()

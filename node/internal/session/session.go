@@ -127,7 +127,7 @@ const (
 
 // OnLoop returns the same for a handler of a connection.
 func (n Next) OnLoop() eventloop.Next {
-	return [...]eventloop.Next{MoreInput: eventloop.Input, Yield: eventloop.Long, Parked: eventloop.Wake, Close: eventloop.End}[n]
+	return [...]eventloop.Next{MoreInput: eventloop.Input, Yield: eventloop.Again, Parked: eventloop.Wake, Close: eventloop.End}[n]
 }
 
 // Result is the outcome of Run.
