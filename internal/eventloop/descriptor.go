@@ -35,6 +35,9 @@ func (d *descriptor) markClosed() bool { return d.users.Or(closedBit)&closedBit 
 
 func (d *descriptor) closed() bool { return d.users.Load()&closedBit != 0 }
 
+// signalEvent stands for the descriptor in the event that ends a wait.
+const signalEvent = -1
+
 // event is what a poller reports of one descriptor.
 type event struct {
 	fd          int32

@@ -9,7 +9,6 @@ import (
 	"net"
 	"runtime"
 	"sync"
-	"sync/atomic"
 )
 
 // Next is what a handler waits for after a turn.
@@ -37,21 +36,25 @@ type Handler interface {
 // Group is the loops of one node. A nil Group has none, and adopts nothing.
 type Group struct {
 	loops   []*loop
-	adopted atomic.Uint32
 	running sync.WaitGroup // every goroutine of the loops
 }
 
+// maxLoops is more than it takes to keep a node's one lock busy.
+const maxLoops = 16
+
 // New starts a loop for every two cores. The other cores are left to long turns, wide fan-outs, the disk and the
 // kernel's share of the traffic. On a system without epoll it returns errors.ErrUnsupported.
-func New() (*Group, error) {
+func New() (*Group, error) { return newGroup(min(max(runtime.GOMAXPROCS(0)/2, 1), maxLoops)) }
+
+func newGroup(loops int) (*Group, error) {
 	g := new(Group)
-	for range max(runtime.GOMAXPROCS(0)/2, 1) {
+	for range loops {
 		p, err := newPoller()
 		if err != nil {
 			g.Close()
 			return nil, err
 		}
-		g.loops = append(g.loops, startLoop(p, &g.running))
+		g.loops = append(g.loops, startLoop(p, loops, &g.running))
 	}
 	return g, nil
 }
@@ -66,7 +69,7 @@ func (g *Group) Adopt(conn net.Conn) net.Conn {
 	if err != nil {
 		return conn
 	}
-	l := g.loops[g.adopted.Add(1)%uint32(len(g.loops))]
+	l := g.loops[int(fd)%len(g.loops)]
 	s := newSocket(l, fd, conn)
 	if err := l.add(s); err != nil {
 		s.Close()

@@ -4,8 +4,10 @@ import (
 	"errors"
 	"io"
 	"net"
+	"os"
 	"runtime"
 	"slices"
+	"strconv"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -18,21 +20,22 @@ import (
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 
-// rig is one loop, and a listener for its connections.
+// rig is a group of loops, and a listener for its connections.
 type rig struct {
 	t        *testing.T
 	group    *Group
 	listener net.Listener
 }
 
-func newRig(t *testing.T) *rig {
-	p, err := newPoller()
+func newRig(t *testing.T) *rig { return newRigOf(t, 1) }
+
+func newRigOf(t *testing.T, loops int) *rig {
+	group, err := newGroup(loops)
 	if errors.Is(err, errors.ErrUnsupported) {
 		t.Skip("this platform has no event loop")
 	}
 	must(t, err)
-	r := &rig{t: t, group: new(Group)}
-	r.group.loops = []*loop{startLoop(p, &r.group.running)}
+	r := &rig{t: t, group: group}
 	t.Cleanup(r.group.Close)
 	r.listener, err = net.Listen("tcp", "127.0.0.1:0")
 	must(t, err)
@@ -139,6 +142,47 @@ func TestWaitingConnectionsHaveNoGoroutine(t *testing.T) {
 		c.expect(t, "hello")
 	}
 	redistest.Eventually(t, "no more goroutines than before", func() bool { return runtime.NumGoroutine() <= before })
+}
+
+func TestConnectionsAreSharedOutAmongLoops(t *testing.T) {
+	r := newRigOf(t, 4)
+	// Both ends take descriptors here, so every few connections one more is taken, as a node's files do.
+	var clients []*client
+	perLoop := map[*loop]int{}
+	for i := range 100 {
+		c := r.connect(echo)
+		clients, perLoop[c.loop] = append(clients, c), perLoop[c.loop]+1
+		if i%5 == 0 {
+			file, err := os.Open(os.DevNull)
+			must(t, err)
+			defer file.Close()
+		}
+	}
+	for i, c := range clients {
+		c.send(strconv.Itoa(i))
+	}
+	for i, c := range clients {
+		c.expect(t, strconv.Itoa(i))
+	}
+	if len(perLoop) != 4 {
+		t.Errorf("%d loops have connections", len(perLoop))
+	}
+}
+
+func TestBusyLoopAnswersInEitherWayOfWaiting(t *testing.T) {
+	c := newRig(t).connect(echo)
+	for range 3 {
+		for began := time.Now(); time.Since(began) < 2*busyAfter; {
+			c.send("busy")
+			c.expect(t, "busy")
+		}
+		for range 2 {
+			time.Sleep(2 * longWait)
+			turns := c.turns.Load()
+			c.Wake()
+			c.awaitTurns(t, turns+1)
+		}
+	}
 }
 
 func TestIdleLoopStopsItsTimer(t *testing.T) {

@@ -28,6 +28,7 @@ func clock() time.Duration { return time.Since(epoch) }
 // loop is one poller and its sockets. A round gives a turn to each that is ready, and then writes their output.
 type loop struct {
 	poller  *poller
+	loops   int // in the group, which deals out the descriptors by their numbers
 	running *sync.WaitGroup
 	helper  helper
 	// mayBlock means that other goroutines have a processor while the worker keeps its own.
@@ -35,7 +36,7 @@ type loop struct {
 
 	// mu guards the rest, and the state of the sockets. No other lock is taken under it.
 	mu       sync.Mutex
-	sockets  []*Socket // by descriptor
+	sockets  []*Socket // by placeOf
 	ready    queue
 	output   round
 	worker   *worker // the one that runs the loop; nil once it has stopped
@@ -52,8 +53,8 @@ type worker struct {
 	pace
 }
 
-func startLoop(p *poller, running *sync.WaitGroup) *loop {
-	l := &loop{poller: p, running: running, mayBlock: runtime.GOMAXPROCS(0) > 1}
+func startLoop(p *poller, loops int, running *sync.WaitGroup) *loop {
+	l := &loop{poller: p, loops: loops, running: running, mayBlock: runtime.GOMAXPROCS(0) > 1}
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.startWorkerLocked()
@@ -72,15 +73,17 @@ func (l *loop) stop() {
 	l.poller.signal()
 }
 
+func (l *loop) placeOf(fd int32) int { return int(fd) / l.loops }
+
 func (l *loop) add(s *Socket) error {
-	fd := s.fd.number
+	place := l.placeOf(s.fd.number)
 	l.mu.Lock()
-	if missing := int(fd) + 1 - len(l.sockets); missing > 0 {
+	if missing := place + 1 - len(l.sockets); missing > 0 {
 		l.sockets = append(l.sockets, make([]*Socket, missing)...)
 	}
-	l.sockets[fd] = s
+	l.sockets[place] = s
 	l.mu.Unlock()
-	return l.poller.add(fd)
+	return l.poller.add(s.fd.number)
 }
 
 // scheduleLocked queues a socket that waits, if what it waits for has come.

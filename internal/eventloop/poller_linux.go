@@ -54,7 +54,8 @@ func newPoller() (*poller, error) {
 	signals, signalsErr := unix.Eventfd(0, unix.EFD_CLOEXEC|unix.EFD_NONBLOCK)
 	if err := cmp.Or(
 		os.NewSyscallError("epoll_create1", cmp.Or(epollErr, relayErr)), os.NewSyscallError("eventfd", signalsErr),
-		control(epoll, unix.EPOLL_CTL_ADD, signals, unix.EPOLLIN|unix.EPOLLET), // each write is an edge, so it is never read
+		// Each write to the eventfd is an edge, so it is never read.
+		unix.EpollCtl(epoll, unix.EPOLL_CTL_ADD, signals, &unix.EpollEvent{Events: unix.EPOLLIN | unix.EPOLLET, Fd: signalEvent}),
 		control(relay, unix.EPOLL_CTL_ADD, epoll, 0), unix.SetNonblock(relay, true),
 	); err != nil {
 		for _, fd := range [...]int{epoll, relay, signals} { // one that could not be made is -1

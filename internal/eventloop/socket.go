@@ -58,7 +58,7 @@ func (s *Socket) Close() error {
 		return net.ErrClosed
 	}
 	s.loop.mu.Lock()
-	s.loop.sockets[s.fd.number] = nil
+	s.loop.sockets[s.loop.placeOf(s.fd.number)] = nil
 	s.noteLocked(event{input: true, unusual: true})
 	s.loop.unlockAndSignal()
 	s.fd.done()

@@ -53,8 +53,8 @@ func (w *worker) pollLocked() {
 	w.sleeping = false
 	for i := range n {
 		// An event may be for an earlier socket with the same number, which costs one read.
-		if e := w.events.at(i); int(e.fd) < len(w.sockets) && w.sockets[e.fd] != nil {
-			w.sockets[e.fd].noteLocked(e)
+		if e := w.events.at(i); e.fd != signalEvent && w.sockets[w.placeOf(e.fd)] != nil {
+			w.sockets[w.placeOf(e.fd)].noteLocked(e)
 		}
 	}
 }
