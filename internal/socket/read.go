@@ -82,6 +82,9 @@ func (c *Conn) Prepend(data []byte) {
 		n := copy(c.input.room(), data)
 		c.input.end, data = c.input.end+n, data[n:]
 	}
+	if c.onLoop != nil {
+		c.onLoop.KeepInput() // TLS may hold more, which no event would announce
+	}
 }
 
 // Unread returns what Read last did, without what has been consumed since.

@@ -3,6 +3,7 @@ package web
 import (
 	"bufio"
 	"bytes"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"io"
@@ -35,7 +36,10 @@ func upgradeRequest(t testing.TB) []byte {
 
 // dialRaw sends some bytes together with the request.
 func dialRaw(t testing.TB, n *nodetest.Node, early []byte) rawSocket {
-	c := redistest.Dial(t, n.HTTPAddr())
+	return upgradeRaw(t, redistest.Dial(t, n.HTTPAddr()), early)
+}
+
+func upgradeRaw(t testing.TB, c *redistest.Client, early []byte) rawSocket {
 	c.SendRaw(append(upgradeRequest(t), early...))
 	s := rawSocket{c, t, bufio.NewReader(c.Socket)}
 	must(t, c.Socket.SetReadDeadline(time.Now().Add(redistest.Patience)))
@@ -84,6 +88,18 @@ func TestFramesThatComeWithTheRequestAndTheEndOfInputRun(t *testing.T) {
 	if got, err := io.ReadAll(c.Socket); err != nil || !bytes.Contains(got, []byte(`{"id":1}`)) {
 		t.Errorf("got %q, error %v", got, err)
 	}
+}
+
+// The HTTP server takes only their start from TLS, which has taken them all from the socket.
+func TestFramesThatComeWithTheRequestOverTLSRun(t *testing.T) {
+	t.Parallel()
+	n := startSecure(t, "no", withTokens("ws-ping-interval", "1h")...)
+	config := n.as(nil)
+	config.DynamicRecordSizingDisabled = true
+	socket, err := tls.Dial("tcp", n.HTTPAddr(), config)
+	must(t, err)
+	s := upgradeRaw(t, redistest.Adopt(t, redistest.Wrap(socket)), masked(ws.OpText, true, `{"id":1,"op":"ping"}`+strings.Repeat(" ", 8000)))
+	s.expect(ws.OpText, `{"id":1}`)
 }
 
 func TestBadFramesCloseWithTheirCode(t *testing.T) {
