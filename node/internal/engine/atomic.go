@@ -77,7 +77,7 @@ func (s *State) BeginAtomic(access Access) {
 	s.Keys.Keep = keyspace.Keep{Expired: access != WritesKeys && s.Paused() != NotPaused, Access: s.current != nil && s.current.NoTouch}
 	if s.sharing != nil { // a pause holds back this node's clients, not the cluster's writes
 		s.Keys.Keep.Expired = false
-		s.batch.defers = s.current != nil && s.current.remote != nil
+		s.batch.defers = s.current != nil && s.current.IsRemote()
 	}
 	if !s.batch.defers {
 		s.mesh.BeginLocked()
