@@ -1,6 +1,7 @@
 package load
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
 	"fmt"
@@ -212,7 +213,8 @@ func (r *run) publish(ctx context.Context, duration time.Duration) error {
 	for _, p := range r.publishers {
 		publishing.Go(func() {
 			if err := p.publish(ctx, deadline); err != nil {
-				r.fail(fmt.Errorf("publishing: %w", err))
+				// The context may be that of a run inside this one, whose failure is then the cause.
+				r.fail(cmp.Or(context.Cause(ctx), fmt.Errorf("publishing: %w", err)))
 			}
 		})
 	}
