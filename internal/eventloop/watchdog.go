@@ -20,7 +20,7 @@ type watchdog struct {
 // beginStepLocked releases the mutex until endStepLocked.
 func (w *worker) beginStepLocked() {
 	if w.inStep, w.progress = true, true; w.timer == nil {
-		w.timer = time.AfterFunc(watchInterval, w.loop.check)
+		w.timer = time.AfterFunc(watchInterval, w.check)
 	} else if !w.watching {
 		w.timer.Reset(watchInterval)
 	}
