@@ -1,6 +1,6 @@
 // Package socket moves bytes for clients and links at the least cost per
 // connection. An idle Conn holds no buffer, and on an event loop no goroutine. Output is written
-// without blocking, and a writer goroutine exists only while the socket is full.
+// without blocking, and a writer goroutine exists only while the socket is full or has much to encrypt.
 //
 // That needs a TCP or Unix socket on Linux, bare or under a Secure. Otherwise a waiting
 // reader holds a buffer and every flush goes through the writer goroutine.

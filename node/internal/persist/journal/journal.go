@@ -1,7 +1,7 @@
 // Package journal is the writing end of the append-only log: it buffers writes,
 // gets them into the open increment, and says how far they are durable.
 //
-// The engine's lock guards it. Methods named ...Locked need the engine's and make
+// The engine's lock guards it. Methods named ...Locked need it held and make
 // no system call; the others take it briefly, and never hold it across I/O.
 package journal
 
