@@ -126,7 +126,9 @@ type output struct {
 }
 
 func (o output) Writes() int { return o.writes }
-func (o output) Flush()      { o.flush() }
+
+func (o output) FlushWide(func()) { o.Flush() }
+func (o output) Flush()           { o.flush() }
 
 func echo(c *client, input string, turn *Turn) Next {
 	turn.Clients = output{1, func() { _, _ = io.WriteString(c, input) }}
@@ -312,6 +314,25 @@ func TestWideOutputIsWrittenInTheBackgroundAndPacesItsSource(t *testing.T) {
 			t.Fatalf("the publisher has had %d turns, want %d", got, turns)
 		}
 		release <- struct{}{}
+	}
+}
+
+func TestAParkOutlivesAnUnpark(t *testing.T) {
+	newRig(t) // which skips where there is no poller
+	p, err := newPoller()
+	must(t, err)
+	defer p.close()
+	var all events
+	p.signal()
+	p.unparkIfReady()
+	if n := p.park(&all); n != 1 || all.at(0).fd != signalEvent {
+		t.Fatalf("an unpark gave %d events, want the signal", n)
+	}
+	// With nothing ready it has no effect, and the one before has none left.
+	p.unparkIfReady()
+	defer time.AfterFunc(10*time.Millisecond, p.signal).Stop()
+	if n := p.park(&all); n != 1 {
+		t.Fatalf("the next park gave %d events, want it to wait for the signal", n)
 	}
 }
 

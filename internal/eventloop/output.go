@@ -1,6 +1,7 @@
 package eventloop
 
 import (
+	"runtime"
 	"slices"
 	"sync/atomic"
 )
@@ -20,6 +21,8 @@ type Output interface {
 	Flusher
 	// Writes estimates the work of Flush, in small writes to a socket.
 	Writes() int
+	// FlushWide takes the place of Flush for wide output. It calls yield between its writes now and then.
+	FlushWide(yield func())
 }
 
 // Turn takes the output of one call of Handler.Serve, to be flushed later. Each field may be nil.
@@ -97,11 +100,18 @@ func (h *helper) flush() {
 }
 
 func (l *loop) flushWide(out wideOutput) {
-	out.Flush()
+	out.FlushWide(l.yield)
 	l.mu.Lock()
 	defer l.unlockAndSignal()
 	out.from.wideFlushes--
 	l.scheduleLocked(out.from)
+}
+
+// yield lets other goroutines run, and the loop too if it has events. The runtime would not look
+// for those while every processor has work, which is how a wide fan-out leaves them.
+func (l *loop) yield() {
+	l.poller.unparkIfReady()
+	runtime.Gosched()
 }
 
 func flushAll(all []Output) (emptied []Output) {

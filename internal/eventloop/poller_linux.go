@@ -8,6 +8,7 @@ import (
 	"net"
 	"os"
 	"syscall"
+	"time"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
@@ -100,10 +101,26 @@ func (p *poller) block(into *events) int {
 
 // park waits for events as a goroutine does for a socket, which is the cheapest way to wait for long.
 func (p *poller) park(into *events) int {
-	if p.into = into; !p.setRelaying(true) || p.relayRaw.Read(p.tryPoll) != nil {
+	if p.into = into; !p.setRelaying(true) {
 		return p.block(into)
 	}
-	return p.polled
+	switch err := p.relayRaw.Read(p.tryPoll); {
+	case err == nil:
+		return p.polled
+	case errors.Is(err, os.ErrDeadlineExceeded):
+		_ = p.relay.SetReadDeadline(time.Time{})
+		return p.poll(into)
+	}
+	return p.block(into)
+}
+
+// unparkIfReady makes a goroutine in park ready to run if there are events. Otherwise it may make the next park return without any.
+func (p *poller) unparkIfReady() {
+	polled, noWait := unix.PollFd{Fd: int32(p.epoll), Events: unix.POLLIN}, unix.Timespec{}
+	_, _, _ = syscall.RawSyscall6(unix.SYS_PPOLL, uintptr(unsafe.Pointer(&polled)), 1, uintptr(unsafe.Pointer(&noWait)), 0, 0, 0)
+	if polled.Revents != 0 {
+		_ = p.relay.SetReadDeadline(time.Unix(1, 0))
+	}
 }
 
 func (p *poller) setRelaying(on bool) (ok bool) {

@@ -16,6 +16,7 @@ func (*poller) add(int32) error   { return errors.ErrUnsupported }
 func (*poller) poll(*events) int  { return 0 }
 func (*poller) block(*events) int { return 0 }
 func (*poller) park(*events) int  { return 0 }
+func (*poller) unparkIfReady()    {}
 func (*poller) signal()           {}
 func (*poller) close()            {}
 

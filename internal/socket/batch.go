@@ -39,11 +39,14 @@ func (b *Batch) Add(c Flusher, bytes int64) { b.conns, b.bytes = append(b.conns,
 func (b *Batch) Writes() int { return len(b.conns) + int(b.bytes/bytesPerWrite) }
 
 // Flush flushes the connections, on several cores if there are many.
-func (b *Batch) Flush() {
+func (b *Batch) Flush() { b.FlushWide(runtime.Gosched) }
+
+// FlushWide implements eventloop.Output.
+func (b *Batch) FlushWide(yield func()) {
 	if len(b.conns) < 2*wideBatch {
-		flushAll(b.conns)
+		flushAll(b.conns, yield)
 	} else {
-		flushShared(b.conns)
+		flushShared(b.conns, yield)
 	}
 	b.recycle()
 }
@@ -62,22 +65,22 @@ func (b *Batch) recycle() {
 	batchPool.Put(b)
 }
 
-func flushShared(conns []Flusher) {
+func flushShared(conns []Flusher, yield func()) {
 	var helpers sync.WaitGroup
 	for cores := min(runtime.GOMAXPROCS(0), len(conns)/wideBatch); cores > 1; cores-- {
 		share := conns[:len(conns)/cores]
 		conns = conns[len(share):]
-		helpers.Go(func() { flushAll(share) })
+		helpers.Go(func() { flushAll(share, yield) })
 	}
-	flushAll(conns)
+	flushAll(conns, yield)
 	helpers.Wait()
 }
 
-func flushAll(conns []Flusher) {
+func flushAll(conns []Flusher, yield func()) {
 	wide := len(conns) >= wideBatch
 	for i, c := range conns {
 		if c.Flush(); wide && i%yieldEvery == yieldEvery-1 {
-			runtime.Gosched()
+			yield()
 		}
 	}
 }
