@@ -94,7 +94,11 @@ func (e *Engine) Release() { e.ReleaseInTurn(nil) }
 // ReleaseInTurn is Release that leaves the writes to the turn of an event loop, unless that is nil.
 func (e *Engine) ReleaseInTurn(turn *eventloop.Turn) {
 	s := &e.state
-	if s.sharing != nil {
+	switch {
+	case s.sharing == nil:
+	case turn != nil && s.sharing.Due():
+		turn.Log = roundSharing{e}
+	default:
 		s.sharing.Flush()
 	}
 	s.Broker.FlushPending()

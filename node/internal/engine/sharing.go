@@ -29,8 +29,10 @@ type Sharing interface {
 	Announce(event gossip.Message)
 	// EndAtomic passes those on to the log or, if the batch was abandoned, drops them.
 	EndAtomic(abandoned bool)
-	// Flush is the first step of every release of the lock.
+	// Flush is the first step of a release of the lock. Due reports whether it has batches to send or to run, in which case an event
+	// loop leaves it to the end of the round, so that they share a write and an entry of the log.
 	Flush()
+	Due() bool
 	// SetBusy says that a script has passed busy-reply-threshold, or that it has ended.
 	SetBusy(busy bool)
 	// Deposed reports whether the node has lost its leadership while a script runs.
@@ -165,4 +167,12 @@ func (s *State) SharingStatus() (status SharingStatus, shared bool) {
 		return status, false
 	}
 	return s.sharing.Status(), true
+}
+
+// roundSharing calls Sharing.Flush once every client that was ready has had its turn.
+type roundSharing struct{ engine *Engine }
+
+func (r roundSharing) Flush() {
+	r.engine.AcquireOrBusy()
+	r.engine.Release()
 }

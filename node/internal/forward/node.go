@@ -86,10 +86,13 @@ func (n *Node) leave() {
 // entry, and hands out what is safe. The host calls it last in every hold in which it may have called this
 // package, outside any command. With nothing to do it costs one comparison.
 func (n *Node) Flush() {
-	if n.due && !n.busy {
+	if n.Due() {
 		n.flush()
 	}
 }
+
+// Due reports whether Flush has anything to do.
+func (n *Node) Due() bool { return n.due && !n.busy }
 
 func (n *Node) flush() {
 	n.busy, n.ranBatch = true, false

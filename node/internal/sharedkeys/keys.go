@@ -207,6 +207,8 @@ func (s sharing) Databases() (databases []figures.Database, elsewhere bool) {
 	return s.summary.databases, !s.holdsKeys()
 }
 
+func (s sharing) Due() bool { return s.node.Due() }
+
 func (s sharing) Flush() {
 	if s.node.Flush(); s.newsLost {
 		s.newsLost = false
