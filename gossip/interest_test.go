@@ -175,7 +175,7 @@ func BenchmarkApplyATable(b *testing.B) {
 	before := liveBytes()
 	for b.Loop() {
 		l, _ := loneLink(b)
-		if err := feed(l, stream, maxReadSize); err != nil {
+		if err := feed(l, stream, maxRead); err != nil {
 			b.Fatal(err)
 		}
 	}

@@ -48,7 +48,7 @@ type link struct {
 	linkTerms
 	mesh   *Mesh
 	peer   *peer
-	socket *socket.Conn
+	socket socket.Conn
 	opened time.Duration
 	wake   chan struct{} // makes runSender take the lock
 
@@ -77,7 +77,7 @@ func (m *Mesh) openLinkLocked(p *peer, conn net.Conn, terms linkTerms) {
 	l.confirmed, l.tableVersion = m.version, m.version
 	l.progressAt, l.heardAt, l.ackAt = now, now, now
 	l.wakeOnWrite.Store(true)
-	l.socket = socket.New(conn, quietReadSize, func() {
+	l.socket.Init(conn, maxRead, func() {
 		if l.wakeOnWrite.Load() {
 			signal(l.wake)
 		}

@@ -81,7 +81,7 @@ func (m *Mesh) TakeOutputLocked() Output {
 	if len(m.dirty) > 0 {
 		out.links = socket.NewBatch()
 		for _, l := range m.dirty {
-			out.links.Add(l.socket, l.queueFrames())
+			out.links.Add(&l.socket, l.queueFrames())
 		}
 		clear(m.dirty)
 		m.dirty = m.dirty[:0]

@@ -43,13 +43,13 @@ type Conn struct {
 	handler eventloop.Handler
 
 	// Owned by the reader.
-	input    input
-	readSize int32
-	lastRead int32 // bytes, where there is no direct path
+	input   input
+	maxRead int32
 
-	pending  atomic.Int64 // queued or being written
-	written  atomic.Int64
-	writeErr atomic.Pointer[error] // why a writer closed the connection
+	wakeBelow atomic.Int32 // 0 unless WakeBelow has asked
+	pending   atomic.Int64 // queued or being written
+	written   atomic.Int64
+	writeErr  atomic.Pointer[error] // why a writer closed the connection
 
 	mu      sync.Mutex
 	changed *sync.Cond // signals a Wake, and the end of the output and of its writer; nil until somebody waits
@@ -73,17 +73,16 @@ type output struct {
 
 var outputs = sync.Pool{New: func() any { return new(output) }}
 
-// New wraps a connection. A read takes up to readSize bytes. If onWrite is not
-// nil it is called, with no lock held, whenever output has been written.
-func New(conn net.Conn, readSize int, onWrite func()) *Conn {
-	c := &Conn{net: conn, onWrite: onWrite}
+// Init wraps a connection. The caller has the Conn as a field, so that an idle one is a single allocation. A read takes up
+// to maxRead bytes. If onWrite is not nil it is called, with no lock held, whenever output has been written.
+func (c *Conn) Init(conn net.Conn, maxRead int, onWrite func()) {
+	c.net, c.onWrite = conn, onWrite
 	if s, ok := conn.(*Secure); ok {
 		c.net, c.secure = s.buffer.Conn, s
 	}
-	c.SetReadSize(readSize)
 	c.onLoop, _ = c.net.(*eventloop.Socket)
 	c.direct = newDirectIO(c)
-	return c
+	c.SetMaxRead(maxRead)
 }
 
 // KeepInput lets the reader have all that the other side sent before it closed, even once

@@ -69,7 +69,8 @@ func newPair(t *testing.T, path string) *pair {
 	if strings.HasSuffix(path, "TLS") {
 		p.peer, conn = shakeHands(t, peer, conn, LargeStep)
 	}
-	p.Conn = New(conn, testReadSize, func() { p.writes.Add(1) })
+	p.Conn = new(Conn)
+	p.Init(conn, testReadSize, func() { p.writes.Add(1) })
 	t.Cleanup(p.Close)
 	if !portable && p.direct == nil && p.onLoop == nil {
 		t.Skip("this platform has no direct path")
@@ -94,6 +95,57 @@ func (p *pair) send(data []byte) {
 	p.add(data)
 	p.Flush()
 }
+
+func TestWakeBelowWakesTheReaderWhenLittleIsPending(t *testing.T) {
+	for name, queue := range map[string]func(*pair, []byte){
+		"plain": (*pair).add,
+		"after an unencoded chunk": func(p *pair, data []byte) {
+			chunk := NewUnencodedChunk(data[:1], nil, func(to io.Writer, data []byte) error {
+				_, err := to.Write(data)
+				return err
+			})
+			defer chunk.Release()
+			var b Buffer
+			b.Share(chunk)
+			b.Append(data[1:])
+			p.Enqueue(&b)
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			onEveryPath(t, func(t *testing.T, p *pair) {
+				const low = 1 << 10
+				queue(p, make([]byte, overfull))
+				p.WakeBelow(low)
+				waiter := &roomWaiter{conn: p.Conn, low: low, ended: make(chan struct{})}
+				p.Serve(waiter)
+				p.Flush()
+				_, err := io.CopyN(io.Discard, p.peer, overfull)
+				must(t, err)
+				select {
+				case <-waiter.ended:
+				case <-time.After(redistest.Patience):
+					t.Fatalf("no wake with %d bytes pending", p.Pending())
+				}
+			})
+		})
+	}
+}
+
+// roomWaiter is a reader that ends in its first turn with less than low bytes pending.
+type roomWaiter struct {
+	conn  *Conn
+	low   int64
+	ended chan struct{}
+}
+
+func (w *roomWaiter) Serve(*eventloop.Turn) eventloop.Next {
+	if w.conn.Pending() < w.low {
+		return eventloop.End
+	}
+	return eventloop.Wake
+}
+
+func (w *roomWaiter) End() { close(w.ended) }
 
 func TestReadKeepsWhatIsNotConsumed(t *testing.T) {
 	onEveryPath(t, func(t *testing.T, p *pair) {
@@ -128,7 +180,7 @@ func TestReadKeepsWhatIsNotConsumed(t *testing.T) {
 func TestAQuietReaderWaitsWithLittleMemoryEvenAfterABurst(t *testing.T) {
 	for _, path := range []string{"portable", "portable TLS"} {
 		p := newPair(t, path)
-		p.readSize = 512 << 10
+		p.SetMaxRead(512 << 10)
 		for _, size := range []int{4 << 20, 1} {
 			go func() { _, _ = p.peer.Write(make([]byte, size)) }() // a failure shows as missing input
 			for left := size; left > 0; {
@@ -142,7 +194,7 @@ func TestAQuietReaderWaitsWithLittleMemoryEvenAfterABurst(t *testing.T) {
 		if _, err := p.Read(); !errors.Is(err, ErrInterrupted) {
 			t.Fatal(err)
 		}
-		if held := p.inbound().capacity(); held > 8*quietReadSize {
+		if held := p.inbound().capacity(); held > 8*QuietRead {
 			t.Errorf("%s: it holds %d bytes", path, held)
 		}
 	}

@@ -8,8 +8,8 @@ import (
 	"time"
 )
 
-// quietReadSize is the buffer that a reader waits with, where there is no direct path.
-const quietReadSize = 16 << 10
+// QuietRead is the most that a read takes on a connection whose recent ones were small.
+const QuietRead = 4 << 10
 
 // ErrInterrupted is what Read returns after Interrupt, or in a loop's turn without input. The connection is intact.
 var ErrInterrupted = errors.New("socket: read interrupted")
@@ -18,11 +18,13 @@ var ErrInterrupted = errors.New("socket: read interrupted")
 // too. The bytes are valid until the next Read.
 func (c *Conn) Read() ([]byte, error) {
 	var err error
+	before := len(c.input.unread())
 	if c.secure != nil {
 		err = c.readSecure()
 	} else {
 		err = c.receive()
 	}
+	c.sizeNextRead(len(c.input.unread()) - before)
 	if err != nil && c.onLoop == nil && errors.Is(err, os.ErrDeadlineExceeded) {
 		_ = c.net.SetReadDeadline(time.Time{})
 		err = ErrInterrupted
@@ -41,11 +43,8 @@ func (c *Conn) receive() error {
 	if c.direct != nil {
 		return c.direct.read()
 	}
-	// The buffer is held during the wait, so it is large only after a large read.
 	in := c.inbound()
-	in.readSize = min(max(2*c.lastRead, quietReadSize), c.readSize)
 	n, err := c.net.Read(in.room())
-	c.lastRead = int32(n)
 	if n == 0 {
 		return err
 	}
@@ -70,13 +69,28 @@ func (c *Conn) HungUp() bool {
 	return c.direct != nil && c.direct.hungUp()
 }
 
-// SetReadSize changes how much the following reads take at most.
-func (c *Conn) SetReadSize(size int) {
-	c.readSize = int32(size)
-	c.input.readSize, c.inbound().readSize = c.readSize, c.readSize
+// SetMaxRead changes how much the following reads take at most.
+func (c *Conn) SetMaxRead(bytes int) {
+	if c.maxRead != int32(bytes) {
+		c.maxRead = int32(bytes)
+		c.sizeNextRead(0)
+	}
 }
 
-// Prepend is for bytes that were taken from the connection before New. Unread returns them.
+// sizeNextRead keeps a read's buffer in proportion to what the recent ones have brought. The reader holds it while it
+// waits for a lock, and without the direct path while it waits for input too, so there only the last read counts.
+func (c *Conn) sizeNextRead(received int) {
+	size := 8 * int32(received)
+	if c.onLoop != nil || c.direct != nil {
+		size = max(size, c.input.readSize-c.input.readSize/4)
+	} else {
+		size /= 4
+	}
+	size = min(max(size, QuietRead), c.maxRead)
+	c.input.readSize, c.inbound().readSize = size, size
+}
+
+// Prepend is for bytes that were taken from the connection before Init. Unread returns them.
 func (c *Conn) Prepend(data []byte) {
 	for len(data) > 0 {
 		n := copy(c.input.room(), data)

@@ -67,7 +67,9 @@ func securePair(t *testing.T, step Step) (sender, receiver *Conn, wire *piecemea
 	must(t, near.SetDeadline(time.Now().Add(redistest.Patience)))
 	wire = &piecemeal{Conn: near}
 	client, server := shakeHands(t, wire, far, step)
-	sender, receiver = New(client, 64<<10, nil), New(server, 64<<10, nil)
+	sender, receiver = new(Conn), new(Conn)
+	sender.Init(client, 64<<10, nil)
+	receiver.Init(server, 64<<10, nil)
 	t.Cleanup(func() { sender.Close(); receiver.Close() })
 	wire.writes.Store(0)
 	return sender, receiver, wire
@@ -146,7 +148,8 @@ func TestSecureEndsWithTheClosingAlert(t *testing.T) {
 	wire := &readsToEnd{Conn: near}
 	client, server := shakeHands(t, wire, far, SmallStep)
 	defer client.Close()
-	p := &pair{Conn: New(server, testReadSize, nil)}
+	p := &pair{Conn: new(Conn)}
+	p.Init(server, testReadSize, nil)
 	p.add([]byte("last"))
 	p.Finish()
 	p.Flush()

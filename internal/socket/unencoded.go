@@ -57,11 +57,11 @@ func (c *Conn) writeEncoding() error {
 	out := bufio.NewWriterSize(stepWriter{c}, encodeStep)
 	// The last byte stays pending until the end, or the output would seem to have been written.
 	c.pending.Add(1)
-	err := all.drain(out, func(bytes int) { c.pending.Add(-int64(bytes)) })
+	err := all.drain(out, c.lowerPending)
 	if err == nil {
 		err = out.Flush()
 	}
-	c.pending.Add(-1)
+	c.lowerPending(1)
 	return err
 }
 

@@ -32,6 +32,9 @@ func (c *Conn) Enqueue(b *Buffer) {
 // Pending returns the bytes that are queued and not yet written.
 func (c *Conn) Pending() int64 { return c.pending.Load() }
 
+// WakeBelow asks for one Wake, after the next write that leaves less than so many bytes pending.
+func (c *Conn) WakeBelow(bytes int32) { c.wakeBelow.Store(bytes) }
+
 // Written returns the bytes written so far.
 func (c *Conn) Written() int64 { return c.written.Load() }
 
@@ -154,11 +157,17 @@ func (c *Conn) transmitted(n int) {
 
 // advance counts n bytes of the pending write as written.
 func (c *Conn) advance(n int) {
-	c.pending.Add(-int64(n))
 	c.written.Add(int64(n))
 	c.out.current.drop(n)
+	c.lowerPending(n)
 	if c.onWrite != nil {
 		c.onWrite()
+	}
+}
+
+func (c *Conn) lowerPending(bytes int) {
+	if c.pending.Add(-int64(bytes)) < int64(c.wakeBelow.Load()) && c.wakeBelow.Swap(0) > 0 {
+		c.Wake()
 	}
 }
 

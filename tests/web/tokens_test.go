@@ -138,6 +138,22 @@ func TestConnectionEndsWithItsTokenUnlessThatIsRefreshed(t *testing.T) {
 	refreshed.Expect(message("a", "still there"))
 }
 
+func TestTokensEndInTheirOwnOrder(t *testing.T) {
+	t.Parallel()
+	n := nodetest.Start(t, withTokens()...)
+	lasting := func(d time.Duration) string {
+		return wstest.Sign(t, token.Claims{Subject: "u", Expires: time.Now().Add(d)})
+	}
+	long, shortened := wstest.Dial(t, n.HTTPAddr(), lasting(time.Hour)), wstest.Dial(t, n.HTTPAddr(), lasting(2*time.Hour))
+	second, first := wstest.Dial(t, n.HTTPAddr(), lasting(4*time.Second)), wstest.Dial(t, n.HTTPAddr(), lasting(3*time.Second))
+	first.ExpectClosed(4001, "expired")
+	second.ExpectClosed(4001, "expired")
+	// The timer now waits for the hour.
+	shortened.Check(`{"id":1,"op":"auth","token":"`+lasting(3*time.Second)+`"}`, `{"id":1}`)
+	shortened.ExpectClosed(4001, "expired")
+	long.Check(`{"id":1,"op":"ping"}`, `{"id":1}`)
+}
+
 func TestEachLimitOnTokenHoldersIsNamed(t *testing.T) {
 	t.Parallel()
 	n := nodetest.Start(t, withTokens("token-max-frame", "1kb", "token-max-subscriptions", "2", "token-max-connections", "2", "token-publish-rate", "2")...)

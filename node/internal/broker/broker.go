@@ -49,6 +49,8 @@ type topic struct {
 	header      string        // how each delivery starts in RESP2; Name is part of it
 	subscribers []*Subscriber // those that speak RESP
 	browsers    *browserList  // nil if there are none
+	// sole is the memory of the list that the first subscriber joins, until that grows. Most topics never have another.
+	sole [1]*Subscriber
 }
 
 func (t *topic) count() int {
@@ -153,8 +155,14 @@ func (b *Broker) Subscribe(s *Subscriber, kind gossip.Kind, name []byte) {
 		s.Out.SetSource(&b.source)
 	}
 	list := t.listOf(s, 1)
-	s.places.add(t, len(*list))
-	*list = append(*list, s)
+	if t.count() == 0 {
+		*list = t.sole[:0]
+	}
+	before := *list
+	s.places.add(t, len(before))
+	if *list = append(before, s); cap(before) == 1 && len(before) == 1 {
+		clear(before) // or sole would keep a subscriber that has gone
+	}
 	b.changed(s, t, 1)
 }
 

@@ -1,8 +1,6 @@
 package browser
 
 import (
-	"time"
-
 	"github.com/gobwas/ws"
 
 	"github.com/grapevine-pubsub/grapevine/node/internal/engine"
@@ -60,17 +58,6 @@ func (s *Session) Drop() {
 	s.unlessClosing(func(state *engine.State) { state.Kill(s.client, engine.ClosedForIdling) })
 }
 
-// expire runs on the timer's goroutine, so that a token ends even while its holder reads nothing.
-func (s *Session) expire() {
-	s.unlessClosing(func(state *engine.State) {
-		if left := time.Until(s.identity.Grant.Expires); left > 0 { // it was just refreshed, or the clock was set back
-			s.expiry.Reset(left)
-		} else {
-			state.Dismiss(s.client, engine.ClosedForToken)
-		}
-	})
-}
-
 func (s *Session) unlessClosing(do func(*engine.State)) {
 	s.gateway.options.Engine.DoOrBusy(func(state *engine.State) {
 		if !s.client.Closing() {
@@ -122,9 +109,7 @@ func (s *Session) Remove() {
 		for _, f := range s.feeds { // a node that stops leaves them
 			f.stopReading(g.store)
 		}
-		if s.expiry != nil {
-			s.expiry.Stop()
-		}
+		g.expiries.remove(s)
 		if s.readsOnlyHistory() {
 			state.HistoryStreams--
 		} else if s.transport == WebSocket {

@@ -25,11 +25,13 @@ type Options struct {
 
 // Gateway is what the browsers of a node share.
 type Gateway struct {
-	options Options
-	due     chan struct{} // tells Run that some sessions need a turn
-	closed  chan struct{} // has a value after a session has been removed
+	options    Options
+	due        chan struct{} // tells Run that some sessions need a turn
+	closed     chan struct{} // has a value after a session has been removed
+	nextExpiry *time.Timer   // fires no later than the first of expiries ends
 
 	// Guarded by the engine's lock.
+	expiries     expiries
 	store        *history.Store // nil if nothing is kept
 	appendHead   func([]byte) []byte
 	sessions     shrinking.Map[*Session, struct{}]
@@ -49,6 +51,7 @@ type round struct{ end history.Cursor }
 // New returns a gateway. Run must follow.
 func New(options Options) *Gateway {
 	g := &Gateway{options: options, due: make(chan struct{}, 1), closed: make(chan struct{}, 1), round: new(round)}
+	g.nextExpiry = time.NewTimer(0)
 	options.Engine.Do(func(state *engine.State) {
 		g.followers, g.encoder.Account = state.Broker.NewFollowers(), state.OutputAccount()
 		if state.OnGap = g.noteGap; state.History != nil {
@@ -91,13 +94,16 @@ func signal(c chan struct{}) {
 	}
 }
 
-// Run wakes the sessions that an event concerns, which may be all, until ctx ends.
+// Run closes the sessions whose tokens expire, and wakes those that an event concerns, which may be all, until ctx ends.
 func (g *Gateway) Run(ctx context.Context) {
 	e := g.options.Engine
 	for fetched := (<-chan struct{})(nil); ; {
 		select {
 		case <-ctx.Done():
 			return
+		case <-g.nextExpiry.C:
+			e.DoOrBusy(g.closeExpired)
+			continue
 		case <-g.due:
 		case <-fetched:
 		}

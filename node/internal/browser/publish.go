@@ -17,15 +17,14 @@ func (s *Session) publish(state *engine.State, r *Request) stage {
 		state.Counters.RateLimited++
 		return s.refuse(r, refusal)
 	}
-	s.publishArgs = [...][]byte{publishCommand, r.Channel, r.Payload}
-	if s.inner.Call(s.publishArgs[:], r.Size); s.client.Parked() {
+	r.args = [...][]byte{publishCommand, r.Channel, r.Payload}
+	if s.inner.Call(r.args[:], r.Size); s.client.Parked() {
 		return (*Session).endPublish
 	}
 	return s.endPublish(nil, r)
 }
 
 func (s *Session) endPublish(_ *engine.State, r *Request) stage {
-	s.publishArgs = [3][]byte{}
 	if refusal := s.takeError(); refusal != nil {
 		return s.refuse(r, refusal)
 	}

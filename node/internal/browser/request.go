@@ -49,6 +49,8 @@ type Request struct {
 	// Set by Submit.
 	topics []gossip.Topic
 	from   history.Cursor
+
+	args [3][]byte // of the command that a Publish runs
 }
 
 // Code is the kind of a refusal.

@@ -3,8 +3,6 @@ package browser
 import (
 	"errors"
 	"net/url"
-	"sync/atomic"
-	"time"
 
 	"github.com/grapevine-pubsub/grapevine/gossip"
 	"github.com/grapevine-pubsub/grapevine/internal/eventloop"
@@ -32,16 +30,20 @@ var overHTTP, overWebSocket = engine.Library{Name: "http"}, engine.Library{Name:
 // maxPendingReplies is how many bytes of replies a browser may leave unread before its requests wait.
 const maxPendingReplies = 1 << 20
 
+// Conn is a browser's connection. socket.Conn describes WakeBelow.
+type Conn interface {
+	engine.Conn
+	WakeBelow(bytes int32)
+}
+
 // Session is one browser's state. One goroutine at a time calls its methods, except where they say otherwise.
 type Session struct {
 	// Fixed by Open.
 	gateway   *Gateway
-	conn      engine.Conn
+	conn      Conn
 	transport Transport
-	inner     *session.Session
+	inner     session.Session
 	client    *engine.Client
-
-	waitsForRoom atomic.Bool
 
 	// Owned by that goroutine.
 	latestGrant *token.Grant // as of the last request submitted; nil for a user
@@ -49,36 +51,33 @@ type Session struct {
 	stage       stage // of the first request; nil until it has begun
 	input       int   // bytes that the transport holds
 	answer      *Answer
-	publishArgs [3][]byte
 
 	// Guarded by the engine's lock.
-	identity Identity
-	expiry   *time.Timer // nil for a user
-	ending   *Ending     // nil unless Reject has named one
-	browser  broker.Browser
-	feeds    []*feed
-	nextFeed int // whose turn it is to read, modulo their number
-	feedOf   map[gossip.Topic]*feed
-	seats    map[string]*presence.Seat
-	gaps     uint32 // Gateway.gaps as of the last turn
+	identity    Identity
+	ending      *Ending // nil unless Reject has named one
+	browser     broker.Browser
+	feeds       []*feed
+	nextFeed    int // whose turn it is to read, modulo their number
+	feedOf      map[gossip.Topic]*feed
+	seats       map[string]*presence.Seat
+	expiryPlace int32  // in Gateway.expiries, counting from 1; 0 if it is not there
+	gaps        uint32 // Gateway.gaps as of the last turn
 }
 
 // stage does some of a request under the lock, and returns what is next, or nil once it has replied.
 type stage func(*Session, *engine.State, *Request) stage
 
-// Open starts a session on a connection. The transport calls Wrote after each write to it.
-// Unless there is an error, which is an *Error, Finish and then Remove must follow.
-func (g *Gateway) Open(conn engine.Conn, transport Transport, identity Identity) (*Session, error) {
-	s := &Session{gateway: g, conn: conn, transport: transport, identity: identity, latestGrant: identity.Grant}
-	switch _, err := g.options.Sessions.Open(conn, (*protocol)(s)); {
+// Open starts a session on a connection, in memory that the transport has. Unless it is refused, Finish and then Remove must follow.
+func (g *Gateway) Open(s *Session, conn Conn, transport Transport, identity Identity) *Error {
+	*s = Session{gateway: g, conn: conn, transport: transport, identity: identity, latestGrant: identity.Grant}
+	err := g.options.Sessions.Open(&s.inner, conn, (*protocol)(s))
+	switch refusal, refused := errors.AsType[*Error](err); {
+	case err == nil || refused:
+		return refusal
 	case errors.Is(err, engine.ErrStopping):
-		return nil, ErrNotReady
-	case errors.Is(err, engine.ErrFull):
-		return nil, Refuse(Unavailable, "%v", err)
-	case err != nil:
-		return nil, err
+		return ErrNotReady
 	}
-	return s, nil
+	return Refuse(Unavailable, "%v", err)
 }
 
 // protocol is a Session as a session.Protocol, which describes the methods.
@@ -96,9 +95,9 @@ func (p *protocol) Admit(state *engine.State) error {
 	return nil
 }
 
-func (p *protocol) Begin(state *engine.State, inner *session.Session, c *engine.Client) {
+func (p *protocol) Begin(state *engine.State, c *engine.Client) {
 	s := (*Session)(p)
-	s.inner, s.client, s.gaps = inner, c, s.gateway.gaps
+	s.client, s.gaps = c, s.gateway.gaps
 	c.User, c.Authenticated, c.Library, c.Browser = s.identity.User, true, &overHTTP, s
 	if s.browser.Style = jsonpush.Events; s.transport == WebSocket {
 		s.browser.Style, c.Library = jsonpush.WebSocket, &overWebSocket
@@ -108,7 +107,7 @@ func (p *protocol) Begin(state *engine.State, inner *session.Session, c *engine.
 		sub := s.identity.Grant.Subject
 		c.User, c.Name, s.browser.HoldsToken = tokenUser, url.PathEscape(sub), true // CLIENT LIST is split at spaces
 		state.AddHolder(c, sub)
-		s.expiry = time.AfterFunc(time.Until(s.identity.Grant.Expires), s.expire)
+		s.gateway.watchExpiry(s)
 	}
 	s.gateway.sessions.Put(s, struct{}{})
 }
@@ -190,13 +189,6 @@ const lowOutput = 64 << 10
 
 // awaitRoom has the session woken when its output is nearly written, and reports false if it is so already.
 func (s *Session) awaitRoom() bool {
-	s.waitsForRoom.Store(true)
+	s.conn.WakeBelow(lowOutput)
 	return s.client.Out.Pending() >= lowOutput
-}
-
-// Wrote follows each write to the connection. Any goroutine may call it, but not under the engine's lock.
-func (s *Session) Wrote() {
-	if s.waitsForRoom.Load() && s.conn.Pending() < lowOutput && s.waitsForRoom.Swap(false) {
-		s.conn.Wake()
-	}
 }

@@ -3,7 +3,6 @@ package browser
 import (
 	"bytes"
 	"slices"
-	"time"
 
 	"github.com/grapevine-pubsub/grapevine/gossip"
 	"github.com/grapevine-pubsub/grapevine/internal/budget"
@@ -208,7 +207,7 @@ const coverWork = budget.Unknown
 func (s *Session) refresh(_ *engine.State, r *Request) stage {
 	otherInfo := !bytes.Equal(s.identity.Grant.Info, r.Grant.Info)
 	s.identity.Grant = r.Grant
-	s.expiry.Reset(time.Until(r.Grant.Expires))
+	s.gateway.watchExpiry(s)
 	var revoked names
 	return each(slices.Collect(s.client.Subscriber.Topics()), func(state *engine.State, topic gossip.Topic) *Error {
 		if state.Budget().Charge(coverWork); !covers(r.Grant, topic) {

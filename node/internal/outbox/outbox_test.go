@@ -28,7 +28,9 @@ func withRig(t *testing.T, replies, messages outbox.Limit, test func(*rig)) {
 		defer far.Close()
 		r := &rig{t: t, set: outbox.NewSet(), peer: far}
 		r.set.SetLimits(outbox.Limits{Replies: replies, Messages: messages, LargestMessage: 1000})
-		r.set.Open(&r.Outbox, socket.New(near, 512, nil), func(b outbox.Breach) {
+		conn := new(socket.Conn)
+		conn.Init(near, 512, nil)
+		r.set.Open(&r.Outbox, conn, func(b outbox.Breach) {
 			r.breach = b
 			r.Abort()
 		})

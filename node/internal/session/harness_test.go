@@ -93,7 +93,7 @@ func (*testConn) LocalAddr() net.Addr  { return new(net.TCPAddr) }
 type testClient struct {
 	testConn
 	t       *testing.T
-	session *session.Session
+	session session.Session
 	input   []byte
 	used    [][]byte // consumed input, which the next read would overwrite
 	next    session.Next
@@ -102,7 +102,7 @@ type testClient struct {
 func (n *testNode) connect() *testClient {
 	c := &testClient{t: n.t}
 	var err error
-	if c.session, err = n.sessions.Open(c, nil); err != nil {
+	if err = n.sessions.Open(&c.session, c, nil); err != nil {
 		n.t.Fatal(err)
 	}
 	return c

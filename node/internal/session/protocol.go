@@ -7,7 +7,7 @@ import "github.com/grapevine-pubsub/grapevine/node/internal/engine"
 type Protocol interface {
 	// Admit may refuse a client before it is opened. Otherwise Begin follows, if the engine has room.
 	Admit(*engine.State) error
-	Begin(*engine.State, *Session, *engine.Client)
+	Begin(*engine.State, *engine.Client)
 	// Turn runs requests until one has to wait or the budget is spent, and returns the size of those
 	// that it ran. It is not called while a command is parked, and must return once Call has parked one.
 	Turn(*engine.State) (bytes int, next Next)

@@ -77,23 +77,24 @@ type Session struct {
 
 // Open starts a session, which speaks RESP unless it is given a protocol. It returns engine.ErrFull,
 // engine.ErrStopping or the protocol's error if it cannot. Finish and then Remove must follow.
-func (d *Dispatcher) Open(conn engine.Conn, protocol Protocol) (s *Session, err error) {
+// The caller has the session as a field, which spares an idle client an allocation.
+func (d *Dispatcher) Open(s *Session, conn engine.Conn, protocol Protocol) (err error) {
 	state := d.engine.AcquireOrBusy()
 	defer d.engine.Release()
-	if s = (&Session{dispatcher: d, protocol: protocol}); protocol != nil {
+	if *s = (Session{dispatcher: d, protocol: protocol}); protocol != nil {
 		if err := protocol.Admit(state); err != nil {
-			return nil, err
+			return err
 		}
 	}
 	if s.client, err = state.Open(conn, s); err != nil {
-		return nil, err
+		return err
 	}
 	if protocol != nil {
 		s.client.Out.Reply.Silence()
-		protocol.Begin(state, s, s.client)
+		protocol.Begin(state, s.client)
 	}
 	s.limits.Unauthenticated = state.NeedsAuth(s.client)
-	return s, nil
+	return nil
 }
 
 // CountRefusal counts a connection that the transport had no room for.

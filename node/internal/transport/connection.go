@@ -9,20 +9,15 @@ import (
 	"github.com/grapevine-pubsub/grapevine/node/internal/session"
 )
 
-// A read takes a buffer in proportion to the recent ones, since a client holds it
-// for as long as it waits for the lock.
-const (
-	minReadSize = 4 << 10
-	maxReadSize = 512 << 10
-)
+// maxRead is for a client that has logged in, if it has to.
+const maxRead = 512 << 10
 
 // connection is one client, and the handler of its socket.
 type connection struct {
 	server  *Server
-	socket  *socket.Conn
-	session *session.Session
+	socket  socket.Conn
+	session session.Session
 
-	readSize  int32
 	midRead   bool // the session has not finished with the last read
 	oneOfMany bool // of the last turn
 }
@@ -39,9 +34,7 @@ func (c *connection) Serve(turn *eventloop.Turn) eventloop.Next {
 	}
 	result := c.session.Run(c.socket.Unread(), turn)
 	c.socket.Consume(result.Consumed)
-	if c.midRead, c.oneOfMany = result.Next != session.MoreInput, result.OneOfMany; c.session.Anonymous() {
-		c.readSize = minReadSize
-	}
+	c.midRead, c.oneOfMany = result.Next != session.MoreInput, result.OneOfMany
 	return result.Next.OnLoop()
 }
 
@@ -51,10 +44,12 @@ func (c *connection) read() error {
 		// would have to wake it. Once the others have run there often is input.
 		runtime.Gosched()
 	}
-	unparsed := len(c.socket.Unread())
-	c.socket.SetReadSize(int(c.readSize))
-	input, err := c.socket.Read()
-	c.readSize = min(max(minReadSize, int32(8*(len(input)-unparsed)), c.readSize-c.readSize/4), maxReadSize)
+	if c.session.Anonymous() {
+		c.socket.SetMaxRead(socket.QuietRead)
+	} else {
+		c.socket.SetMaxRead(maxRead)
+	}
+	_, err := c.socket.Read()
 	if errors.Is(err, socket.ErrInterrupted) {
 		return nil
 	}

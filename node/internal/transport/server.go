@@ -88,12 +88,12 @@ func (s *Server) admit(ctx context.Context, conn net.Conn, secure *tls.Config) {
 	if secure != nil {
 		stream = socket.NewSecure(conn, tls.Server, secure, socket.SmallStep)
 	}
-	c := &connection{server: s, socket: socket.New(stream, minReadSize, nil), readSize: minReadSize}
+	c := &connection{server: s}
+	c.socket.Init(stream, socket.QuietRead, nil)
 	if s.options.Sessions.Shares() {
 		c.socket.KeepInput() // replies leave batch by batch, long before a pipeline has been read
 	}
-	var err error
-	if c.session, err = s.options.Sessions.Open(c.socket, nil); err != nil {
+	if err := s.options.Sessions.Open(&c.session, &c.socket, nil); err != nil {
 		s.options.Slots.Leave()
 		s.refuse(conn, secure)
 		return

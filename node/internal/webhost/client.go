@@ -16,7 +16,7 @@ import (
 // client implements web.Client. The request's goroutine runs its session.
 type client struct {
 	conn    *memoryConn
-	session *browser.Session
+	session browser.Session
 	output  socket.Buffer // taken from conn and not yet written
 }
 
@@ -26,11 +26,11 @@ func (c *caller) Connect(transport browser.Transport, interrupt func()) (web.Cli
 		local: net.TCPAddrFromAddrPort(c.options.Addr), remote: net.TCPAddrFromAddrPort(addr),
 		changed: make(chan struct{}, 1), interrupt: interrupt,
 	}
-	s, err := c.options.Gateway.Open(conn, transport, c.identity)
-	if err != nil {
-		return nil, err
+	opened := &client{conn: conn}
+	if refusal := c.options.Gateway.Open(&opened.session, conn, transport, c.identity); refusal != nil {
+		return nil, refusal
 	}
-	return &client{conn: conn, session: s}, nil
+	return opened, nil
 }
 
 func (c *client) Close() {
@@ -91,7 +91,6 @@ func (c *client) Receive(ctx context.Context, wait time.Duration, to io.Writer) 
 	for {
 		switch ended := c.take(); {
 		case c.output.Len() > 0:
-			defer c.session.Wrote()
 			return c.output.Drain(to, c.conn.used)
 		case ended:
 			return web.ErrClosed

@@ -16,14 +16,15 @@ const (
 	aborted            // and what it had is dropped
 )
 
-// memoryConn is the engine.Conn of a request. Output stays in the engine's own
+// memoryConn is the browser.Conn of a request. Output stays in the engine's own
 // chunks, shared with other subscribers, until the request's goroutine has used it.
 type memoryConn struct {
 	local, remote net.Addr
 	changed       chan struct{} // has a value when there may be something to take
 
-	pending atomic.Int64 // queued, or taken and not yet used
-	written atomic.Int64
+	pending   atomic.Int64 // queued, or taken and not yet used
+	written   atomic.Int64
+	wakeBelow atomic.Int32
 
 	mu        sync.Mutex
 	queue     socket.Buffer
@@ -72,6 +73,8 @@ func (c *memoryConn) Wake() {
 	c.signal()
 }
 
+func (c *memoryConn) WakeBelow(bytes int32) { c.wakeBelow.Store(bytes) }
+
 func (c *memoryConn) FlushSoon() { c.Flush() }
 
 func (c *memoryConn) Flush() {
@@ -103,8 +106,10 @@ func (c *memoryConn) take(to *socket.Buffer) (woken, ended bool) {
 
 // used counts bytes that were taken as written.
 func (c *memoryConn) used(bytes int) {
-	c.pending.Add(-int64(bytes))
 	c.written.Add(int64(bytes))
+	if c.pending.Add(-int64(bytes)) < int64(c.wakeBelow.Load()) && c.wakeBelow.Swap(0) > 0 {
+		c.Wake()
+	}
 }
 
 // close drops the output. Once it returns, the request is not interrupted.

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"runtime"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/gobwas/ws"
@@ -18,23 +17,28 @@ import (
 )
 
 const (
-	// A read takes a buffer in proportion to the last one.
-	minReadSize = 4 << 10
-	maxReadSize = 64 << 10
+	// maxRead is for a client that has logged in.
+	maxRead = 64 << 10
 	// maxBatch is the most requests that are parsed before they run.
 	maxBatch = 512
 	// maxOutputForPong is the unread output from which pings go unanswered.
 	maxOutputForPong = 1 << 20
 )
 
-var batches = sync.Pool{New: func() any { return new([]browser.Request) }}
+// batch is what a connection needs only while it has input.
+type batch struct {
+	requests []browser.Request
+	scratch  headerScratch
+}
+
+var batches = sync.Pool{New: func() any { return new(batch) }}
 
 // connection is one client, and the handler of its socket.
 type connection struct {
 	server  *Server
-	socket  *socket.Conn
+	socket  socket.Conn
 	slot    *slots.Slot
-	session atomic.Pointer[browser.Session] // nil until it has logged in; writers read it too
+	session browser.Session // not open until it has logged in
 	frames  frameReader
 
 	anonymous *anonymous  // nil once it has logged in
@@ -42,9 +46,9 @@ type connection struct {
 	due       time.Time
 	liveness  liveness
 
-	batch   *[]browser.Request // those that the session has yet to finish; nil between batches
-	midRead bool               // the last read has more frames than that batch took
-	closing *closing           // what follows that batch; nil while the connection goes on
+	batch   *batch   // the requests that the session has yet to finish; nil between batches
+	midRead bool     // the last read has more frames than that batch took
+	closing *closing // what follows that batch; nil while the connection goes on
 }
 
 // closing is the end of a connection that its frames have asked for.
@@ -53,29 +57,23 @@ type closing struct {
 	orderly bool // it answers a well-formed close frame
 }
 
-func (c *connection) wrote() {
-	if s := c.session.Load(); s != nil {
-		s.Wrote()
-	}
-}
-
 // Serve runs the next batch of requests, or goes on with one.
 func (c *connection) Serve(turn *eventloop.Turn) eventloop.Next {
 	if c.batch == nil && !c.beginBatch() {
 		return eventloop.End
 	}
 	var result session.Result
-	if s := c.session.Load(); s != nil {
-		c.checkLiveness(s)
-		if result = s.Turn(turn); result.OneOfMany {
+	if c.anonymous == nil {
+		c.checkLiveness()
+		if result = c.session.Turn(turn); result.OneOfMany {
 			runtime.Gosched() // as for a Redis client: once the others have run there often is input
 		}
 	}
 	if result.Next != session.MoreInput {
 		return result.Next.OnLoop()
 	}
-	clear(*c.batch) // it points into the input
-	*c.batch = (*c.batch)[:0]
+	clear(c.batch.requests) // it points into the input
+	c.batch.requests = c.batch.requests[:0]
 	batches.Put(c.batch)
 	if c.batch = nil; c.midRead || c.closing != nil {
 		return eventloop.Again
@@ -86,8 +84,7 @@ func (c *connection) Serve(turn *eventloop.Turn) eventloop.Next {
 // End implements eventloop.Handler.
 func (c *connection) End() {
 	c.timer.Stop()
-	s := c.session.Load()
-	if s == nil {
+	if s := &c.session; c.anonymous != nil {
 		c.endAnonymous()
 	} else {
 		if c.closing != nil && c.closing.orderly {
@@ -109,23 +106,19 @@ func (c *connection) beginBatch() bool {
 		return false
 	}
 	if !c.midRead {
-		input, err := c.socket.Read()
-		if err != nil && !errors.Is(err, socket.ErrInterrupted) {
+		if _, err := c.socket.Read(); err != nil && !errors.Is(err, socket.ErrInterrupted) {
 			return false
-		}
-		if c.anonymous == nil {
-			c.socket.SetReadSize(min(max(minReadSize, 4*len(input)), maxReadSize))
 		}
 	}
 	received := len(c.socket.Unread())
-	c.batch = batches.Get().(*[]browser.Request)
-	for c.midRead = true; c.midRead && len(*c.batch) < maxBatch; {
+	c.batch = batches.Get().(*batch)
+	for c.midRead = true; c.midRead && len(c.batch.requests) < maxBatch; {
 		c.midRead = c.takeFrame() && c.closing == nil
 	}
-	if s := c.session.Load(); s != nil && c.midRead {
-		s.Submit(*c.batch, received)
-	} else if s != nil {
-		s.Submit(*c.batch, 2*len(c.socket.Unread())+cap(c.frames.fragments))
+	if c.anonymous == nil && c.midRead {
+		c.session.Submit(c.batch.requests, received)
+	} else if c.anonymous == nil {
+		c.session.Submit(c.batch.requests, 2*len(c.socket.Unread())+cap(c.frames.fragments))
 	} else if c.closing == nil {
 		c.checkAnonymous()
 	}
@@ -134,7 +127,7 @@ func (c *connection) beginBatch() bool {
 
 // takeFrame deals with the next frame, or adds its request to the batch. It reports false if there is none.
 func (c *connection) takeFrame() bool {
-	f, size, fault := c.frames.next(c.socket.Unread(), c.sizeLimit())
+	f, size, fault := c.frames.next(c.socket.Unread(), c.sizeLimit(), &c.batch.scratch)
 	if fault != nil {
 		c.reject(*fault)
 	}
@@ -156,7 +149,7 @@ func (c *connection) takeFrame() bool {
 		if c.anonymous != nil {
 			c.logIn(&r)
 		} else {
-			*c.batch = append(*c.batch, r)
+			c.batch.requests = append(c.batch.requests, r)
 		}
 	}
 	if c.anonymous != nil && c.anonymous.answers > maxAnonymousAnswers {

@@ -22,8 +22,10 @@ type sizeLimit struct {
 type frameReader struct {
 	fragmented bool
 	fragments  []byte // of the message so far
+}
 
-	// Scratch for the library.
+// headerScratch is for the library, to which it would otherwise escape once for each frame.
+type headerScratch struct {
 	source bytes.Reader
 	header [ws.MaxHeaderSize]byte
 }
@@ -36,11 +38,11 @@ type frame struct {
 
 // next takes the frame at the start of the input, which it unmasks in place, and returns its size. That is 0 if
 // more input is needed. A fault is found from the header where it can be, and ends the connection.
-func (r *frameReader) next(input []byte, limit sizeLimit) (f frame, size int, fault *browser.Ending) {
-	r.source.Reset(input)
-	header, err := ws.ReadHeaderBuffer(&r.source, r.header[:])
-	start := len(input) - r.source.Len()
-	r.source.Reset(nil)
+func (r *frameReader) next(input []byte, limit sizeLimit, scratch *headerScratch) (f frame, size int, fault *browser.Ending) {
+	scratch.source.Reset(input)
+	header, err := ws.ReadHeaderBuffer(&scratch.source, scratch.header[:])
+	start := len(input) - scratch.source.Len()
+	scratch.source.Reset(nil)
 	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
 		return f, 0, nil
 	}

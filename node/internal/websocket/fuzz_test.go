@@ -20,7 +20,7 @@ func readAll(t *testing.T, input []byte, step int) (found []string) {
 	var unread []byte
 	for piece := range slices.Chunk(input, step) {
 		for unread = append(unread, piece...); ; {
-			f, size, fault := r.next(unread, sizeLimit{limit, "the limit"})
+			f, size, fault := r.next(unread, sizeLimit{limit, "the limit"}, new(headerScratch))
 			if fault != nil {
 				return append(found, fmt.Sprint(*fault))
 			} else if size == 0 {
@@ -106,10 +106,11 @@ func FuzzQuickParsingAgreesWithEncodingJSON(f *testing.F) {
 func TestPublishIsReadWithoutAllocating(t *testing.T) {
 	const text = `{"id":4,"op":"publish","channel":"c","payload":"{\"a\":1}"}`
 	sent := ws.MustCompileFrame(ws.MaskFrame(ws.NewTextFrame([]byte(text))))
+	scratch := new(headerScratch)
 	input, frames, r := bytes.Clone(sent), new(frameReader), new(browser.Request)
 	allocations := testing.AllocsPerRun(100, func() {
 		copy(input, sent)
-		f, _, _ := frames.next(input, sizeLimit{bytes: 100})
+		f, _, _ := frames.next(input, sizeLimit{bytes: 100}, scratch)
 		parseQuickly(f.body, r)
 	})
 	if allocations > 0 || string(r.Payload) != `{"a":1}` {

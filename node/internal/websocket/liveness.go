@@ -5,7 +5,6 @@ import (
 
 	"github.com/gobwas/ws"
 
-	"github.com/grapevine-pubsub/grapevine/node/internal/browser"
 	"github.com/grapevine-pubsub/grapevine/node/internal/jsonpush"
 )
 
@@ -27,13 +26,13 @@ func (c *connection) schedulePing() {
 
 // checkLiveness sends a ping if one is due, and drops a client that has not answered the last. One that
 // is working through a backlog has yet to come to it. Pings also keep proxies from closing the connection.
-func (c *connection) checkLiveness(s *browser.Session) {
+func (c *connection) checkLiveness() {
 	if time.Now().Before(c.due) {
 		return
 	}
 	last, written := c.liveness, c.socket.Written()
 	if last.pinged && !last.heard && (last.backlogAt == 0 || last.backlogAt == written) {
-		s.Drop()
+		c.session.Drop()
 		return
 	}
 	if c.liveness = (liveness{pinged: true}); c.socket.Pending() > 0 {

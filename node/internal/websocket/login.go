@@ -2,7 +2,6 @@ package websocket
 
 import (
 	"context"
-	"errors"
 	"time"
 
 	"github.com/grapevine-pubsub/grapevine/internal/token"
@@ -37,11 +36,10 @@ func (c *connection) begin(identity *browser.Identity) {
 }
 
 func (c *connection) open(identity browser.Identity) *browser.Error {
-	s, err := c.server.options.Gateway.Open(c.socket, browser.WebSocket, identity)
-	if refusal, refused := errors.AsType[*browser.Error](err); refused {
+	if refusal := c.server.options.Gateway.Open(&c.session, &c.socket, browser.WebSocket, identity); refusal != nil {
 		return refusal
 	}
-	c.session.Store(s)
+	c.socket.SetMaxRead(maxRead)
 	c.slot.SetIdle(false)
 	c.anonymous.stopWatching()
 	c.anonymous = nil

@@ -58,7 +58,7 @@ func (s *Server) Upgrade(w http.ResponseWriter, r *http.Request, stream net.Conn
 		return
 	}
 	c := &connection{server: s, slot: slot}
-	c.socket = socket.New(stream, minReadSize, c.wrote)
+	c.socket.Init(stream, socket.QuietRead, nil)
 	if early, _ := buffered.Peek(buffered.Reader.Buffered()); len(early) > 0 {
 		c.socket.Prepend(early)
 		c.midRead = true

@@ -9,6 +9,12 @@ import (
 func (ns namespace) subscribe(c *command.Context) {
 	names, limit := c.Args[1:], c.State.Settings().MaxSubscriptions
 	room := max(limit-c.Client.Subscriber.Total(), 0)
+	if len(names) == 1 && room > 0 { // most are, and a wave of them then leaves no garbage
+		if c.NameFits(ns.kind, names[0]) {
+			ns.subscribeTo(c, names[0])
+		}
+		return
+	}
 	var fresh map[string]struct{} // nil if the names fit even if all are new
 	if len(names) > room {
 		fresh = map[string]struct{}{}
@@ -25,11 +31,15 @@ func (ns namespace) subscribe(c *command.Context) {
 	c.Each(names, check, func(c *command.Context) {
 		openConfirmations(c, len(names))
 		c.Each(names, func(name []byte) bool {
-			c.State.Broker.Subscribe(&c.Client.Subscriber, ns.kind, name)
-			ns.confirm(c, ns.subscribed, name, true)
+			ns.subscribeTo(c, name)
 			return true
 		}, nil)
 	})
+}
+
+func (ns namespace) subscribeTo(c *command.Context, name []byte) {
+	c.State.Broker.Subscribe(&c.Client.Subscriber, ns.kind, name)
+	ns.confirm(c, ns.subscribed, name, true)
 }
 
 func (ns namespace) unsubscribe(c *command.Context) {
