@@ -15,6 +15,9 @@ const (
 	// relaysPerAttempt is how many members are asked to relay before the direct
 	// path has its next turn.
 	relaysPerAttempt = 2
+	// fullRatePeers is how many peers without a link are dialled at the full rate. More share that rate,
+	// or the dials that follow an overload would keep the overload going.
+	fullRatePeers = 8
 )
 
 // route is a way to reach a peer: through the named member at addr, or directly
@@ -76,6 +79,9 @@ func (m *Mesh) planLocked(p *peer, failures int) dialPlan {
 			longest *= 4
 		}
 		plan.wait = jitter(min(firstRetry<<min(tries-1, 10), longest))
+		if excess := m.unlinkedLocked() - fullRatePeers; excess > 0 {
+			plan.wait += rand.N(2*longest*time.Duration(excess)/fullRatePeers + 1)
+		}
 	}
 	if relays := m.relayRoutesLocked(p); p.stalledDirect && failures == 0 && len(relays) > 0 {
 		plan.routes = []route{relays[0], direct}
@@ -83,6 +89,16 @@ func (m *Mesh) planLocked(p *peer, failures int) dialPlan {
 		plan.routes = append([]route{direct}, relays...)
 	}
 	return plan
+}
+
+// unlinkedLocked counts the peers that may be running and have no link.
+func (m *Mesh) unlinkedLocked() (peers int) {
+	for _, p := range m.peers {
+		if p.link == nil && p.state != left && p.state != retired {
+			peers++
+		}
+	}
+	return peers
 }
 
 func jitter(d time.Duration) time.Duration { return d - rand.N(d/4+1) }

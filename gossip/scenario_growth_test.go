@@ -77,3 +77,34 @@ func TestEveryNodeLearnsTheLastPathsOfABurstOfChanges(t *testing.T) {
 		within(t, time.Second, "the paths without the node that left", knowsAll(nodes[1:]))
 	})
 }
+
+func TestANodeThatLacksManyLinksDialsEachLessOftenAndStillReturnsQuickly(t *testing.T) {
+	scenario(t, func(t *testing.T, c *cluster) {
+		nodes := c.manyNodes(t, 2*fullRatePeers+1)
+		for host := 2; host <= len(nodes); host++ {
+			c.net.cut(simAddr(1), simAddr(host))
+		}
+		time.Sleep(3 * simTimeout)
+		longestWait := func(n *simNode, failures int) (longest time.Duration) {
+			n.locked(func() {
+				for _, p := range n.mesh.peers {
+					for range 100 {
+						longest = max(longest, n.mesh.planLocked(p, failures).wait)
+					}
+				}
+			})
+			return longest
+		}
+		if wait := longestWait(nodes[0], 20); wait <= 2*time.Second || wait > 3*time.Second {
+			t.Errorf("the node that is cut off waits up to %s, want just under 3s", wait)
+		}
+		if wait := longestWait(nodes[0], 0); wait > time.Second {
+			t.Errorf("its first attempts wait up to %s", wait)
+		}
+		if wait := longestWait(nodes[1], 20); wait > time.Second {
+			t.Errorf("its peer waits up to %s, want 1s at most", wait)
+		}
+		c.net.heal()
+		within(t, 5*time.Second, "a full mesh again", func() bool { return meshed(nodes...) })
+	})
+}

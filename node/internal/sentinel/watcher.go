@@ -19,6 +19,9 @@ const (
 	successorWait = 500 * time.Millisecond
 	// moveTime is how long it then goes on serving, so that its peers and their clients hear of that first.
 	moveTime = 250 * time.Millisecond
+	// Between two refreshes, three nodes pause for no time to speak of, and a hundred for maxPause.
+	pausePerPair = 20 * time.Microsecond
+	maxPause     = 200 * time.Millisecond
 )
 
 // Mesh is what a Watcher needs of a *gossip.Mesh.
@@ -56,6 +59,7 @@ type Watcher struct {
 	chooser   chooser
 	leader    string
 	boot      string
+	members   int
 	successor bool // another node could take over
 }
 
@@ -79,6 +83,7 @@ func (w *Watcher) Start() {
 			case <-ctx.Done():
 			case <-changed:
 				changed = w.refresh()
+				w.pause(ctx)
 			case <-w.nextCheck():
 				if w.isStale() {
 					changed = w.refresh()
@@ -86,6 +91,17 @@ func (w *Watcher) Start() {
 			}
 		}
 	})
+}
+
+// pause lets the changes of a large mesh gather. A refresh reads every member, and each of their links brings a change.
+func (w *Watcher) pause(ctx context.Context) {
+	w.mu.Lock()
+	members := time.Duration(w.members)
+	w.mu.Unlock()
+	select {
+	case <-ctx.Done():
+	case <-time.After(min(members*members*pausePerPair, maxPause)):
+	}
 }
 
 // Leave is the first step of a stop: it gives up the role. It reports whether clients may have been sent to
@@ -173,6 +189,7 @@ func (w *Watcher) refresh() <-chan struct{} {
 
 	members := liveMembers(all, w.options.TLS)
 	self := &members[0]
+	w.members = len(members)
 	if w.profile.Rank == 0 {
 		w.boot, w.profile.ReadyAfter, self.age = self.boot, all[0].Uptime, 0
 	}
