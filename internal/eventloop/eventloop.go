@@ -54,7 +54,7 @@ func newGroup(loops int) (*Group, error) {
 			g.Close()
 			return nil, err
 		}
-		g.loops = append(g.loops, startLoop(p, loops, &g.running))
+		g.loops = append(g.loops, startLoop(p, g))
 	}
 	return g, nil
 }

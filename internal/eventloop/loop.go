@@ -3,6 +3,7 @@ package eventloop
 import (
 	"runtime"
 	"sync"
+	"sync/atomic"
 	"time"
 )
 
@@ -27,10 +28,10 @@ func clock() time.Duration { return time.Since(epoch) }
 
 // loop is one poller and its sockets. A round gives a turn to each that is ready, and then writes their output.
 type loop struct {
-	poller  *poller
-	loops   int // in the group, which deals out the descriptors by their numbers
-	running *sync.WaitGroup
-	helper  helper
+	poller *poller
+	group  *Group // its loops are fixed before the first socket is added
+	helper helper
+	yields atomic.Uint32 // of wide flushes
 	// mayBlock means that other goroutines have a processor while the worker keeps its own.
 	mayBlock bool
 
@@ -53,8 +54,8 @@ type worker struct {
 	pace
 }
 
-func startLoop(p *poller, loops int, running *sync.WaitGroup) *loop {
-	l := &loop{poller: p, loops: loops, running: running, mayBlock: runtime.GOMAXPROCS(0) > 1}
+func startLoop(p *poller, g *Group) *loop {
+	l := &loop{poller: p, group: g, mayBlock: runtime.GOMAXPROCS(0) > 1}
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.startWorkerLocked()
@@ -63,7 +64,7 @@ func startLoop(p *poller, loops int, running *sync.WaitGroup) *loop {
 
 func (l *loop) startWorkerLocked() {
 	l.worker = &worker{loop: l}
-	l.running.Go(l.worker.run)
+	l.group.running.Go(l.worker.run)
 }
 
 func (l *loop) stop() {
@@ -73,7 +74,8 @@ func (l *loop) stop() {
 	l.poller.signal()
 }
 
-func (l *loop) placeOf(fd int32) int { return int(fd) / l.loops }
+// placeOf follows from how the group deals out the descriptors by their numbers.
+func (l *loop) placeOf(fd int32) int { return int(fd) / len(l.group.loops) }
 
 func (l *loop) add(s *Socket) error {
 	place := l.placeOf(s.fd.number)
@@ -121,7 +123,7 @@ func (w *worker) serveReadyLocked() bool {
 	for range min(w.ready.length, maxRoundTurns) {
 		s := w.ready.pop()
 		if s.place = running; s.long || w.blocked > 0 || now-began > maxRound {
-			w.running.Go(s.serveApart)
+			w.group.running.Go(s.serveApart)
 			continue
 		}
 		s.woken, s.interrupted = false, false

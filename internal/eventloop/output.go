@@ -28,7 +28,8 @@ type Output interface {
 // Turn takes the output of one call of Handler.Serve, to be flushed later. Each field may be nil.
 type Turn struct {
 	Links, Clients Output
-	// Log is the same for every turn of a Group. It is flushed once for all that are ready, and may wait for the disk.
+	// Log is the same for every turn of a Group that sets it: a node has an append-only log or shared keys, never both.
+	// It is flushed once for all that are ready, and may wait for the disk.
 	Log Flusher
 }
 
@@ -79,13 +80,13 @@ func (l *loop) flush(r *round) {
 	// Links go first, since their messages have further to travel.
 	r.links = flushAll(r.links)
 	for _, out := range r.wide {
-		l.running.Go(func() { l.flushWide(out) })
+		l.group.running.Go(func() { l.flushWide(out) })
 	}
 	r.wide = nil
-	if h, half := &l.helper, len(r.clients)/2; 2*half >= sharedOutputs && h.busy.CompareAndSwap(false, true) {
+	if h, half := &l.helper, len(r.clients)/2; l.mayBlock && 2*half >= sharedOutputs && h.busy.CompareAndSwap(false, true) {
 		h.outputs = append(h.outputs, r.clients[half:]...)
 		r.clients = slices.Delete(r.clients, half, len(r.clients))
-		l.running.Go(h.flush)
+		l.group.running.Go(h.flush)
 	}
 	r.clients, r.writes = flushAll(r.clients), 0
 	if log := r.log; log != nil {
@@ -107,10 +108,13 @@ func (l *loop) flushWide(out wideOutput) {
 	l.scheduleLocked(out.from)
 }
 
-// yield lets other goroutines run, and the loop too if it has events. The runtime would not look
-// for those while every processor has work, which is how a wide fan-out leaves them.
+// yield lets other goroutines run, and the loops too if they have events. The runtime would not look for those while
+// every processor has work, which is how a wide fan-out leaves them. It checks this loop, and the others in turn.
 func (l *loop) yield() {
 	l.poller.unparkIfReady()
+	if all := l.group.loops; len(all) > 1 {
+		all[l.yields.Add(1)%uint32(len(all))].poller.unparkIfReady()
+	}
 	runtime.Gosched()
 }
 

@@ -32,7 +32,7 @@ func (w *worker) pollLocked() {
 	}
 	w.mu.Unlock()
 
-	if !parks && began-w.yielded > yieldInterval {
+	if (!parks || !w.mayBlock) && began-w.yielded > yieldInterval {
 		w.yielded = began
 		runtime.Gosched()
 	}
