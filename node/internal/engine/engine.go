@@ -95,9 +95,9 @@ func (e *Engine) Release() { e.ReleaseInTurn(nil) }
 func (e *Engine) ReleaseInTurn(turn *eventloop.Turn) {
 	s := &e.state
 	switch {
-	case s.sharing == nil:
+	case s.sharing == nil || s.flushLeft:
 	case turn != nil && s.sharing.Due():
-		turn.Log = roundSharing{e}
+		turn.Log, s.flushLeft = roundSharing{e}, true
 	default:
 		s.sharing.Flush()
 	}

@@ -173,6 +173,6 @@ func (s *State) SharingStatus() (status SharingStatus, shared bool) {
 type roundSharing struct{ engine *Engine }
 
 func (r roundSharing) Flush() {
-	r.engine.AcquireOrBusy()
+	r.engine.AcquireOrBusy().flushLeft = false
 	r.engine.Release()
 }

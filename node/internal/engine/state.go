@@ -57,9 +57,11 @@ type State struct {
 	mesh     *gossip.Mesh
 	disk     *persist.Manager // nil until the keys are loaded
 	sharing  Sharing          // nil unless keys are shared
-	outboxes *outbox.Set
-	tracking *tracking.Table[*Client]
-	trackers int // this node's own clients that track keys; a leader's table has the remote ones too
+	// flushLeft means that a round of a loop will call sharing.Flush. No other hold does, or a link's reader could come to run a client's script.
+	flushLeft bool
+	outboxes  *outbox.Set
+	tracking  *tracking.Table[*Client]
+	trackers  int // this node's own clients that track keys; a leader's table has the remote ones too
 
 	access
 	presenceState
