@@ -203,5 +203,6 @@ func (c *Conn) fail(cause error) {
 		c.writeErr.Store(&cause)
 		c.Close()
 	}
+	c.lowerPending(0) // a reader that waits for room has to learn of the end
 	c.reload()
 }

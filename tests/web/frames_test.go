@@ -159,20 +159,32 @@ func TestPingsFindDeadAndDrippingPeers(t *testing.T) {
 
 func TestClientThatNeverReadsIsNoLongerRead(t *testing.T) {
 	t.Parallel()
+	n, _ := floodWithoutReading(t)
+	if bytes, err := strconv.ParseFloat(visit(t, n.HTTPAddr()).metric("clients_bytes"), 64); err != nil || bytes > 4<<20 {
+		t.Errorf("it holds %v bytes, error %v", bytes, err)
+	}
+	n.Dial().Check(":1", "CLIENT", "KILL", "TYPE", "normal")
+	visit(t, n.HTTPAddr()).awaitMetric("websockets", "0")
+}
+
+func TestClientThatIsNoLongerReadIsRemovedWhenItCloses(t *testing.T) {
+	t.Parallel()
+	n, conn := floodWithoutReading(t)
+	must(t, conn.Close())
+	visit(t, n.HTTPAddr()).awaitMetric("websockets", "0")
+}
+
+// floodWithoutReading sends requests on a WebSocket until the node has stopped taking them.
+func floodWithoutReading(t *testing.T) (*nodetest.Node, net.Conn) {
 	n := nodetest.Start(t, withTokens("ws-ping-interval", "1h")...)
 	s, flood := dialRaw(t, n, nil), bytes.Repeat(masked(ws.OpText, true, "{}"), 8<<10)
 	must(t, s.Socket.(*net.TCPConn).SetWriteBuffer(16<<10))
 	for sent := 0; ; sent += len(flood) {
 		must(t, s.Socket.SetWriteDeadline(time.Now().Add(time.Second)))
 		if _, err := s.Socket.Write(flood); err != nil {
-			break
+			return n, s.Socket
 		} else if sent > 64<<20 {
 			t.Fatal("the node went on reading")
 		}
 	}
-	if bytes, err := strconv.ParseFloat(visit(t, n.HTTPAddr()).metric("clients_bytes"), 64); err != nil || bytes > 4<<20 {
-		t.Errorf("it holds %v bytes, error %v", bytes, err)
-	}
-	n.Dial().Check(":1", "CLIENT", "KILL", "TYPE", "normal")
-	visit(t, n.HTTPAddr()).awaitMetric("websockets", "0")
 }

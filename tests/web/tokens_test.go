@@ -148,7 +148,7 @@ func TestTokensEndInTheirOwnOrder(t *testing.T) {
 	second, first := wstest.Dial(t, n.HTTPAddr(), lasting(4*time.Second)), wstest.Dial(t, n.HTTPAddr(), lasting(3*time.Second))
 	first.ExpectClosed(4001, "expired")
 	second.ExpectClosed(4001, "expired")
-	// The timer now waits for the hour.
+	// The next token to end is now an hour off.
 	shortened.Check(`{"id":1,"op":"auth","token":"`+lasting(3*time.Second)+`"}`, `{"id":1}`)
 	shortened.ExpectClosed(4001, "expired")
 	long.Check(`{"id":1,"op":"ping"}`, `{"id":1}`)

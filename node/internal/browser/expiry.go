@@ -44,19 +44,24 @@ func (q *expiries) remove(s *Session) {
 // watchExpiry follows each change of a session's token, in the same hold of the lock.
 func (g *Gateway) watchExpiry(s *Session) {
 	g.expiries.remove(s)
-	if heap.Push(&g.expiries, s); g.expiries[0] == s {
-		g.nextExpiry.Reset(time.Until(s.identity.Grant.Expires))
-	}
+	heap.Push(&g.expiries, s)
+	g.awaitExpiry()
+}
+
+// maxExpiryWait bounds how late tokens end after the clock was set forward, which a timer does not notice.
+const maxExpiryWait = time.Minute
+
+// awaitExpiry sets the timer for the first token, and reports false if that has ended.
+func (g *Gateway) awaitExpiry() bool {
+	left := time.Until(g.expiries[0].identity.Grant.Expires)
+	g.nextExpiry.Reset(min(left, maxExpiryWait))
+	return left > 0
 }
 
 // closeExpired may find nothing to close, since a token may have been refreshed or the clock set back.
 func (g *Gateway) closeExpired(state *engine.State) {
-	for ; len(g.expiries) > 0; g.options.Engine.YieldIfSpent() {
+	for ; len(g.expiries) > 0 && !g.awaitExpiry(); g.options.Engine.YieldIfSpent() {
 		s := g.expiries[0]
-		if left := time.Until(s.identity.Grant.Expires); left > 0 {
-			g.nextExpiry.Reset(left)
-			return
-		}
 		if g.expiries.remove(s); !s.client.Closing() {
 			state.Dismiss(s.client, engine.ClosedForToken)
 		}

@@ -23,7 +23,7 @@ const (
 	Publish
 )
 
-// Request is one request of a browser. It must not change once it has been submitted.
+// Request is one request of a browser. The transport must not change it once it has been submitted.
 type Request struct {
 	// ID is JSON that the reply repeats.
 	ID []byte

@@ -42,10 +42,10 @@ type Session struct {
 	gateway   *Gateway
 	conn      Conn
 	transport Transport
-	inner     session.Session
 	client    *engine.Client
 
 	// Owned by that goroutine.
+	inner       session.Session
 	latestGrant *token.Grant // as of the last request submitted; nil for a user
 	queue       []Request
 	stage       stage // of the first request; nil until it has begun

@@ -26,7 +26,8 @@ type anonymous struct {
 // begin logs the client in if the request has done so.
 func (c *connection) begin(identity *browser.Identity) {
 	c.anonymous = &anonymous{stopWatching: context.AfterFunc(c.server.options.Running, c.socket.Wake)}
-	c.timer, c.due = time.AfterFunc(loginTime, c.socket.Wake), time.Now().Add(loginTime)
+	c.due = time.Now().Add(loginTime) // first, so that the timer cannot fire before it
+	c.timer = time.AfterFunc(loginTime, c.socket.Wake)
 	if identity != nil {
 		if refusal := c.open(*identity); refusal != nil {
 			c.anonymous.refusal = &browser.Ending{Code: browser.StatusTryLater, Text: refusal.Message}
