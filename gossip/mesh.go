@@ -93,8 +93,9 @@ type Mesh struct {
 	dirty         []*link // those with work to do before the lock is released
 	generation    uint64  // of the last link that this node led
 	paths         ownPaths
-	pathsChanged  bool // since pathsLocked last listed them
-	expectMore    bool // see ExpectMoreLocked
+	channelsAhead [shrinking.MaxPrefetch][]byte // scratch for prefetchFor
+	pathsChanged  bool                          // since pathsLocked last listed them
+	expectMore    bool                          // see ExpectMoreLocked
 	leaving       bool
 	facts         map[string]string // never changed in place
 	membersChange chan struct{}     // see MembersChangeLocked; nil while nobody waits

@@ -36,7 +36,15 @@ func (l *link) receive(data []byte) (consumed int, more bool, err error) {
 	l.arrived = l.consumed + uint64(len(data))
 	var frame wire.Frame
 	var keepalives int
-	for err == nil && !more {
+	prefetched := len(data)
+	host, prefetches := m.host.(prefetcher)
+	if prefetches && host.GainsByPrefetch() {
+		prefetched = 0
+	}
+	for err == nil && !more && consumed < len(data) {
+		if consumed >= prefetched {
+			prefetched = consumed + m.prefetchFor(host, data[consumed:])
+		}
 		var size int
 		if size, err = frame.Decode(data[consumed:]); size == 0 {
 			break

@@ -68,3 +68,40 @@ func TestMoreNamesThanOneStepTakes(t *testing.T) {
 		redistest.Eventually(t, "the subscriptions to end", func() bool { return len(observer.Do("PUBSUB", "CHANNELS").Items) == 0 })
 	}
 }
+
+func TestAPipelineOverManyChannelsKeepsItsOrderAndItsRefusals(t *testing.T) {
+	t.Parallel()
+	const channels = 1000
+	nodes := nodetest.Cluster(t, 2)
+	subscribers := []*redistest.Client{nodes[0].Dial(), nodes[1].Dial()}
+	for i := range channels {
+		name := fmt.Sprint("c.", i)
+		subscribers[i%2].Check(fmt.Sprintf(`*["subscribe" %q :%d]`, name, i/2+1), "SUBSCRIBE", name)
+	}
+	publisher := nodes[0].Dial()
+	publisher.Check("+OK", "ACL", "SETUSER", "p", "on", "nopass", "+@all", "&c.*")
+	publisher.Check("+OK", "AUTH", "p", "any")
+
+	var pipeline []byte
+	var replies []string
+	var messages [2][]string
+	for i := range 3 * channels {
+		name, payload, reply := fmt.Sprint("c.", i*7%channels), strconv.Itoa(i), ":1"
+		switch {
+		case i%101 == 100:
+			name, reply = "other", "-NOPERM No permissions to access a channel"
+		case i%13 == 12:
+			name, reply = "c.nobody", ":0"
+		default:
+			messages[i*7%2] = append(messages[i*7%2], fmt.Sprintf(`*["message" %q %q]`, name, payload))
+		}
+		pipeline, replies = append(pipeline, redistest.Encode("PUBLISH", name, payload)...), append(replies, reply)
+	}
+	for piece := range slices.Chunk(pipeline, 10_001) { // which cuts commands in two
+		publisher.SendRaw(piece)
+	}
+	publisher.Expect(replies...)
+	for i, s := range subscribers {
+		s.Expect(messages[i]...)
+	}
+}

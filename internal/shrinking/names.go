@@ -21,10 +21,21 @@ type Names[V any] struct {
 	value  V
 	found  bool
 	misses uint
+
+	// expected is the entries that the next lookups are likely to find, as of Prefetch. Each may be nil.
+	expected                  [MaxPrefetch]*entry[string, V]
+	nextExpected, endExpected int
+	prefetched                uint32 // a sum of what Prefetch has read, so that the compiler keeps the reads
 }
 
 // Get returns the value of a name, or the zero value. It allocates nothing.
 func (n *Names[V]) Get(name []byte) (value V, found bool) {
+	if n.nextExpected < n.endExpected {
+		e := n.expected[n.nextExpected]
+		if n.nextExpected++; e != nil && e.key == string(name) {
+			return e.value, true
+		}
+	}
 	if last := len(name) - 1; last >= 0 && len(name) == n.size && name[last] == n.name[last] && string(name) == string(n.name[:n.size]) {
 		return n.value, n.found
 	}
@@ -54,6 +65,10 @@ func (n *Names[V]) Delete(name string) {
 func (n *Names[V]) forget() {
 	var zero V
 	n.size, n.value = 0, zero
+	if n.endExpected > 0 {
+		clear(n.expected[:])
+		n.endExpected = 0
+	}
 }
 
 // Len returns the number of names.

@@ -112,6 +112,8 @@ type Broker struct {
 	bytes         int64
 	serial        uint64 // of the latest message
 
+	prefetched int // a sum of what Prefetch has read, so that the compiler keeps the reads
+
 	matches []*topic // scratch
 	pending pendingDeliveries
 	source  outbox.Source

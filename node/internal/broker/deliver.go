@@ -5,6 +5,7 @@ import (
 
 	"github.com/grapevine-pubsub/grapevine/gossip"
 	"github.com/grapevine-pubsub/grapevine/internal/budget"
+	"github.com/grapevine-pubsub/grapevine/internal/shrinking"
 	"github.com/grapevine-pubsub/grapevine/internal/socket"
 	"github.com/grapevine-pubsub/grapevine/node/internal/outbox"
 	"github.com/grapevine-pubsub/grapevine/resp"
@@ -61,6 +62,24 @@ func (b *Broker) Publish(msg *gossip.Message) (deliveries int) {
 		b.options.Budget.Charge(len(matches) * (budget.Step + len(msg.Payload)))
 	}
 	return deliveries
+}
+
+// GainsByPrefetch reports whether Prefetch saves time.
+func (b *Broker) GainsByPrefetch() bool {
+	return b.channels[gossip.Channel].GainsByPrefetch() || b.channels[gossip.Shard].GainsByPrefetch()
+}
+
+// Prefetch is shrinking.Names.Prefetch for channels that are about to be published to.
+func (b *Broker) Prefetch(channels [][]byte) {
+	var topics [shrinking.MaxPrefetch]*topic
+	for kind := range b.channels {
+		for _, t := range b.channels[kind].Prefetch(channels, &topics) {
+			b.prefetched += len(t.header) + len(t.subscribers)
+			if t.browsers != nil {
+				b.prefetched++
+			}
+		}
+	}
 }
 
 // PublishExact is Publish without patterns.

@@ -40,6 +40,10 @@ func (h meshHost) Deliver(msg gossip.Message) {
 	}
 }
 
+func (h meshHost) GainsByPrefetch() bool { return h.state.Broker.GainsByPrefetch() }
+
+func (h meshHost) Prefetch(channels [][]byte) { h.state.Broker.Prefetch(channels) }
+
 func (h meshHost) Report(event gossip.Event) {
 	s := h.state
 	s.recentEvents = append([]MeshEvent{{time.Now(), event}}, s.recentEvents[:min(len(s.recentEvents), keptEvents-1)]...)

@@ -51,6 +51,17 @@ func (s *State) clusterPropagatePublish(msg *gossip.Message) int {
 	return s.mesh.PublishLocked(gossip.Message{Kind: msg.Kind, Channel: msg.Channel, Payload: msg.Payload})
 }
 
+// HasManyChannels reports whether PrefetchChannels saves time.
+func (s *State) HasManyChannels() bool {
+	return s.Broker.GainsByPrefetch() || s.mesh.GainsByPrefetchLocked()
+}
+
+// PrefetchChannels is shrinking.Names.Prefetch for channels that are about to be published to.
+func (s *State) PrefetchChannels(channels [][]byte) {
+	s.Broker.Prefetch(channels)
+	s.mesh.PrefetchLocked(channels)
+}
+
 // PublishersHeld reports whether whoever may publish should wait for a slow peer or disk.
 func (s *State) PublishersHeld() bool {
 	return s.mesh.FullLocked() || s.awaitingBytes > maxAwaitingBytes

@@ -1,6 +1,9 @@
 package session
 
 import (
+	"bytes"
+
+	"github.com/grapevine-pubsub/grapevine/internal/shrinking"
 	"github.com/grapevine-pubsub/grapevine/node/internal/command"
 	"github.com/grapevine-pubsub/grapevine/node/internal/engine"
 	"github.com/grapevine-pubsub/grapevine/node/internal/keyspace"
@@ -39,4 +42,31 @@ func (s *Session) prefetch(state *engine.State, input []byte) (covered int) {
 		state.Keys.DB(s.client.DB).Prefetch(keys[:count])
 	}
 	return covered
+}
+
+// parsedPublish is a publish that has been parsed ahead of its run.
+type parsedPublish struct {
+	channel, payload []byte
+	size             int
+}
+
+// parseAhead returns the first few whole publishes that start with head, and prefetches their channels.
+func (s *Session) parseAhead(state *engine.State, head, input []byte) []parsedPublish {
+	var parser resp.Parser
+	var args [3][]byte
+	var channels [shrinking.MaxPrefetch][]byte
+	ahead, count := &s.dispatcher.publishesAhead, 0
+	for ; count < len(ahead) && bytes.HasPrefix(input, head); count++ {
+		command, size, _ := parser.Next(input, args[:0], &s.limits)
+		if size == 0 {
+			break
+		}
+		p := &ahead[count]
+		p.channel, p.payload, p.size = command[1], command[2], size
+		channels[count], input = command[1], input[size:]
+	}
+	if count > 1 && !bytes.Equal(channels[0], channels[count-1]) { // a run for one channel has nothing to gain
+		state.PrefetchChannels(channels[:count])
+	}
+	return ahead[:count]
 }

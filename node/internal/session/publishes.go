@@ -8,15 +8,29 @@ import (
 
 // runPublishes follows a publish that dispatch has run, and runs those that come directly after it. Within one hold of
 // the lock they can differ from it only in their channel's permission and in the room that is left, so the other checks are
-// left out. Head is the first one's bytes up to its channel. It returns the size of those that it has dealt with.
+// left out. Head is the first one's bytes up to its channel, and scratch its arguments.
+// It returns the size of those that it has dealt with.
 func (s *Session) runPublishes(c *command.Context, head, input []byte, scratch [][]byte) (consumed int) {
 	state, client, spec, b := c.State, s.client, s.last, c.State.Budget()
 	// The others need what BeginReply and EndReply do, or an atomic batch.
 	if client.Subscribed() || client.Monitoring() || c.Reply.Discarding() || s.link != nil || state.MustDefer() {
 		return 0
 	}
+	var ahead []parsedPublish
+	looksAhead := state.HasManyChannels()
+	if looksAhead {
+		defer clear(s.dispatcher.publishesAhead[:]) // or they would pin the read buffer
+	}
 	for bytes.HasPrefix(input[consumed:], head) && !b.Spent() && client.Out.Staged() <= maxTurnOutput && !state.PublishersHeld() {
-		args, size, _ := s.parser.Next(input[consumed:], scratch, &s.limits) // the caller meets any error again
+		if looksAhead && len(ahead) == 0 {
+			ahead = s.parseAhead(state, head, input[consumed:])
+		}
+		args, size := scratch[:3], 0
+		if len(ahead) > 0 {
+			args[1], args[2], size, ahead = ahead[0].channel, ahead[0].payload, ahead[0].size, ahead[1:]
+		} else {
+			args, size, _ = s.parser.Next(input[consumed:], scratch, &s.limits) // the caller meets any error again
+		}
 		if size == 0 {
 			break
 		}

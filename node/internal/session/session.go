@@ -7,6 +7,7 @@ import (
 
 	"github.com/grapevine-pubsub/grapevine/internal/budget"
 	"github.com/grapevine-pubsub/grapevine/internal/eventloop"
+	"github.com/grapevine-pubsub/grapevine/internal/shrinking"
 	"github.com/grapevine-pubsub/grapevine/node/internal/command"
 	"github.com/grapevine-pubsub/grapevine/node/internal/engine"
 	"github.com/grapevine-pubsub/grapevine/node/internal/sharedkeys"
@@ -41,6 +42,8 @@ type Dispatcher struct {
 	args      [][]byte // scratch for the parser
 	argsUsed  int      // of its places, since they were last cleared
 	argsAhead [][]byte // scratch for prefetch
+
+	publishesAhead [shrinking.MaxPrefetch]parsedPublish // scratch for parseAhead
 }
 
 // NewDispatcher returns a dispatcher of the commands in a table.
