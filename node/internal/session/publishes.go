@@ -25,7 +25,8 @@ func (s *Session) runPublishes(c *command.Context, head, input []byte, scratch [
 		if looksAhead && len(ahead) == 0 {
 			ahead = s.parseAhead(state, head, input[consumed:])
 		}
-		args, size := scratch[:3], 0
+		var size int
+		args := scratch[:3]
 		if len(ahead) > 0 {
 			args[1], args[2], size, ahead = ahead[0].channel, ahead[0].payload, ahead[0].size, ahead[1:]
 		} else {
