@@ -4,5 +4,5 @@ package gossip
 
 const (
 	raceDetector = false
-	defaultSeeds = 300
+	defaultSeeds = 100 // CI runs more
 )

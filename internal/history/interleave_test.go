@@ -5,10 +5,13 @@ import (
 	"slices"
 	"testing"
 	"testing/synctest"
+
+	"github.com/grapevine-pubsub/grapevine/internal/redistest"
 )
 
 // The store changes between the holds of each read and wait, and its backlog is worked off only in part.
 func TestReadsAndWaitsSurviveChangesBetweenHolds(t *testing.T) {
+	redistest.Long(t)
 	for seed := range *seeds {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {

@@ -11,6 +11,7 @@ import (
 
 // Each round ends with a new leader, which has the keys only from the effects that were replicated.
 func TestANodeThatForwardsMatchesRedis(t *testing.T) {
+	redistest.Long(t)
 	for seed := *firstSeed; seed < *firstSeed+*seeds; seed++ {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			t.Parallel()

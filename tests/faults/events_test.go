@@ -5,9 +5,12 @@ package faults
 import (
 	"strings"
 	"testing"
+
+	"github.com/grapevine-pubsub/grapevine/internal/redistest"
 )
 
 func TestCrashIsFailureAndThenExpiredGap(t *testing.T) {
+	redistest.Long(t)
 	t.Parallel()
 	l := newLab(t)
 	nodes := l.mesh(2, "--replay-age", "15s")

@@ -172,6 +172,7 @@ func keysIn(c *redistest.Client, call []string) []string {
 }
 
 func TestVerdictsAreThoseOfRedis(t *testing.T) {
+	redistest.Long(t)
 	t.Parallel()
 	t.Run("alone", func(t *testing.T) {
 		t.Parallel()

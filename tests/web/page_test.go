@@ -88,6 +88,7 @@ func tail(b *chrometest.Tab, pattern string) {
 }
 
 func TestPageDrawsTheMesh(t *testing.T) {
+	redistest.Long(t)
 	t.Parallel()
 	redistest.Tool(t, "chromium")
 	nodes := startRelayedCluster(t)
@@ -112,6 +113,7 @@ func TestPageDrawsTheMesh(t *testing.T) {
 }
 
 func TestPageShowsTheVotersAndALostMajority(t *testing.T) {
+	redistest.Long(t)
 	t.Parallel()
 	redistest.Tool(t, "chromium")
 	const voters = "a,<i>b</i>"
