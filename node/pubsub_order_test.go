@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+	"strings"
 	"testing"
 
 	"github.com/grapevine-pubsub/grapevine/internal/nodetest"
@@ -82,6 +83,11 @@ func TestAPipelineOverManyChannelsKeepsItsOrderAndItsRefusals(t *testing.T) {
 	publisher.Check("+OK", "ACL", "SETUSER", "p", "on", "nopass", "+@all", "&c.*")
 	publisher.Check("+OK", "AUTH", "p", "any")
 
+	tooLong := publisher.Do("PUBLISH", "c."+strings.Repeat("n", 4<<10), "").String()
+	if !strings.HasPrefix(tooLong, "-ERR") {
+		t.Fatalf("a name past the limit got %s", tooLong)
+	}
+
 	var pipeline []byte
 	var replies []string
 	var messages [2][]string
@@ -90,6 +96,8 @@ func TestAPipelineOverManyChannelsKeepsItsOrderAndItsRefusals(t *testing.T) {
 		switch {
 		case i%101 == 100:
 			name, reply = "other", "-NOPERM No permissions to access a channel"
+		case i%211 == 210:
+			name, reply = "c."+strings.Repeat("n", 4<<10), tooLong
 		case i%13 == 12:
 			name, reply = "c.nobody", ":0"
 		default:

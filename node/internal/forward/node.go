@@ -83,8 +83,8 @@ func (n *Node) leave() {
 }
 
 // Flush ends a hold of the lock: it runs the batches that wait, proposes the hold's effects and records as one
-// entry, and hands out what is safe. The host calls it last in every hold in which it may have called this
-// package, outside any command. With nothing to do it costs one comparison.
+// entry, and hands out what is safe. The host calls it outside any command, last in each hold in which it may have
+// called this package, or in one that follows several of those at once. With nothing to do it costs one comparison.
 func (n *Node) Flush() {
 	if n.Due() {
 		n.flush()

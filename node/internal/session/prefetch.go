@@ -58,7 +58,7 @@ func (s *Session) parseAhead(state *engine.State, head, input []byte) []parsedPu
 	ahead, count := &s.dispatcher.publishesAhead, 0
 	for ; count < len(ahead) && bytes.HasPrefix(input, head); count++ {
 		command, size, _ := parser.Next(input, args[:0], &s.limits)
-		if size == 0 {
+		if size == 0 || len(command[1]) > state.Settings().MaxChannel { // which is refused, and could take long to hash
 			break
 		}
 		p := &ahead[count]

@@ -17,7 +17,8 @@ func (s *Session) runPublishes(c *command.Context, head, input []byte, scratch [
 		return 0
 	}
 	var ahead []parsedPublish
-	looksAhead := state.HasManyChannels()
+	c.Args = scratch
+	looksAhead := state.HasManyChannels() && c.QuicklyPermitted(spec) // or the run would end at its first publish
 	if looksAhead {
 		defer clear(s.dispatcher.publishesAhead[:]) // or they would pin the read buffer
 	}
