@@ -11,6 +11,7 @@ const (
 // to prove itself (the Space-Saving algorithm). An entry counts only from when it came.
 type table[E any] struct {
 	slots      [sets][ways]slot[E]
+	used       bool // since it was last cleared
 	overflowed bool
 }
 
@@ -37,6 +38,7 @@ func (t *table[E]) add(key uint64, weight float64) (entry *E, fresh bool) {
 	if lightest.entry == nil {
 		lightest.entry = new(E)
 	}
+	t.used = true
 	t.overflowed = t.overflowed || lightest.weight > 0
 	lightest.key = key
 	lightest.weight += weight
@@ -55,13 +57,17 @@ func (t *table[E]) remove(key uint64) *E {
 	return nil
 }
 
+// clear leaves an unused table alone, so that its pages take no memory on a node without publishers.
 func (t *table[E]) clear() {
+	if !t.used {
+		return
+	}
 	for i := range t.slots {
 		for j := range t.slots[i] {
 			t.slots[i][j].weight = 0
 		}
 	}
-	t.overflowed = false
+	t.used, t.overflowed = false, false
 }
 
 func (t *table[E]) copy() []E {
