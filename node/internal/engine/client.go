@@ -190,7 +190,7 @@ func (s *State) Open(conn Conn, resumer Resumer) (*Client, error) {
 	now := momentOf(time.Now())
 	c := &Client{ID: s.lastID, Conn: conn, Library: &noLibrary, resumer: resumer, created: now, lastActive: now}
 	s.LogOut(c)
-	s.outboxes.Open(&c.Out, conn, func(breach outbox.Breach) { s.Kill(c, closeReasonOf(breach)) })
+	s.outboxes.Open(&c.Out, conn, c.ID)
 	c.Subscriber.Out = &c.Out
 	s.clients.Put(c.ID, c)
 	return c, nil

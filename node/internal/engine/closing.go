@@ -59,6 +59,12 @@ func (s *State) Kill(c *Client, reason CloseReason) {
 	s.budget.Charge(killWork)
 }
 
+func (s *State) killForBreach(id int64, breach outbox.Breach) {
+	if c, found := s.clients.Get(id); found { // Remove has aborted any other
+		s.Kill(c, closeReasonOf(breach))
+	}
+}
+
 // Dismiss closes a client after its output so far, and records why.
 func (s *State) Dismiss(c *Client, reason CloseReason) {
 	if s.recordClose(c, reason); c.Browser != nil && !c.closing {

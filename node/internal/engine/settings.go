@@ -50,6 +50,17 @@ type Settings struct {
 // Settings returns the settings, for reading only.
 func (s *State) Settings() *Settings { return &s.settings }
 
+// parserLimits never changes, so that sessions can share it and read it without the lock.
+type parserLimits struct{ loggedIn, anonymous resp.Limits }
+
+// ParserLimits returns the limits on a client's next command. The caller must not change them.
+func (s *State) ParserLimits(c *Client) *resp.Limits {
+	if s.NeedsAuth(c) {
+		return &s.parser.anonymous
+	}
+	return &s.parser.loggedIn
+}
+
 // Configure changes the settings.
 func (s *State) Configure(settings Settings) {
 	s.applySettings(settings)
@@ -61,6 +72,8 @@ func (s *State) applySettings(settings Settings) {
 		s.Users.Set(acl.DefaultName, s.Users.Default.Rules.WithOnlyPassword(settings.Password))
 	}
 	s.settings = settings
+	s.parser = &parserLimits{settings.Parser, settings.Parser}
+	s.parser.anonymous.Unauthenticated = true
 	largest := int64(settings.Parser.MaxBulk)
 	s.Keys.Limits = keyspace.Limits{StringBytes: largest, PatternBytes: int64(settings.MaxPattern)}
 	s.Keys.Eviction = settings.Eviction

@@ -52,6 +52,7 @@ type State struct {
 	engine   *Engine
 	options  Options
 	settings Settings
+	parser   *parserLimits
 	identity identity
 	budget   budget.Budget
 	mesh     *gossip.Mesh
@@ -102,7 +103,7 @@ type clientTable struct {
 func (s *State) init(e *Engine, options Options, databases int) {
 	s.engine, s.options, s.identity = e, options, newIdentity()
 	s.Users = acl.NewUsers()
-	s.outboxes = outbox.NewSet()
+	s.outboxes = outbox.NewSet(s.killForBreach)
 	s.traffic.meter = top.NewMeter()
 	s.Broker = broker.New(broker.Options{OnChange: s.interestChanged, Budget: &s.budget, Account: s.outboxes.Account(), Keeps: s.Keeps})
 	s.initPresence()

@@ -109,9 +109,9 @@ func (o *Outbox) enforceLimits() {
 	}
 	switch {
 	case l.messagesSoft.exceeded(s.limits.Messages, messages):
-		o.onLimit(BreachMessages)
+		s.onLimit(o.owner, BreachMessages)
 	case l.repliesSoft.exceeded(s.limits.Replies, o.queuedReplies+o.heldBytes()):
-		o.onLimit(BreachReplies)
+		s.onLimit(o.owner, BreachReplies)
 	case messages > s.lagThreshold() || !l.messagesSoft.since.IsZero() || !l.repliesSoft.since.IsZero():
 		if o.lag == nil {
 			o.lag = new(lag)

@@ -38,10 +38,10 @@ type Outbox struct {
 	// Reply writes to the stage, between BeginReply and EndReply.
 	Reply reply.Writer
 
-	set     *Set
-	conn    Conn
-	onLimit func(Breach)
-	source  *Source // nil unless messages may be waiting there
+	set    *Set
+	conn   Conn
+	owner  int64
+	source *Source // nil unless messages may be waiting there
 
 	touched, finishing, aborted bool
 

@@ -26,14 +26,15 @@ func withRig(t *testing.T, replies, messages outbox.Limit, test func(*rig)) {
 	synctest.Test(t, func(t *testing.T) {
 		near, far := net.Pipe()
 		defer far.Close()
-		r := &rig{t: t, set: outbox.NewSet(), peer: far}
-		r.set.SetLimits(outbox.Limits{Replies: replies, Messages: messages, LargestMessage: 1000})
-		conn := new(socket.Conn)
-		conn.Init(near, 512, nil)
-		r.set.Open(&r.Outbox, conn, func(b outbox.Breach) {
+		r := &rig{t: t, peer: far}
+		r.set = outbox.NewSet(func(_ int64, b outbox.Breach) {
 			r.breach = b
 			r.Abort()
 		})
+		r.set.SetLimits(outbox.Limits{Replies: replies, Messages: messages, LargestMessage: 1000})
+		conn := new(socket.Conn)
+		conn.Init(near, 512, nil)
+		r.set.Open(&r.Outbox, conn, 1)
 		test(r)
 	})
 }

@@ -10,9 +10,10 @@ import (
 
 // Set is all the outboxes of a node.
 type Set struct {
-	limits Limits
-	bound  reply.Bound // what no stage within the limits can reach
-	totals Totals
+	limits  Limits
+	bound   reply.Bound // what no stage within the limits can reach
+	totals  Totals
+	onLimit func(owner int64, breach Breach)
 
 	touched                        []*Outbox
 	awaitingInterest, awaitingDisk gateQueue
@@ -25,9 +26,10 @@ type Set struct {
 	afterSuspended socket.Buffer // the messages for it
 }
 
-// NewSet returns a set without limits.
-func NewSet() *Set {
-	s := new(Set)
+// NewSet returns a set without limits. If an outbox passes a limit, Commit or Sweep
+// calls onLimit, which must abort it.
+func NewSet(onLimit func(owner int64, breach Breach)) *Set {
+	s := &Set{onLimit: onLimit}
 	s.afterReply.Account, s.afterSuspended.Account = s.Account(), s.Account()
 	s.SetLimits(Limits{})
 	return s
@@ -36,10 +38,9 @@ func NewSet() *Set {
 // Account counts the memory of all output, wherever it waits.
 func (s *Set) Account() *socket.Account { return &s.bound.Account }
 
-// Open prepares an outbox for a connection. If it passes a limit, Commit or Sweep
-// calls onLimit, which must abort it.
-func (s *Set) Open(o *Outbox, conn Conn, onLimit func(Breach)) {
-	*o = Outbox{Reply: reply.NewWriter(&s.bound), set: s, conn: conn, onLimit: onLimit}
+// Open prepares an outbox for a connection. The owner is what onLimit knows it by.
+func (s *Set) Open(o *Outbox, conn Conn, owner int64) {
+	*o = Outbox{Reply: reply.NewWriter(&s.bound), set: s, conn: conn, owner: owner}
 }
 
 // Commit queues the output of this hold of the lock, and what was held back behind
@@ -59,9 +60,9 @@ func (s *Set) Commit(open Gate) *socket.Batch {
 			o.Reply.Buffer.Reset()
 		case o == s.suspended:
 		case o.Staged() > s.bound.Each:
-			o.onLimit(BreachReplies)
+			s.onLimit(o.owner, BreachReplies)
 		case o.Reply.Stopped():
-			o.onLimit(BreachMemory)
+			s.onLimit(o.owner, BreachMemory)
 		default:
 			s.totals.add(o)
 			queued = int64(o.Staged()) + o.heldBytes()

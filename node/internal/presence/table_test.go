@@ -23,6 +23,7 @@ type fixture struct {
 	*Table
 	tb       testing.TB
 	outboxes *outbox.Set
+	watchers []*watcher
 	now      time.Duration
 	claims   map[[2]string]bool // what the mesh would announce
 	spent    bool               // the budget always is
@@ -32,7 +33,11 @@ func (*fixture) Charge(int)    {}
 func (f *fixture) Spent() bool { return f.spent }
 
 func newFixture(tb testing.TB) *fixture {
-	f := &fixture{tb: tb, outboxes: outbox.NewSet(), claims: map[[2]string]bool{}}
+	f := &fixture{tb: tb, claims: map[[2]string]bool{}}
+	f.outboxes = outbox.NewSet(func(owner int64, b outbox.Breach) {
+		f.watchers[owner].breach = b
+		f.watchers[owner].Out.Abort()
+	})
 	f.Table = New(Options{
 		Claim:    func(channel, user string, _ []byte) { f.claims[[2]string{channel, user}] = true },
 		Withdraw: func(channel, user string) { delete(f.claims, [2]string{channel, user}) },
@@ -82,7 +87,8 @@ func (*watcher) FlushSoon()                 {}
 func (f *fixture) connect() *watcher {
 	w := new(watcher)
 	w.Out = &w.box
-	f.outboxes.Open(w.Out, w, func(b outbox.Breach) { w.breach = b; w.Out.Abort() })
+	f.outboxes.Open(w.Out, w, int64(len(f.watchers)))
+	f.watchers = append(f.watchers, w)
 	return w
 }
 

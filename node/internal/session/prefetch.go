@@ -27,7 +27,7 @@ func (s *Session) prefetch(state *engine.State, input []byte) (covered int) {
 	count := 0
 	// Parsing rewrites an inline command, so only an array can be parsed twice.
 	for count < len(keys) && covered < len(input) && input[covered] == '*' {
-		args, size, _ := parser.Next(input[covered:], s.dispatcher.argsAhead, &s.limits)
+		args, size, _ := parser.Next(input[covered:], s.dispatcher.argsAhead, s.limits)
 		if size == 0 {
 			break
 		}
@@ -57,7 +57,7 @@ func (s *Session) parseAhead(state *engine.State, head, input []byte) []parsedPu
 	var channels [shrinking.MaxPrefetch][]byte
 	ahead, count := &s.dispatcher.publishesAhead, 0
 	for ; count < len(ahead) && bytes.HasPrefix(input, head); count++ {
-		command, size, _ := parser.Next(input, args[:0], &s.limits)
+		command, size, _ := parser.Next(input, args[:0], s.limits)
 		if size == 0 || len(command[1]) > state.Settings().MaxChannel { // which is refused, and could take long to hash
 			break
 		}

@@ -31,7 +31,7 @@ func (s *Session) runPublishes(c *command.Context, head, input []byte, scratch [
 		if len(ahead) > 0 {
 			args[1], args[2], size, ahead = ahead[0].channel, ahead[0].payload, ahead[0].size, ahead[1:]
 		} else {
-			args, size, _ = s.parser.Next(input[consumed:], scratch, &s.limits) // the caller meets any error again
+			args, size, _ = s.parser.Next(input[consumed:], scratch, s.limits) // the caller meets any error again
 		}
 		if size == 0 {
 			break

@@ -66,11 +66,11 @@ type Session struct {
 
 	// Owned by that goroutine.
 	parser       resp.Parser
-	limits       resp.Limits // as of the last turn
-	splitFirst   bool        // the input starts with a large command that has not been parsed
-	heavy        bool        // its turns are long, so it takes the lock after those whose turns are short
-	yielded      bool        // since it last asked for input
-	scriptsEnded uint32      // as of the last turn
+	limits       *resp.Limits // as of the last turn
+	splitFirst   bool         // the input starts with a large command that has not been parsed
+	heavy        bool         // its turns are long, so it takes the lock after those whose turns are short
+	yielded      bool         // since it last asked for input
+	scriptsEnded uint32       // as of the last turn
 
 	// Guarded by the engine's lock.
 	last   *command.Spec
@@ -96,7 +96,7 @@ func (d *Dispatcher) Open(s *Session, conn engine.Conn, protocol Protocol) (err 
 		s.client.Out.Reply.Silence()
 		protocol.Begin(state, s.client)
 	}
-	s.limits.Unauthenticated = state.NeedsAuth(s.client)
+	s.limits = state.ParserLimits(s.client)
 	return nil
 }
 
@@ -149,7 +149,7 @@ type Result struct {
 func (s *Session) Run(input []byte, later *eventloop.Turn) Result {
 	var first parsed
 	if s.splitFirst {
-		first.args, first.size, first.err = s.parser.Next(input, nil, &s.limits)
+		first.args, first.size, first.err = s.parser.Next(input, nil, s.limits)
 	}
 	result, after := s.turn(input, first)
 	e := s.dispatcher.engine
@@ -223,8 +223,7 @@ func (s *Session) runCommands(state *engine.State, input []byte, first parsed) (
 	if state.Busy() && d.shared == nil {
 		scratch = new([][]byte) // the script's command has the shared one
 	}
-	s.limits = state.Settings().Parser
-	s.limits.Unauthenticated = state.NeedsAuth(client)
+	s.limits = state.ParserLimits(client)
 	switch {
 	case client.Closing() || state.Stopping():
 	case client.Parked() && client.Woken():
@@ -247,7 +246,7 @@ func (s *Session) runCommands(state *engine.State, input []byte, first parsed) (
 		if consumed >= prefetched && s.usesLargeDatabase(state) {
 			prefetched = consumed + s.prefetch(state, input[consumed:])
 		}
-		args, size, err := s.parser.Next(input[consumed:], *scratch, &s.limits)
+		args, size, err := s.parser.Next(input[consumed:], *scratch, s.limits)
 		if err != nil {
 			s.refuseInput(c, err)
 		}
@@ -308,7 +307,7 @@ func (s *Session) afterCommand(state *engine.State) {
 		s.bindContext()
 	}
 	s.dispatcher.context.Args = nil
-	s.limits.Unauthenticated = state.NeedsAuth(s.client)
+	s.limits = state.ParserLimits(s.client)
 }
 
 func (s *Session) nextWhileParked(otherwise Next) Next {
