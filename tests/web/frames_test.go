@@ -78,6 +78,8 @@ func TestFramesMayComeInAnyPieces(t *testing.T) {
 	}
 	s.expect(ws.OpPong, "between")
 	s.expect(ws.OpText, `{"id":"é"}`)
+	s.SendRaw(slices.Concat(masked(ws.OpText, false, ""), masked(ws.OpContinuation, true, `{"id":2,"op":"ping"}`)))
+	s.expect(ws.OpText, `{"id":2}`)
 }
 
 func TestFramesThatComeWithTheRequestAndTheEndOfInputRun(t *testing.T) {
@@ -155,6 +157,14 @@ func TestPingsFindDeadAndDrippingPeers(t *testing.T) {
 	if got := visit(t, n.HTTPAddr()).metric(`clients_closed_total{reason="idle"}`); got != "2" {
 		t.Errorf("%s were closed", got)
 	}
+}
+
+func TestAClientIsPingedAfterTheOneBeforeItHasLeft(t *testing.T) {
+	t.Parallel()
+	n := nodetest.Start(t, withTokens("ws-ping-interval", "1s")...)
+	first, second := dialRaw(t, n, nil), dialRaw(t, n, nil)
+	must(t, first.Socket.Close())
+	second.expect(ws.OpPing, "")
 }
 
 func TestClientThatNeverReadsIsNoLongerRead(t *testing.T) {

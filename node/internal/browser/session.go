@@ -38,12 +38,6 @@ type Conn interface {
 
 // Session is one browser's state. One goroutine at a time calls its methods, except where they say otherwise.
 type Session struct {
-	// Fixed by Open.
-	gateway   *Gateway
-	conn      Conn
-	transport Transport
-	client    *engine.Client
-
 	// Owned by that goroutine.
 	inner       session.Session
 	latestGrant *token.Grant // as of the last request submitted; nil for a user
@@ -57,11 +51,17 @@ type Session struct {
 	ending      *Ending // nil unless Reject has named one
 	browser     broker.Browser
 	feeds       []*feed
-	nextFeed    int // whose turn it is to read, modulo their number
 	feedOf      map[gossip.Topic]*feed
 	seats       map[string]*presence.Seat
 	expiryPlace int32  // in Gateway.expiries, counting from 1; 0 if it is not there
 	gaps        uint32 // Gateway.gaps as of the last turn
+	nextFeed    uint32 // whose turn it is to read, modulo their number
+
+	// Fixed by Open.
+	transport Transport
+	gateway   *Gateway
+	conn      Conn
+	client    *engine.Client
 }
 
 // stage does some of a request under the lock, and returns what is next, or nil once it has replied.

@@ -106,6 +106,18 @@ func (s *Slot) SetIdle(idle bool) {
 	}
 }
 
+// Keep trades the slot for a place as Enter gives it, in the pool that it returns. That is nil if the slot has gone to another.
+func (s *Slot) Keep() *Pool {
+	s.pool.mu.Lock()
+	defer s.pool.mu.Unlock()
+	if s.released {
+		return nil
+	}
+	s.releaseLocked()
+	s.pool.open++
+	return s.pool
+}
+
 // Release gives the slot back. Further calls do nothing.
 func (s *Slot) Release() {
 	s.pool.mu.Lock()

@@ -106,3 +106,23 @@ func TestNoSlotIsLostUnderContention(t *testing.T) {
 		t.Errorf("%d slots are left of %d", got, want)
 	}
 }
+
+func TestAKeptSlotCountsUntilItLeavesAndADisplacedOneNotAtAll(t *testing.T) {
+	p := newPool(256, 10)
+	conns := fill(p)
+	displaced, kept := conns[0], conns[1]
+	displaced.slot.SetIdle(true)
+	kept.slot.SetIdle(true)
+	if kept.slot.Keep() != p {
+		t.Fatal("an idle slot could not be kept")
+	}
+	if taken := len(fill(p)); taken != 1 || kept.closes.Load() != 0 {
+		t.Errorf("%d newcomers found room, and the kept connection was closed %d times", taken, kept.closes.Load())
+	}
+	if displaced.slot.Keep() != nil {
+		t.Error("a slot that had gone to another was kept")
+	}
+	if p.Leave(); len(fill(p)) != 1 {
+		t.Error("leaving did not free one place")
+	}
+}

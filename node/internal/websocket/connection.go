@@ -4,7 +4,6 @@ import (
 	"errors"
 	"runtime"
 	"sync"
-	"time"
 
 	"github.com/gobwas/ws"
 
@@ -37,18 +36,21 @@ var batches = sync.Pool{New: func() any { return new(batch) }}
 type connection struct {
 	server  *Server
 	socket  socket.Conn
-	slot    *slots.Slot
+	pool    *slots.Pool     // where it has a place, once it has logged in
 	session browser.Session // not open until it has logged in
 	frames  frameReader
 
-	anonymous *anonymous  // nil once it has logged in
-	timer     *time.Timer // wakes it at due
-	due       time.Time
-	liveness  liveness
+	anonymous *anonymous // nil once it has logged in
+	alarm     alarm      // among the server's logins until then, and its pings after
+	batch     *batch     // the requests that the session has yet to finish; nil between batches
+	closing   *closing   // what follows that batch; nil while the connection goes on
 
-	batch   *batch   // the requests that the session has yet to finish; nil between batches
-	midRead bool     // the last read has more frames than that batch took
-	closing *closing // what follows that batch; nil while the connection goes on
+	// These three tell of the time since the last ping was due.
+	backlogAt int64 // the bytes written by then if more were waiting, and otherwise 0
+	pinged    bool
+	heard     bool // a whole frame
+
+	midRead bool // the last read has more frames than the batch took
 }
 
 // closing is the end of a connection that its frames have asked for.
@@ -83,10 +85,10 @@ func (c *connection) Serve(turn *eventloop.Turn) eventloop.Next {
 
 // End implements eventloop.Handler.
 func (c *connection) End() {
-	c.timer.Stop()
 	if s := &c.session; c.anonymous != nil {
 		c.endAnonymous()
 	} else {
+		c.server.pings.cancel(c)
 		if c.closing != nil && c.closing.orderly {
 			s.End(c.closing.Ending)
 		} else if c.closing != nil {
@@ -96,7 +98,9 @@ func (c *connection) End() {
 		c.socket.Linger()
 		s.Remove()
 	}
-	c.slot.Release()
+	if c.pool != nil {
+		c.pool.Leave()
+	}
 	c.server.connections.Done()
 }
 
@@ -135,7 +139,7 @@ func (c *connection) takeFrame() bool {
 		return false
 	}
 	c.socket.Consume(size)
-	switch c.liveness.heard = true; f.op {
+	switch c.heard = true; f.op {
 	case ws.OpClose:
 		answer, valid := answerToClose(f.body)
 		c.closing = &closing{answer, valid}

@@ -20,8 +20,7 @@ type sizeLimit struct {
 
 // frameReader splits a client's bytes into messages and control frames, by RFC 6455.
 type frameReader struct {
-	fragmented bool
-	fragments  []byte // of the message so far
+	fragments []byte // of the message so far; nil unless one has begun
 }
 
 // headerScratch is for the library, to which it would otherwise escape once for each frame.
@@ -46,7 +45,7 @@ func (r *frameReader) next(input []byte, limit sizeLimit, scratch *headerScratch
 	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
 		return f, 0, nil
 	}
-	if state := ws.StateServerSide; err == nil && r.fragmented {
+	if state := ws.StateServerSide; err == nil && r.fragments != nil {
 		err = ws.CheckHeader(header, state|ws.StateFragmented)
 	} else if err == nil {
 		err = ws.CheckHeader(header, state)
@@ -66,8 +65,11 @@ func (r *frameReader) next(input []byte, limit sizeLimit, scratch *headerScratch
 	if ws.Cipher(f.body, header.Mask, 0); f.op.IsControl() {
 		return f, size, nil
 	}
-	if r.fragmented || !header.Fin {
-		if r.fragments, r.fragmented = append(r.fragments, f.body...), !header.Fin; r.fragmented {
+	if r.fragments == nil && !header.Fin {
+		r.fragments = []byte{}
+	}
+	if r.fragments != nil {
+		if r.fragments = append(r.fragments, f.body...); !header.Fin {
 			return frame{op: ws.OpContinuation}, size, nil
 		}
 		f, r.fragments = frame{ws.OpText, r.fragments}, nil

@@ -1,11 +1,11 @@
 package websocket
 
 import (
-	"context"
 	"time"
 
 	"github.com/grapevine-pubsub/grapevine/internal/token"
 	"github.com/grapevine-pubsub/grapevine/node/internal/browser"
+	"github.com/grapevine-pubsub/grapevine/node/internal/slots"
 )
 
 // Limits for a client that has yet to log in. Its slot stays idle too, so a newer connection may take it.
@@ -18,16 +18,17 @@ const (
 
 // anonymous is the state of a client that has yet to log in.
 type anonymous struct {
-	answers      int
-	refusal      *browser.Ending // if the node has no room for it
-	stopWatching func() bool
+	answers int
+	refusal *browser.Ending // if the node has no room for it
+	slot    *slots.Slot
 }
 
 // begin logs the client in if the request has done so.
-func (c *connection) begin(identity *browser.Identity) {
-	c.anonymous = &anonymous{stopWatching: context.AfterFunc(c.server.options.Running, c.socket.Wake)}
-	c.due = time.Now().Add(loginTime) // first, so that the timer cannot fire before it
-	c.timer = time.AfterFunc(loginTime, c.socket.Wake)
+func (c *connection) begin(slot *slots.Slot, identity *browser.Identity) {
+	c.anonymous = &anonymous{slot: slot}
+	if c.server.logins.set(c); c.server.options.Running.Err() != nil { // wakeAll may have missed it
+		c.socket.Wake()
+	}
 	if identity != nil {
 		if refusal := c.open(*identity); refusal != nil {
 			c.anonymous.refusal = &browser.Ending{Code: browser.StatusTryLater, Text: refusal.Message}
@@ -41,10 +42,9 @@ func (c *connection) open(identity browser.Identity) *browser.Error {
 		return refusal
 	}
 	c.socket.SetMaxRead(maxRead)
-	c.slot.SetIdle(false)
-	c.anonymous.stopWatching()
-	c.anonymous = nil
-	c.schedulePing()
+	c.pool, c.anonymous = c.anonymous.slot.Keep(), nil
+	c.server.logins.cancel(c)
+	c.server.pings.set(c)
 	return nil
 }
 
@@ -72,13 +72,14 @@ func (c *connection) checkAnonymous() {
 		c.reject(browser.Stopping)
 	case c.anonymous.refusal != nil:
 		c.reject(*c.anonymous.refusal)
-	case !time.Now().Before(c.due):
+	case c.alarm.isDue():
 		c.reject(browser.Ending{Code: browser.StatusUnauthorized, Text: "no valid token came within " + loginTime.String()})
 	}
 }
 
 func (c *connection) endAnonymous() {
-	c.anonymous.stopWatching()
+	c.server.logins.cancel(c)
+	defer c.anonymous.slot.Release()
 	defer time.AfterFunc(time.Second, c.socket.Close).Stop() // no engine looks after it
 	if c.closing != nil {
 		c.send(c.closing.AppendFrame(nil))

@@ -36,12 +36,17 @@ type Options struct {
 
 // Server is a node's WebSockets.
 type Server struct {
-	options     Options
-	connections sync.WaitGroup
+	options       Options
+	connections   sync.WaitGroup
+	logins, pings *alarms
 }
 
 // NewServer returns a server without connections.
-func NewServer(options Options) *Server { return &Server{options: options} }
+func NewServer(options Options) *Server {
+	s := &Server{options: options, logins: newAlarms(loginTime), pings: newAlarms(options.PingInterval)}
+	context.AfterFunc(options.Running, s.logins.wakeAll)
+	return s
+}
 
 // Upgrade answers a request, and takes over its connection and that one's slot, which must be idle. The stream is
 // the connection as a socket.Conn takes it. Without an identity the client has to log in with its first request.
@@ -57,13 +62,13 @@ func (s *Server) Upgrade(w http.ResponseWriter, r *http.Request, stream net.Conn
 		s.connections.Done()
 		return
 	}
-	c := &connection{server: s, slot: slot}
+	c := &connection{server: s}
 	c.socket.Init(stream, socket.QuietRead, nil)
 	if early, _ := buffered.Peek(buffered.Reader.Buffered()); len(early) > 0 {
 		c.socket.Prepend(early)
 		c.midRead = true
 	}
-	c.begin(identity)
+	c.begin(slot, identity)
 	c.socket.Serve(c)
 }
 
