@@ -22,7 +22,8 @@ const (
 // advanceFeeds lets the feeds that are behind read a page each in turn, so that a busy one cannot starve the others.
 func (s *Session) advanceFeeds(state *engine.State) session.Next {
 	for resting := 0; resting < len(s.feeds); {
-		f := s.feeds[s.nextFeed%uint32(len(s.feeds))]
+		s.nextFeed %= uint32(len(s.feeds))
+		f := s.feeds[s.nextFeed]
 		if !s.mayRead(f) {
 			resting, s.nextFeed = resting+1, s.nextFeed+1
 			continue

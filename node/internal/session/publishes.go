@@ -18,7 +18,7 @@ func (s *Session) runPublishes(c *command.Context, head, input []byte, scratch [
 	}
 	var ahead []parsedPublish
 	c.Args = scratch
-	looksAhead := state.HasManyChannels() && c.QuicklyPermitted(spec) // or the run would end at its first publish
+	looksAhead := state.HasManyChannels() && c.QuicklyPermitted(spec) // if the last one was not, the run is likely to end at once
 	if looksAhead {
 		defer clear(s.dispatcher.publishesAhead[:]) // or they would pin the read buffer
 	}

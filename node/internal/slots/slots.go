@@ -51,7 +51,7 @@ type Slot struct {
 	idle     *list.Element // nil unless it may be closed to make room
 }
 
-// Take finds room for a connection, or returns nil. Release must follow when it closes.
+// Take finds room for a connection, or returns nil. Release must follow when it closes, unless Keep has.
 func (p *Pool) Take(conn io.Closer) *Slot {
 	if !p.Enter() {
 		return nil
@@ -79,7 +79,7 @@ func (p *Pool) Enter() bool {
 	return true
 }
 
-// Leave undoes Enter.
+// Leave undoes Enter or Keep.
 func (p *Pool) Leave() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
