@@ -144,8 +144,11 @@ func (in *input) room() []byte {
 	unread, capacity, readSize := in.end-in.start, in.capacity(), int(in.readSize)
 	want := max(readSize, 2*unread)
 	switch {
-	case capacity > 8*want, capacity < want && capacity-in.end < readSize/2:
+	case capacity > 8*want:
 		in.move(want)
+	case capacity < want && capacity-in.end < readSize/2:
+		// The unused end is doubled too, or the sizes would fall short of powers of two, and some commands take a copy more.
+		in.move(max(want, 2*(capacity-in.start)))
 	case unread == 0, capacity-in.end < readSize/2:
 		in.start, in.end = 0, copy(in.chunk.bytes[:capacity], in.unread())
 	}
