@@ -110,7 +110,7 @@ func importBuilder() error {
 			w.Close()))
 	}()
 	cmd := exec.Command("docker", "import", "--change", "LABEL "+builderLabel,
-		"--change", "ENV PATH=/toolchain/bin HOME=/tmp GOPROXY=file:///modules GOTOOLCHAIN=local", "-", builder)
+		"--change", "ENV PATH=/toolchain/bin HOME=/tmp GOPROXY=file:///modules GOTOOLCHAIN=local GOGC=400", "-", builder)
 	cmd.Stdin = archive
 	if out, err := cmd.CombinedOutput(); err != nil {
 		return fmt.Errorf("%w: %s", err, out)
