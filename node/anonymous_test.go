@@ -64,7 +64,7 @@ func TestAnonymousClientsThatNeverReadTakeLittleMemoryAndAreClosed(t *testing.T)
 	t.Parallel()
 	const clients, allowance = 3, 64 << 10
 	n := nodetest.Start(t, "requirepass", "secret")
-	operator := confirmedSubscriber(t, n, "AUTH secret")
+	operator := nodetest.Subscriber(t, n, "AUTH secret")
 	// The error repeats the arguments, so few commands fill the kernel's buffers.
 	pipeline := []byte(strings.Repeat("NOSUCH "+strings.Repeat("x", 128)+"\r\n", 100))
 	var senders sync.WaitGroup

@@ -31,7 +31,7 @@ func TestANodeWhoseLoggerBlocksStartsMeshesServesAndStops(t *testing.T) {
 
 	// Each of these logs a line.
 	c := redistest.Dial(t, n.Addr())
-	subscriber := confirmedSubscriber(t, nodetest.Start(t, "join", n.MeshAddr()), "SUBSCRIBE c")
+	subscriber := nodetest.Subscriber(t, nodetest.Start(t, "join", n.MeshAddr()), "SUBSCRIBE c")
 	redistest.Eventually(t, "the link", func() bool { return c.Do("PUBLISH", "c", "x").Text == "1" })
 	subscriber.Expect(`*["message" "c" "x"]`)
 	closed := redistest.Dial(t, n.Addr())

@@ -78,7 +78,7 @@ func TestWhateverAClientHoldsCountsAsItsMemory(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			n := nodetest.Start(t, "maxmemory-clients", "3mb")
-			small, large := confirmedSubscriber(t, n, "SUBSCRIBE c"), n.Dial()
+			small, large := nodetest.Subscriber(t, n, "SUBSCRIBE c"), n.Dial()
 			var sender sync.WaitGroup
 			sender.Go(func() { _ = large.Write(input) }) // the node may close before the end
 			large.ExpectClosed()
@@ -99,7 +99,7 @@ func TestLoweringMaxMemoryClientsClosesOnlyTheLargest(t *testing.T) {
 	n := nodetest.Start(t, "maxmemory-clients", "0")
 	var clients []*redistest.Client
 	for _, size := range []int{2 << 20, 8 << 20, 1 << 20} {
-		c := confirmedSubscriber(t, n, "MULTI")
+		c := nodetest.Subscriber(t, n, "MULTI")
 		c.Check("+QUEUED", "SET", "k", strings.Repeat("x", size))
 		clients = append(clients, c)
 	}
@@ -114,7 +114,7 @@ func TestLoweringMaxMemoryClientsClosesOnlyTheLargest(t *testing.T) {
 func TestALargeReplyClosesNoSmallClient(t *testing.T) {
 	t.Parallel()
 	n := nodetest.Start(t, "maxmemory-clients", "4mb")
-	small, large := confirmedSubscriber(t, n, "SUBSCRIBE c"), n.Dial()
+	small, large := nodetest.Subscriber(t, n, "SUBSCRIBE c"), n.Dial()
 	// Each copy of this value takes a buffer of twice its size.
 	large.Check("+OK", "SET", "k", strings.Repeat("x", 513<<10))
 	large.Send(append([]string{"MGET"}, strings.Fields(strings.Repeat("k ", 20))...)...)
@@ -128,7 +128,7 @@ func TestUnreadMessagesCountAsClientMemoryOnce(t *testing.T) {
 	const subscribers = 20
 	n := nodetest.Start(t, "maxmemory-clients", "24mb", "client-output-buffer-limit", "pubsub 0 0 0")
 	for range subscribers {
-		narrowWindow(t, confirmedSubscriber(t, n, "SUBSCRIBE c"))
+		narrowWindow(t, nodetest.Subscriber(t, n, "SUBSCRIBE c"))
 	}
 	publisher, payload := n.Dial(), strings.Repeat("x", 1000<<10)
 	for range 12 {

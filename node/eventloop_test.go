@@ -23,7 +23,7 @@ func TestIdleSubscribersHaveAGoroutineOnlyWithoutTheEventLoop(t *testing.T) {
 			n := nodetest.Start(t, "event-loop", loop)
 			before := runtime.NumGoroutine()
 			for range subscribers {
-				confirmedSubscriber(t, n, "SUBSCRIBE c")
+				nodetest.Subscriber(t, n, "SUBSCRIBE c")
 			}
 			redistest.Eventually(t, "the number of goroutines", func() bool {
 				added := runtime.NumGoroutine() - before
@@ -37,7 +37,7 @@ func TestNodesOnEitherTransportMesh(t *testing.T) {
 	t.Parallel()
 	a := nodetest.Start(t, "event-loop", "yes", "cluster-key", "one-key-for-both-of-them")
 	b := nodetest.Start(t, "event-loop", "no", "cluster-key", "one-key-for-both-of-them", "join", a.MeshAddr())
-	subscribers := []*redistest.Client{confirmedSubscriber(t, a, "SUBSCRIBE c"), confirmedSubscriber(t, b, "SUBSCRIBE c")}
+	subscribers := []*redistest.Client{nodetest.Subscriber(t, a, "SUBSCRIBE c"), nodetest.Subscriber(t, b, "SUBSCRIBE c")}
 	payload := strings.Repeat("x", 1<<20)
 	for _, n := range []*nodetest.Node{a, b} {
 		publisher := n.Dial()
@@ -55,7 +55,7 @@ func TestNodesOnEitherTransportMesh(t *testing.T) {
 func TestEveryPublishOfAPipelineIsCheckedAndCounted(t *testing.T) {
 	t.Parallel()
 	n := nodetest.Start(t, "max-channel-len", "32", "user", "default on nopass +@all ~* &ok* &__grapevine__:*")
-	subscriber, c := confirmedSubscriber(t, n, "SUBSCRIBE ok"), n.Dial()
+	subscriber, c := nodetest.Subscriber(t, n, "SUBSCRIBE ok"), n.Dial()
 	var input []byte
 	var want []string
 	for i, other := range []struct {

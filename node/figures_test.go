@@ -40,8 +40,8 @@ func TestFiguresOfInfoCountAsThoseOfRedis(t *testing.T) {
 func TestFiguresCountMessagesAndAreReset(t *testing.T) {
 	t.Parallel()
 	nodes := nodetest.Cluster(t, 2)
-	confirmedSubscriber(t, nodes[0], "SUBSCRIBE c", "PSUBSCRIBE c*")
-	confirmedSubscriber(t, nodes[1], "SUBSCRIBE c")
+	nodetest.Subscriber(t, nodes[0], "SUBSCRIBE c", "PSUBSCRIBE c*")
+	nodetest.Subscriber(t, nodes[1], "SUBSCRIBE c")
 	here, there := nodes[0].Dial(), nodes[1].Dial()
 	check := func(c *redistest.Client, want map[string]int) {
 		t.Helper()

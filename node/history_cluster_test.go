@@ -16,7 +16,7 @@ func TestKeptChannelsCountAsNoSubscriber(t *testing.T) {
 	c.Check("*[]", "PUBSUB", "CHANNELS")
 
 	// A subscriber to the very pattern comes and goes, and the keeping stays.
-	subscriber := confirmedSubscriber(t, nodes[1], "PSUBSCRIBE k*")
+	subscriber := nodetest.Subscriber(t, nodes[1], "PSUBSCRIBE k*")
 	c.Check(":1", "PUBSUB", "NUMPAT")
 	c.Check(":1", "PUBLISH", "k", "2")
 	subscriber.Close()
@@ -82,14 +82,4 @@ func TestRestartingTheWholeClusterIsAGap(t *testing.T) {
 	nodes[0].Dial().Check(":0", "PUBLISH", "k", "new")
 	cursor = cursorAfterGap(t, askHistory(nodes[1].Dial(), cursor, "CHANNELS k"))
 	checkHistoryPage(t, askHistory(nodes[0].Dial(), cursor, "CHANNELS k"), "k=new")
-}
-
-// An operation is one message, from a publisher's socket to a subscriber's on another node.
-func BenchmarkPublishWithHistory(b *testing.B) {
-	for _, c := range [][2]string{{"off", ""}, {"unkept", "orders.*,chat.*"}, {"kept", "user:*"}} {
-		b.Run(c[0], func(b *testing.B) {
-			nodes := nodetest.Cluster(b, 2, "history", c[1])
-			runPublishBenchmark(b, publishLoad(b, nodes[0], confirmedSubscriber(b, nodes[1], "SUBSCRIBE "+loadChannel)))
-		})
-	}
 }

@@ -51,7 +51,7 @@ func TestDefaultLimits(t *testing.T) {
 
 func TestNamesPastTheirLimitAreRefused(t *testing.T) {
 	t.Parallel()
-	c := confirmedSubscriber(t, nodetest.Start(t), "HELLO 3")
+	c := nodetest.Subscriber(t, nodetest.Start(t), "HELLO 3")
 	channel, pattern := strings.Repeat("c", 4096), strings.Repeat("p", 512)
 	for _, command := range []string{"PUBLISH", "SPUBLISH", "SUBSCRIBE", "SSUBSCRIBE"} {
 		c.Check("-ERR channel name of 4097 bytes exceeds max-channel-len (4096)", command, channel+"c", "x")
@@ -67,7 +67,7 @@ func TestNamesPastTheirLimitAreRefused(t *testing.T) {
 
 func TestSubscriptionsPastTheLimitAreRefusedWhole(t *testing.T) {
 	t.Parallel()
-	c := confirmedSubscriber(t, nodetest.Start(t, "max-subscriptions", "3"), "SUBSCRIBE a", "SSUBSCRIBE a")
+	c := nodetest.Subscriber(t, nodetest.Start(t, "max-subscriptions", "3"), "SUBSCRIBE a", "SSUBSCRIBE a")
 	const refusal = "-ERR subscriptions of this client would exceed max-subscriptions (3)"
 	c.Check(refusal, "SUBSCRIBE", "b", "c")
 	c.Send("SUBSCRIBE", "a", "d", "d")
@@ -80,7 +80,7 @@ func TestSubscriptionsPastTheLimitAreRefusedWhole(t *testing.T) {
 func TestMaxClients(t *testing.T) {
 	t.Parallel()
 	n := nodetest.Start(t, "maxclients", "2")
-	first, second := confirmedSubscriber(t, n, "PING"), confirmedSubscriber(t, n, "PING")
+	first, second := nodetest.Subscriber(t, n, "PING"), nodetest.Subscriber(t, n, "PING")
 	refused := n.Dial()
 	refused.Expect("-ERR max number of clients reached")
 	refused.ExpectClosed()
@@ -129,7 +129,7 @@ func TestStuckSubscriberHoldsUpNobody(t *testing.T) {
 	nodes := nodetest.Cluster(t, 2)
 	var stuck, readers []*redistest.Client
 	for _, n := range nodes {
-		stuck, readers = append(stuck, narrowWindow(t, confirmedSubscriber(t, n, "SUBSCRIBE c"))), append(readers, confirmedSubscriber(t, n, "SUBSCRIBE c"))
+		stuck, readers = append(stuck, narrowWindow(t, nodetest.Subscriber(t, n, "SUBSCRIBE c"))), append(readers, nodetest.Subscriber(t, n, "SUBSCRIBE c"))
 	}
 	publisher, filler := nodes[0].Dial(), strings.Repeat("x", 512<<10)
 	for i := range 256 {
@@ -153,7 +153,7 @@ func TestSoftLimitCountsOnlyUnbrokenTime(t *testing.T) {
 	const period, backlog = 2 * time.Second, 40
 	// The period is long until the last step, so that a slow machine cannot run it out.
 	n := nodetest.Start(t, "client-output-buffer-limit", "pubsub 0 1mb 1000")
-	publisher, c := n.Dial(), narrowWindow(t, confirmedSubscriber(t, n, "SUBSCRIBE c"))
+	publisher, c := n.Dial(), narrowWindow(t, nodetest.Subscriber(t, n, "SUBSCRIBE c"))
 	fallBehind := func() {
 		for range backlog {
 			publisher.Check(":1", "PUBLISH", "c", strings.Repeat("x", 256<<10))
@@ -177,9 +177,9 @@ func TestSoftLimitCountsOnlyUnbrokenTime(t *testing.T) {
 func TestLoneMessageOfTheLargestSizePasses(t *testing.T) {
 	nodes := nodetest.Cluster(t, 2, "link-timeout", "20s")
 	subscribers := []*redistest.Client{
-		confirmedSubscriber(t, nodes[0], "SUBSCRIBE c"),
-		confirmedSubscriber(t, nodes[1], "PSUBSCRIBE c*"),
-		confirmedSubscriber(t, nodes[1], "HELLO 3", "PSUBSCRIBE c*"),
+		nodetest.Subscriber(t, nodes[0], "SUBSCRIBE c"),
+		nodetest.Subscriber(t, nodes[1], "PSUBSCRIBE c*"),
+		nodetest.Subscriber(t, nodes[1], "HELLO 3", "PSUBSCRIBE c*"),
 	}
 	publisher, payload := nodes[0].Dial(), strings.Repeat("0123456789abcdef", 2<<20)
 	publisher.Check(":3", "PUBLISH", "c", payload)
@@ -197,7 +197,7 @@ func TestLoneMessageOfTheLargestSizePasses(t *testing.T) {
 func TestLoneMessagePassesOncePerSubscription(t *testing.T) {
 	t.Parallel()
 	n := nodetest.Start(t, "client-output-buffer-limit", "pubsub 1mb 0 0")
-	c := confirmedSubscriber(t, n, "SUBSCRIBE c", "PSUBSCRIBE c*", "PSUBSCRIBE *")
+	c := nodetest.Subscriber(t, n, "SUBSCRIBE c", "PSUBSCRIBE c*", "PSUBSCRIBE *")
 	payload := strings.Repeat("x", 2<<20)
 	n.Dial().Check(":3", "PUBLISH", "c", payload)
 	for range 3 {
@@ -210,7 +210,7 @@ func TestLoneMessagePassesOncePerSubscription(t *testing.T) {
 func TestTimeoutSparesSubscribers(t *testing.T) {
 	t.Parallel()
 	n := nodetest.Start(t, "timeout", "1")
-	subscriber := confirmedSubscriber(t, n, "SUBSCRIBE c")
+	subscriber := nodetest.Subscriber(t, n, "SUBSCRIBE c")
 	n.Dial().ExpectClosed()
 	subscriber.Check(`*["pong" ""]`, "PING")
 }

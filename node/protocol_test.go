@@ -107,10 +107,10 @@ func TestAnnouncedLengthsTakeNoMemory(t *testing.T) {
 func TestNoGoroutineOutlivesClose(t *testing.T) {
 	others := goleak.IgnoreCurrent()
 	nodes := nodetest.Cluster(t, 2)
-	idle, blocked, partial := confirmedSubscriber(t, nodes[0], "PING"), confirmedSubscriber(t, nodes[0], "PING"), confirmedSubscriber(t, nodes[0], "PING")
+	idle, blocked, partial := nodetest.Subscriber(t, nodes[0], "PING"), nodetest.Subscriber(t, nodes[0], "PING"), nodetest.Subscriber(t, nodes[0], "PING")
 	blocked.Send("WAIT", "5", "0")
 	partial.SendRaw([]byte("*2\r\n$4\r\nEC"))
-	behind := narrowWindow(t, confirmedSubscriber(t, nodes[0], "SUBSCRIBE c"))
+	behind := narrowWindow(t, nodetest.Subscriber(t, nodes[0], "SUBSCRIBE c"))
 	const backlog = 12
 	for i := range backlog {
 		idle.Check(":1", "PUBLISH", "c", fmt.Sprint(i, strings.Repeat("x", 1<<20)))

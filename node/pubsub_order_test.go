@@ -23,7 +23,7 @@ func TestMessagesThatWaitForTheDiskKeepTheirPlaceInAPipeline(t *testing.T) {
 			"UNSUBSCRIBE c\nSET k v\nPUBLISH d m\nSUBSCRIBE d\n": {`>["unsubscribe" "c" :0]`, "+OK", ":0", `>["subscribe" "d" :1]`},
 			"MULTI\nSET k v\nPUBLISH c m\nEXEC\nPING\n":          {"+OK", "+QUEUED", "+QUEUED", "*[+OK :1]", message, "+PONG"},
 		} {
-			c := confirmedSubscriber(t, n, "HELLO 3", "SUBSCRIBE c")
+			c := nodetest.Subscriber(t, n, "HELLO 3", "SUBSCRIBE c")
 			c.SendRaw([]byte(pipeline))
 			c.Expect(frames...)
 			c.Check("+RESET", "RESET") // and no stray message before it

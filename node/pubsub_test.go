@@ -12,29 +12,18 @@ import (
 )
 
 // confirmedSubscriber connects and sends commands, each of which has one reply.
-func confirmedSubscriber(t testing.TB, n *nodetest.Node, commands ...string) *redistest.Client {
-	t.Helper()
-	c := redistest.Dial(t, n.Addr())
-	for _, command := range commands {
-		if reply := c.Do(strings.Fields(command)...); reply.IsError("") {
-			t.Fatalf("%s: %s", command, reply)
-		}
-	}
-	return c
-}
-
 func TestCountsCoverTheCluster(t *testing.T) {
 	t.Parallel()
 	nodes := nodetest.Cluster(t, 3)
-	onB := confirmedSubscriber(t, nodes[1], "SUBSCRIBE t")
-	onC := confirmedSubscriber(t, nodes[2], "PSUBSCRIBE t*", "PSUBSCRIBE u*")
+	onB := nodetest.Subscriber(t, nodes[1], "SUBSCRIBE t")
+	onC := nodetest.Subscriber(t, nodes[2], "PSUBSCRIBE t*", "PSUBSCRIBE u*")
 	nodes[0].Dial().Check(":2", "PUBLISH", "t", "x")
 	onB.Expect(`*["message" "t" "x"]`)
 	onC.Expect(`*["pmessage" "t*" "t" "x"]`)
 
 	var each []*redistest.Client
 	for _, n := range nodes {
-		each = append(each, confirmedSubscriber(t, n, "SUBSCRIBE req", "PSUBSCRIBE u*", "SSUBSCRIBE shard"))
+		each = append(each, nodetest.Subscriber(t, n, "SUBSCRIBE req", "PSUBSCRIBE u*", "SSUBSCRIBE shard"))
 	}
 	for _, n := range nodes {
 		c := n.Dial()
@@ -77,9 +66,9 @@ func TestMessageCrossesOnceAndOnlyWhereWanted(t *testing.T) {
 	nodes := nodetest.Cluster(t, 3)
 	var subscribers []*redistest.Client
 	for i := range 100 {
-		subscribers = append(subscribers, confirmedSubscriber(t, nodes[1], []string{"SUBSCRIBE t", "PSUBSCRIBE t*"}[i%2]))
+		subscribers = append(subscribers, nodetest.Subscriber(t, nodes[1], []string{"SUBSCRIBE t", "PSUBSCRIBE t*"}[i%2]))
 	}
-	confirmedSubscriber(t, nodes[2], "SUBSCRIBE other", "SSUBSCRIBE t")
+	nodetest.Subscriber(t, nodes[2], "SUBSCRIBE other", "SSUBSCRIBE t")
 	publisher := nodes[0].Dial()
 	publishAndCheck := func(reply string) {
 		publisher.SendRaw([]byte(strings.Repeat("PUBLISH t x\r\n", messages)))
@@ -124,7 +113,7 @@ func TestEachNodesOrderHoldsAcrossTopics(t *testing.T) {
 		if random.IntN(2) == 0 {
 			commands, copies["shard"] = append(commands, "SSUBSCRIBE shard"), 1
 		}
-		listeners, topics = append(listeners, listener{confirmedSubscriber(t, nodes[i%3], commands...), "*>"[i%2], copies}), append(topics, own, "w0")
+		listeners, topics = append(listeners, listener{nodetest.Subscriber(t, nodes[i%3], commands...), "*>"[i%2], copies}), append(topics, own, "w0")
 	}
 
 	var input [3][]byte
@@ -174,7 +163,7 @@ func TestVeryWideChannelReachesEverySubscriber(t *testing.T) {
 	n := nodetest.Start(t)
 	subscribers := make([]*redistest.Client, 600) // enough for several cores to share the writes
 	for i := range subscribers {
-		subscribers[i] = confirmedSubscriber(t, n, "SUBSCRIBE wide")
+		subscribers[i] = nodetest.Subscriber(t, n, "SUBSCRIBE wide")
 	}
 	n.Dial().SendRaw([]byte("PUBLISH wide 1\r\nPUBLISH wide 2\r\n"))
 	for _, c := range subscribers {
@@ -185,34 +174,21 @@ func TestVeryWideChannelReachesEverySubscriber(t *testing.T) {
 func TestOwnMessagesKeepTheirPlaceAmongReplies(t *testing.T) {
 	t.Parallel()
 	n := nodetest.Start(t)
-	c := confirmedSubscriber(t, n, "HELLO 3", "SUBSCRIBE c")
+	c := nodetest.Subscriber(t, n, "HELLO 3", "SUBSCRIBE c")
 	for range 2 { // alone, and then in a run shared with another
 		c.SendRaw([]byte("PUBLISH c 1\r\nPING\r\nPUBLISH c 2\r\nUNSUBSCRIBE c\r\nPUBLISH c 3\r\nSUBSCRIBE c\r\n"))
 		count, _ := strconv.Atoi(c.Next().Text)
 		c.Expect(`>["message" "c" "1"]`, "+PONG", fmt.Sprint(":", count), `>["message" "c" "2"]`,
 			`>["unsubscribe" "c" :0]`, fmt.Sprint(":", count-1), `>["subscribe" "c" :1]`)
-		confirmedSubscriber(t, n, "SUBSCRIBE c")
+		nodetest.Subscriber(t, n, "SUBSCRIBE c")
 	}
 }
 
-// BenchmarkPublishAmongPatterns measures what this costs.
+// BenchmarkPublishAmongPatterns, in tests/allocation, measures what this costs.
 func TestOneOfManyPatternsMatches(t *testing.T) {
 	t.Parallel()
 	n := nodetest.Start(t)
-	c := userPatternSubscriber(t, n, 100_000)
+	c := nodetest.UserPatternSubscriber(t, n, 100_000)
 	n.Dial().Check(":1", "PUBLISH", "user:7:x", "m")
 	c.Expect(`*["pmessage" "user:7:*" "user:7:x" "m"]`)
-}
-
-func userPatternSubscriber(t testing.TB, n *nodetest.Node, patterns int) *redistest.Client {
-	t.Helper()
-	c, command := redistest.Dial(t, n.Addr()), []string{"PSUBSCRIBE"}
-	for i := range patterns {
-		command = append(command, fmt.Sprintf("user:%d:*", i))
-	}
-	c.Send(command...)
-	for range patterns {
-		c.Next()
-	}
-	return c
 }

@@ -13,7 +13,7 @@ func TestOnlyTheNodePublishesToItsEventsChannel(t *testing.T) {
 		refusal = "-ERR channel '" + events + "' is reserved for the node's own events"
 	)
 	n := nodetest.Start(t)
-	c, subscriber := n.Dial(), confirmedSubscriber(t, n, "SUBSCRIBE "+events, "SSUBSCRIBE "+events, "PSUBSCRIBE *")
+	c, subscriber := n.Dial(), nodetest.Subscriber(t, n, "SUBSCRIBE "+events, "SSUBSCRIBE "+events, "PSUBSCRIBE *")
 	c.Check(refusal, "PUBLISH", events, `{"event":"gap"}`)
 	c.Check(refusal, "SPUBLISH", events, `{"event":"gap"}`)
 	c.SendRaw([]byte("MULTI\r\nPUBLISH " + events + " x\r\nPUBLISH " + events + ":other x\r\nEXEC\r\n"))

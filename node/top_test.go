@@ -76,7 +76,7 @@ func TestMeshTopNamesEveryKindOfPublisher(t *testing.T) {
 func TestMeshTopNamesASlowSubscriberOfAnotherNode(t *testing.T) {
 	t.Parallel()
 	nodes := nodetest.Cluster(t, 2, "cluster-key", "a-key-for-this-test")
-	stuck, asker := confirmedSubscriber(t, nodes[1], "CLIENT SETNAME stuck", "SUBSCRIBE c"), nodes[0].Dial()
+	stuck, asker := nodetest.Subscriber(t, nodes[1], "CLIENT SETNAME stuck", "SUBSCRIBE c"), nodes[0].Dial()
 	defer stuck.Close()
 	for range 12 { // more than the kernel holds for it
 		asker.Do("PUBLISH", "c", strings.Repeat("x", 1<<20))
@@ -110,8 +110,8 @@ func TestClientListCountsMessagesAndBytes(t *testing.T) {
 		line := regexp.MustCompile(` addr=` + regexp.QuoteMeta(c.Socket.LocalAddr().String()) + ` .* lib-ver= (.*)`)
 		return line.FindStringSubmatch(n.Dial().Do("CLIENT", "LIST").Text)[1]
 	}
-	twice := confirmedSubscriber(t, nodes[1], "SUBSCRIBE c", "PSUBSCRIBE *")
-	once := confirmedSubscriber(t, nodes[1], "HELLO 3", "SUBSCRIBE c")
+	twice := nodetest.Subscriber(t, nodes[1], "SUBSCRIBE c", "PSUBSCRIBE *")
+	once := nodetest.Subscriber(t, nodes[1], "HELLO 3", "SUBSCRIBE c")
 	publisher := nodes[0].Dial()
 	input := slices.Concat(redistest.Encode("PUBLISH", "c", "x"), redistest.Encode("PUBLISH", "c", "y"), redistest.Encode("PUBLISH", "c", strings.Repeat("z", 20_000)))
 	publisher.SendRaw(input)

@@ -48,7 +48,7 @@ func TestEachOfManyWaitersWakesAtItsOwnNumberOfPeers(t *testing.T) {
 func TestWaitCoversMessagesThatWaitForTheDisk(t *testing.T) {
 	t.Parallel()
 	nodes := nodetest.Cluster(t, 2, "appendonly", "yes", "appendfsync", "always")
-	c, subscriber := nodes[0].Dial(), confirmedSubscriber(t, nodes[1], "HELLO 3", "SUBSCRIBE c")
+	c, subscriber := nodes[0].Dial(), nodetest.Subscriber(t, nodes[1], "HELLO 3", "SUBSCRIBE c")
 	for range 20 {
 		c.SendRaw([]byte("SET k v\r\nPUBLISH c x\r\nWAIT 1 0\r\n"))
 		c.Expect("+OK", ":1", ":1")

@@ -1,4 +1,6 @@
-package node_test
+// Package allocation counts what the path of a message allocates, with the nodes inside the test's process.
+// It imports no client library, so that it is quick to build a second time, without the race detector.
+package allocation
 
 import (
 	"bytes"
@@ -57,57 +59,17 @@ func checkAllocations(t *testing.T, settings ...string) {
 	var subscribers []*redistest.Client
 	for _, n := range nodes {
 		subscribers = append(subscribers,
-			confirmedSubscriber(t, n, "SUBSCRIBE "+loadChannel),
-			confirmedSubscriber(t, n, "HELLO 3", "SUBSCRIBE "+loadChannel),
-			confirmedSubscriber(t, n, "PSUBSCRIBE user:?:*"))
+			nodetest.Subscriber(t, n, "SUBSCRIBE "+loadChannel),
+			nodetest.Subscriber(t, n, "HELLO 3", "SUBSCRIBE "+loadChannel),
+			nodetest.Subscriber(t, n, "PSUBSCRIBE user:?:*"))
 	}
 	publishBatch := publishLoad(t, nodes[0], subscribers...)
 	for range 20 { // fills the pools and the replay log
 		publishBatch()
 	}
-	// The count covers the whole process. Gossip adds a little, and under the race
-	// detector pools drop a quarter of their buffers: costs of a batch, not of a message.
 	allocs := testing.AllocsPerRun(30, publishBatch)
 	t.Logf("%v allocations for %d messages", allocs, loadBatch)
-	if allocs > loadBatch/5 {
-		t.Fail()
-	}
-}
-
-func runPublishBenchmark(b *testing.B, publishBatch func()) {
-	b.Helper()
-	b.ReportAllocs()
-	for i := 0; b.Loop(); i++ {
-		if i%loadBatch == 0 {
-			publishBatch()
-		}
-	}
-}
-
-// An operation is one message, from a publisher's socket to its subscribers' on another node.
-func BenchmarkPublishAcrossNodes(b *testing.B) {
-	for _, width := range []int{1, 100} {
-		b.Run(fmt.Sprint("subscribers=", width), func(b *testing.B) {
-			nodes := nodetest.Cluster(b, 2)
-			subscribers := make([]*redistest.Client, width)
-			for i := range subscribers {
-				subscribers[i] = confirmedSubscriber(b, nodes[1], "SUBSCRIBE "+loadChannel)
-			}
-			runPublishBenchmark(b, publishLoad(b, nodes[0], subscribers...))
-		})
-	}
-}
-
-func BenchmarkPublishAsRestrictedUser(b *testing.B) {
-	nodes := nodetest.Cluster(b, 2, "user", "default on nopass +@all &orders.* &prices.* &"+loadChannel[:3]+"*")
-	runPublishBenchmark(b, publishLoad(b, nodes[0], confirmedSubscriber(b, nodes[1], "SUBSCRIBE "+loadChannel)))
-}
-
-func BenchmarkPublishAmongPatterns(b *testing.B) {
-	for _, patterns := range []int{100, 100_000} {
-		b.Run(fmt.Sprint("patterns=", patterns), func(b *testing.B) {
-			nodes := nodetest.Cluster(b, 2)
-			runPublishBenchmark(b, publishLoad(b, nodes[0], userPatternSubscriber(b, nodes[1], patterns)))
-		})
+	if allocs > maxBatchAllocations {
+		t.Errorf("want at most %d", maxBatchAllocations)
 	}
 }
