@@ -6,7 +6,11 @@
 // command says so with Charge.
 package budget
 
-import "time"
+import (
+	"time"
+
+	"github.com/grapevine-pubsub/grapevine/internal/steady"
+)
 
 const (
 	// Slice is how long one hold may last before its loops yield.
@@ -34,24 +38,22 @@ type Meter interface {
 
 // Budget is the time left in one hold of a lock, and is guarded by that lock.
 type Budget struct {
-	began time.Duration // since epoch
+	began time.Duration // on the steady clock
 	read  time.Duration // when the clock last was
 	slice time.Duration
 	work  int // since the clock was last read
 	spent bool
 }
 
-var epoch = time.Now()
-
 // Reset starts a hold.
 func (b *Budget) Reset() {
-	now := time.Since(epoch)
+	now := steady.Now()
 	*b = Budget{began: now, read: now, slice: Slice}
 }
 
-// Now reads a clock whose start means nothing.
+// Now reads the steady clock.
 func (b *Budget) Now() time.Duration {
-	b.read = time.Since(epoch)
+	b.read = steady.Now()
 	return b.read
 }
 

@@ -5,6 +5,8 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"github.com/grapevine-pubsub/grapevine/internal/steady"
 )
 
 const (
@@ -21,10 +23,6 @@ const (
 	// lets a message join the writes of the one before it. After that the connection waits for its subscribers.
 	maxWideFlushes = 2
 )
-
-var epoch = time.Now()
-
-func clock() time.Duration { return time.Since(epoch) }
 
 // loop is one poller and its sockets. A round gives a turn to each that is ready, and then writes their output.
 type loop struct {
@@ -118,7 +116,7 @@ func (w *worker) run() {
 
 // serveReadyLocked gives a turn to each socket that is ready now, and reports false if another worker has taken over.
 func (w *worker) serveReadyLocked() bool {
-	began := clock()
+	began := steady.Now()
 	now, flushed := began, began
 	for range min(w.ready.length, maxRoundTurns) {
 		s := w.ready.pop()
@@ -130,7 +128,7 @@ func (w *worker) serveReadyLocked() bool {
 		w.beginStepLocked()
 		next := s.handler.Serve(&w.turn)
 		before := now
-		now = clock()
+		now = steady.Now()
 		if !w.endStepLocked() {
 			s.endTurnApartLocked(&w.turn, next, now-before)
 			s.leaveLocked()
@@ -145,7 +143,7 @@ func (w *worker) serveReadyLocked() bool {
 			if !w.flushLocked() {
 				return false
 			}
-			now = clock()
+			now = steady.Now()
 			flushed = now
 		}
 	}

@@ -5,6 +5,8 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"github.com/grapevine-pubsub/grapevine/internal/steady"
 )
 
 // place is where a socket is between its turns.
@@ -143,9 +145,9 @@ func (s *Socket) serveApart() {
 	for due := true; due; due = s.long && s.dueLocked() {
 		s.woken, s.interrupted = false, false
 		l.mu.Unlock()
-		began := clock()
+		began := steady.Now()
 		next := s.handler.Serve(&turn)
-		took := clock() - began
+		took := steady.Now() - began
 		l.mu.Lock()
 		s.endTurnApartLocked(&turn, next, took)
 	}

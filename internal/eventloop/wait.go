@@ -3,6 +3,8 @@ package eventloop
 import (
 	"runtime"
 	"time"
+
+	"github.com/grapevine-pubsub/grapevine/internal/steady"
 )
 
 // A busy loop waits in a system call, which spares each round the runtime's poller and its search for other work. But
@@ -16,7 +18,7 @@ const (
 	yieldInterval = 5 * time.Millisecond
 )
 
-// pace is what a worker knows of its recent waits, on the package's clock.
+// pace is what a worker knows of its recent waits, on the steady clock.
 type pace struct {
 	rested  time.Duration // the end of the last long wait
 	yielded time.Duration
@@ -24,7 +26,7 @@ type pace struct {
 
 // pollLocked takes in events, and releases the mutex meanwhile. It waits only if no socket is ready.
 func (w *worker) pollLocked() {
-	began := clock()
+	began := steady.Now()
 	waits := w.ready.length == 0
 	parks := waits && (began-w.rested < busyAfter || !w.mayBlock)
 	if w.sleeping = waits; parks {
@@ -45,7 +47,7 @@ func (w *worker) pollLocked() {
 	default:
 		n = w.poller.poll(&w.events)
 	}
-	if now := clock(); now-began >= longWait {
+	if now := steady.Now(); now-began >= longWait {
 		w.rested, w.yielded = now, now
 	}
 

@@ -6,6 +6,7 @@ import (
 	"net"
 	"time"
 
+	"github.com/grapevine-pubsub/grapevine/internal/steady"
 	"github.com/grapevine-pubsub/grapevine/node/internal/acl"
 	"github.com/grapevine-pubsub/grapevine/node/internal/broker"
 	"github.com/grapevine-pubsub/grapevine/node/internal/multi"
@@ -54,12 +55,10 @@ type Library struct{ Name, Version string }
 
 var noLibrary Library
 
-// moment is a reading of a steady clock, in a third of the memory of a time.Time.
+// moment is a reading of the steady clock.
 type moment time.Duration
 
-var epoch = time.Now()
-
-func momentOf(t time.Time) moment { return moment(t.Sub(epoch)) }
+func momentOf(t time.Time) moment { return moment(steady.At(t)) }
 
 func (m moment) before(t time.Time) time.Duration { return time.Duration(momentOf(t) - m) }
 

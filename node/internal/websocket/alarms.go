@@ -3,10 +3,9 @@ package websocket
 import (
 	"sync"
 	"time"
-)
 
-// epoch lets a time be a reading of the steady clock, in a third of the memory of a time.Time.
-var epoch = time.Now()
+	"github.com/grapevine-pubsub/grapevine/internal/steady"
+)
 
 // alarms wakes each connection a fixed time after it has asked. They are due in the order
 // in which they asked, so a list and one timer serve them all.
@@ -20,11 +19,11 @@ type alarms struct {
 
 // alarm is a connection's place in one list of alarms. That list's lock guards it, but the connection may read due.
 type alarm struct {
-	due           time.Duration // since epoch
+	due           time.Duration // on the steady clock
 	before, after *connection
 }
 
-func (a *alarm) isDue() bool { return time.Since(epoch) >= a.due }
+func (a *alarm) isDue() bool { return steady.Now() >= a.due }
 
 func newAlarms(wait time.Duration) *alarms {
 	a := &alarms{wait: wait}
@@ -38,7 +37,7 @@ func (a *alarms) set(c *connection) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	a.removeLocked(c)
-	if c.alarm = (alarm{due: time.Since(epoch) + a.wait, before: a.last}); a.last == nil {
+	if c.alarm = (alarm{due: steady.Now() + a.wait, before: a.last}); a.last == nil {
 		a.first = c
 		a.timer.Reset(a.wait)
 	} else {
@@ -94,7 +93,7 @@ func (a *alarms) takeDue() *connection {
 	if c == nil {
 		return nil
 	}
-	if left := c.alarm.due - time.Since(epoch); left > 0 {
+	if left := c.alarm.due - steady.Now(); left > 0 {
 		a.timer.Reset(left)
 		return nil
 	}
