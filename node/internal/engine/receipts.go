@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"math"
 
-	"github.com/tidwall/btree"
+	"github.com/grapevine-pubsub/grapevine/node/internal/ordered"
 )
 
 // publishedSpan is a client's first and latest records in the replay log, or zeros.
@@ -35,7 +35,7 @@ func (s *State) MoreReceipts(c *Client, wanted int) Event {
 		missed := s.peersPast(c.asWriter().published.last) - s.Receipts(c)
 		w := receiptWaiter{peers: min(wanted, math.MaxInt32) + missed, record: c.asWriter().published.last, client: c.ID, wake: wake}
 		if s.receipts.waiters == nil {
-			s.receipts.waiters = btree.NewBTreeGOptions(receiptWaiter.before, btree.Options{NoLocks: true})
+			s.receipts.waiters = ordered.New(receiptWaiter.before)
 		}
 		s.receipts.waiters.Set(w)
 		leave := s.receipts.forMembers.watch(wake)
@@ -48,8 +48,8 @@ func (s *State) MoreReceipts(c *Client, wanted int) Event {
 
 // receiptWaiters is sorted so that only the first waiter for each number of peers has to be looked at.
 type receiptWaiters struct {
-	waiters *btree.BTreeG[receiptWaiter] // nil until there has been one
-	acks    uint64                       // the mesh's number when they were last looked at
+	waiters ordered.Set[receiptWaiter] // nil until there has been one
+	acks    uint64                     // the mesh's number when they were last looked at
 	// forMembers has them all again, for a change of members, after which their allowances for lost records may be wrong.
 	forMembers waitSet
 }
@@ -75,9 +75,8 @@ func (s *State) wakeReceiptWaiters() {
 		return
 	}
 	for peers, members, woken := 1, s.peersPast(0), 0; peers <= members; {
-		var first receiptWaiter
-		waiters.Ascend(receiptWaiter{peers: peers}, func(w receiptWaiter) bool { first = w; return false })
-		if first.wake == nil {
+		first, found := waiters.AtOrAfter(receiptWaiter{peers: peers})
+		if !found {
 			break
 		}
 		if s.peersPast(first.record) < first.peers {

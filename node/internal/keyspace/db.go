@@ -5,9 +5,8 @@ import (
 	"iter"
 	"math/rand/v2"
 
-	"github.com/tidwall/btree"
-
 	"github.com/grapevine-pubsub/grapevine/node/internal/keyspace/dense"
+	"github.com/grapevine-pubsub/grapevine/node/internal/ordered"
 )
 
 // DB is one numbered database. Its methods announce what a command cannot
@@ -16,8 +15,8 @@ type DB struct {
 	store     *Store
 	index     int
 	keys      keyTable
-	deadlines *btree.BTreeG[deadline] // nil until a key gets one
-	counted   int64                   // its part of the store's memory
+	deadlines ordered.Set[deadline] // nil until a key gets one
+	counted   int64                 // its part of the store's memory
 }
 
 // Access says why a key is looked up.

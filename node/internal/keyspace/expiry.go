@@ -1,6 +1,6 @@
 package keyspace
 
-import "github.com/tidwall/btree"
+import "github.com/grapevine-pubsub/grapevine/node/internal/ordered"
 
 // A deadline is a positive time in Unix milliseconds, or one of these.
 const (
@@ -104,7 +104,7 @@ func (db *DB) reschedule(position int, from, to int64) {
 	}
 	if to != NoDeadline {
 		if db.deadlines == nil {
-			db.deadlines = btree.NewBTreeGOptions(deadline.before, btree.Options{NoLocks: true})
+			db.deadlines = ordered.New(deadline.before)
 		}
 		db.deadlines.Set(deadline{to, position})
 		db.count(deadlineOverhead)

@@ -5,7 +5,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/tidwall/btree"
+	"github.com/grapevine-pubsub/grapevine/node/internal/ordered"
 )
 
 // maxAbsentBytes bounds the members that only the grace period keeps, since no client's limits
@@ -28,12 +28,12 @@ func (a absentee) before(b absentee) bool {
 
 // absentees has them in the order in which they leave.
 type absentees struct {
-	queue *btree.BTreeG[absentee]
+	queue ordered.Set[absentee]
 	bytes int64
 }
 
 func newAbsentees() absentees {
-	return absentees{queue: btree.NewBTreeGOptions(absentee.before, btree.Options{NoLocks: true})}
+	return absentees{queue: ordered.New(absentee.before)}
 }
 
 func (q *absentees) add(a absentee, m member) {

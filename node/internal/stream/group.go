@@ -4,6 +4,8 @@ import (
 	"iter"
 
 	"github.com/tidwall/btree"
+
+	"github.com/grapevine-pubsub/grapevine/node/internal/ordered"
 )
 
 // Group is a consumer group. Only one that EditGroup or AddGroup returned may be changed,
@@ -16,7 +18,7 @@ type Group struct {
 	Read int64
 
 	owner     owner
-	pending   *btree.BTreeG[Pending]
+	pending   ordered.Set[Pending]
 	consumers btree.Map[string, *Consumer]
 	memory    int64
 }
@@ -29,7 +31,7 @@ type Consumer struct {
 	Seen, Active int64
 
 	owner   owner
-	pending *btree.BTreeG[ID]
+	pending ordered.Set[ID]
 }
 
 // Never is the Active of a consumer that has not been.
@@ -69,7 +71,7 @@ func (s *Stream) EditGroup(name []byte) *Group {
 		return g
 	}
 	own := *g
-	own.owner, own.pending, own.consumers = s.owner, g.pending.Copy(), *g.consumers.Copy()
+	own.owner, own.pending, own.consumers = s.owner, g.pending.Clone(), *g.consumers.Copy()
 	s.groups.Set(own.Name, &own)
 	return &own
 }
@@ -80,7 +82,7 @@ func (s *Stream) AddGroup(name []byte, lastID ID, read int64) *Group {
 		return nil
 	}
 	g := &Group{Name: string(name), LastID: lastID, Read: read, owner: s.owner}
-	g.pending = newTree(func(a, b Pending) bool { return a.ID.Before(b.ID) })
+	g.pending = ordered.New(func(a, b Pending) bool { return a.ID.Before(b.ID) })
 	s.groups.Set(g.Name, g)
 	s.grow(g, groupOverhead+len(name))
 	return g
@@ -117,7 +119,7 @@ func (s *Stream) EditConsumer(g *Group, name []byte) (c *Consumer, added bool) {
 	if c = g.Consumer(name); c != nil {
 		return g.edit(c), false
 	}
-	c = &Consumer{Name: string(name), Active: Never, owner: g.owner, pending: newTree(ID.Before)}
+	c = &Consumer{Name: string(name), Active: Never, owner: g.owner, pending: ordered.New(ID.Before)}
 	g.consumers.Set(c.Name, c)
 	s.grow(g, consumerOverhead+len(name))
 	return c, true
@@ -128,7 +130,7 @@ func (g *Group) edit(c *Consumer) *Consumer {
 		return c
 	}
 	own := *c
-	own.owner, own.pending = g.owner, c.pending.Copy()
+	own.owner, own.pending = g.owner, c.pending.Clone()
 	g.consumers.Set(own.Name, &own)
 	return &own
 }

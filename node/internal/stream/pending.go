@@ -36,8 +36,14 @@ func (g *Group) Pending(span Span, of *Consumer) iter.Seq[Pending] {
 
 // FirstPending returns the first of what Pending yields.
 func (g *Group) FirstPending(span Span, of *Consumer) (Pending, bool) {
-	for p := range g.Pending(span, of) {
-		return p, true
+	from, found := span.First, true
+	if of != nil {
+		from, found = of.pending.AtOrAfter(from)
+	}
+	if found {
+		if p, found := g.pending.AtOrAfter(Pending{ID: from}); found && !span.Last.Before(p.ID) {
+			return p, true
+		}
 	}
 	return Pending{}, false
 }

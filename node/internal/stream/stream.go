@@ -9,6 +9,8 @@ import (
 	"sync/atomic"
 
 	"github.com/tidwall/btree"
+
+	"github.com/grapevine-pubsub/grapevine/node/internal/ordered"
 )
 
 // The bytes that each thing takes beyond its text, on a 64-bit heap.
@@ -27,10 +29,6 @@ var lastOwner atomic.Uint64
 
 func newOwner() owner { return owner(lastOwner.Add(1)) }
 
-func newTree[T any](less func(a, b T) bool) *btree.BTreeG[T] {
-	return btree.NewBTreeGOptions(less, btree.Options{NoLocks: true})
-}
-
 // Stream is a sequence of entries, with its consumer groups.
 type Stream struct {
 	// LastID is what a new entry's ID must exceed. No live entry's is greater.
@@ -41,7 +39,7 @@ type Stream struct {
 	Added int64
 
 	owner  owner
-	blocks *btree.BTreeG[indexed]
+	blocks ordered.Set[indexed]
 	tail   *block // the last of blocks, or nil
 	length int
 	groups btree.Map[string, *Group]
@@ -56,7 +54,7 @@ type indexed struct {
 
 // New returns an empty stream.
 func New() *Stream {
-	blocks := newTree(func(a, b indexed) bool { return a.base.Before(b.base) })
+	blocks := ordered.New(func(a, b indexed) bool { return a.base.Before(b.base) })
 	return &Stream{owner: newOwner(), blocks: blocks, memory: streamOverhead}
 }
 
@@ -65,7 +63,7 @@ func New() *Stream {
 func (s *Stream) Clone() *Stream {
 	clone := *s
 	s.owner, clone.owner = newOwner(), newOwner()
-	clone.blocks, clone.groups = s.blocks.Copy(), *s.groups.Copy()
+	clone.blocks, clone.groups = s.blocks.Clone(), *s.groups.Copy()
 	return &clone
 }
 
@@ -146,27 +144,35 @@ func (s *Stream) edit(b *block) *block {
 }
 
 // blockFor returns the one block that could hold an ID, or nil.
-func (s *Stream) blockFor(id ID) (found *block) {
-	s.blocks.Descend(indexed{base: id}, func(i indexed) bool {
-		found = i.block
-		return false
-	})
-	return found
+func (s *Stream) blockFor(id ID) *block {
+	i, _ := s.blocks.AtOrBefore(indexed{base: id})
+	return i.block
 }
 
 // ascendBlocks visits the blocks from the first that could hold an ID or a greater one.
 func (s *Stream) ascendBlocks(from ID, visit func(*block) bool) {
-	if b := s.blockFor(from); b != nil {
-		from = b.base
+	i, found := s.blocks.AtOrBefore(indexed{base: from})
+	if !found {
+		i, found = s.blocks.Min()
 	}
-	s.blocks.Ascend(indexed{base: from}, func(i indexed) bool { return visit(i.block) })
+	for found && visit(i.block) {
+		i, found = s.blocks.After(i)
+	}
+}
+
+// descendBlocks visits the blocks from the last that could hold an ID or a lesser one.
+func (s *Stream) descendBlocks(from ID, visit func(*block) bool) {
+	i, found := s.blocks.AtOrBefore(indexed{base: from})
+	for found && visit(i.block) {
+		i, found = s.blocks.Before(i)
+	}
 }
 
 // Range yields the entries of a span, in order or in reverse. None may be added or removed meanwhile.
 func (s *Stream) Range(span Span, reverse bool) iter.Seq[Entry] {
 	return func(yield func(Entry) bool) {
 		if reverse {
-			s.blocks.Descend(indexed{base: span.Last}, func(i indexed) bool { return i.block.descend(span, yield) })
+			s.descendBlocks(span.Last, func(b *block) bool { return b.descend(span, yield) })
 		} else {
 			s.ascendBlocks(span.First, func(b *block) bool { return b.ascend(span, yield) })
 		}
@@ -190,7 +196,7 @@ func (s *Stream) Count(span Span, reverse bool, limit int) (count int) {
 		return b.ascend(span, one)
 	}
 	if reverse {
-		s.blocks.Descend(indexed{base: span.Last}, func(i indexed) bool { return visit(i.block) })
+		s.descendBlocks(span.Last, visit)
 	} else {
 		s.ascendBlocks(span.First, visit)
 	}

@@ -194,6 +194,26 @@ func FuzzAddNode(f *testing.F) {
 	})
 }
 
+func TestLookupsAllocateNothing(t *testing.T) {
+	s := New()
+	for range 1000 {
+		s.Add(s.LastID.Next(), fields("f", "v"))
+	}
+	g := s.AddGroup([]byte("g"), ID{}, 0)
+	c, _ := s.EditConsumer(g, []byte("c"))
+	s.Assign(g, c, s.LastID, 0, 1)
+	allocations := testing.AllocsPerRun(10, func() {
+		_, found := s.Find(s.LastID)
+		_, pending := g.FirstPending(Everything, c)
+		if !found || !pending || s.Count(Everything, false, 2000) != 1000 || s.Count(Everything, true, 2000) != 1000 {
+			t.Fatal("an entry is missing")
+		}
+	})
+	if allocations > 0 {
+		t.Errorf("%v allocations", allocations)
+	}
+}
+
 func BenchmarkAdd(b *testing.B) {
 	s, entry := New(), fields("sensor", "1234", "state", "running")
 	b.ReportAllocs()
