@@ -47,7 +47,21 @@ func (m *Mesh) linkHeartbeatIntervalLocked() time.Duration {
 	return m.heartbeatInterval() * time.Duration(links) / time.Duration(m.fullRateLinks)
 }
 
+// maxAckGapLocked is the longest time between two acks on a link that works.
+func (m *Mesh) maxAckGapLocked() time.Duration {
+	return m.linkHeartbeatIntervalLocked() + m.heartbeatInterval()
+}
+
 func (l *link) noteProgress(now time.Duration) { l.progressAt, l.heardAt = now, now }
+
+// progressForPublishers is the time from which they give the link a timeout. Progress that is reported just after the
+// log has filled may be from before: a peer that no longer hears this node still acks what it had heard.
+func (l *link) progressForPublishers() time.Duration {
+	if m := l.mesh; m.full && l.progressAt <= m.fullSince+m.maxAckGapLocked() {
+		return min(l.progressAt, m.fullSince)
+	}
+	return l.progressAt
+}
 
 // tick closes a link that is silent or holds somebody up, and sends heartbeats.
 // Both sides acknowledge the bytes of each other's heartbeats, so a link with
@@ -65,7 +79,7 @@ func (l *link) tick(now time.Duration) {
 	holdsPublishers := m.full && m.fullSince <= overdue && l.pacesPublishers && l.released < m.log.Head()
 	stuck := l.progressAt <= overdue
 	switch {
-	case l.heardAt <= overdue, holdsConfirmation && (l.established || stuck), holdsPublishers && stuck:
+	case l.heardAt <= overdue, holdsConfirmation && (l.established || stuck), holdsPublishers && l.progressForPublishers() <= overdue:
 		l.close(errStalled)
 		return
 	case l.changes.uncertainWithdrawals > l.announced+maxUncertainWithdrawals:
@@ -76,7 +90,7 @@ func (l *link) tick(now time.Duration) {
 		l.heartbeatAt = now
 		l.owesAck, l.wantsMark = true, true
 	}
-	if l.started && !l.live && now-l.ackAt > m.linkHeartbeatIntervalLocked()+m.heartbeatInterval() {
+	if l.started && !l.live && now-l.ackAt > m.maxAckGapLocked() {
 		l.beginPacing() // what has piled up during a stall is as large as a replay
 	}
 	if l.owesAck || l.wantsMark || l.owedResumes > 0 || l.hasBacklog() {

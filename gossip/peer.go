@@ -122,7 +122,7 @@ func (p *peer) linkClosed(l *link, cause error, now time.Duration) {
 	}
 	timeout := l.mesh.config.LinkTimeout
 	if l.pacesPublishers {
-		p.keepAfter, p.keepUntil = l.released, min(now+timeout/2, l.progressAt+timeout*3/4)
+		p.keepAfter, p.keepUntil = l.released, min(now+timeout/2, l.progressForPublishers()+timeout*3/4)
 	}
 	if now-l.opened > timeout/2 {
 		p.shortLivedLinks = 0

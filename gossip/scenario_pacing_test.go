@@ -120,6 +120,36 @@ func TestAResetDoesNotExtendTheHoldOfAnUnreachablePeer(t *testing.T) {
 	}
 }
 
+// The peer's next heartbeat reports what it had received before the cut, when the log is full already.
+func TestALateAckDoesNotExtendTheHoldOfAnUnreachablePeer(t *testing.T) {
+	for name, leads := range map[string]bool{"the publisher leads": true, "the peer leads": false} {
+		t.Run(name, func(t *testing.T) {
+			scenario(t, func(t *testing.T, c *cluster) {
+				c.config.ReplayBytes = smallLog
+				a, b, relay := c.threeNodes(t)
+				relay.leave()
+				if a.mesh.leads(b.mesh.boot) != leads {
+					a, b = b, a
+				}
+				<-b.subscribe(news, 1)
+				a.publish(draft{news, 10})
+				within(t, time.Second, "the record", func() bool { return b.count() == 1 })
+				// TCP soon stops sending in the other direction too, for want of acknowledgements.
+				c.net.breakPath(a.addr, b.addr, dropsAll)
+				time.AfterFunc(simTimeout/4, func() { c.net.cut(a.addr, b.addr) })
+				for !a.full() {
+					a.publish(draft{news, 10}) // the first ones share its segment, so its ack frees nothing
+				}
+				began := time.Now()
+				if stream(a, b, 1, 10, time.Millisecond); time.Since(began) > simTimeout {
+					t.Errorf("publishers were held for %v", time.Since(began))
+				}
+				b.stop()
+			})
+		})
+	}
+}
+
 func TestAClosedMeshHoldsNoPublisher(t *testing.T) {
 	scenario(t, func(t *testing.T, c *cluster) {
 		c.config.ReplayBytes = smallLog
