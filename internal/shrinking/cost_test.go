@@ -28,3 +28,27 @@ func BenchmarkNamesInTurn(b *testing.B) {
 		}
 	}
 }
+
+// BenchmarkEmptying removes names in the order in which they came, as the end of a large subscriber does.
+func BenchmarkEmptying(b *testing.B) {
+	for _, size := range []int{100_000, 1_000_000} {
+		b.Run(fmt.Sprint(size), func(b *testing.B) {
+			names := make([]string, size)
+			for i := range names {
+				names[i] = fmt.Sprintf("known.%06d", i)
+			}
+			for b.Loop() {
+				b.StopTimer()
+				var m Map[string, *int]
+				for _, name := range names {
+					m.Put(name, nil)
+				}
+				b.StartTimer()
+				for _, name := range names {
+					m.Delete(name)
+				}
+			}
+			b.ReportMetric(float64(b.Elapsed().Nanoseconds())/float64(b.N*size), "ns/name")
+		})
+	}
+}

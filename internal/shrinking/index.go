@@ -25,6 +25,9 @@ type index struct {
 	// is chosen by fewer bits than that stands in it several times in a row.
 	directory []*segment
 	depth     uint8 // the number of those bits
+
+	prefetchedPage uint32 // the last one of table.prefetchRemovals
+	prefetched     uint32 // a sum of what table.prefetchKeys has read, so that the compiler keeps the reads
 }
 
 type segment struct {

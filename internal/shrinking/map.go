@@ -79,13 +79,18 @@ func (m *Map[K, V]) Delete(key K) {
 }
 
 func (m *Map[K, V]) copySome() {
+	smaller, uncopied := m.next.items, &m.next.uncopied
+	began := uncopied.next.page()
 	for range copyStep {
-		key, value, ok := m.next.uncopied.Next()
+		key, value, ok := uncopied.Next()
 		if !ok {
-			*m = Map[K, V]{items: m.next.items}
+			*m = Map[K, V]{items: smaller}
 			return
 		}
-		m.next.items.put(key, value)
+		smaller.put(key, value)
+	}
+	if reached := uncopied.next.page(); reached != began && smaller.len > cachedNames {
+		smaller.prefetchKeys(&m.items.pages[reached])
 	}
 }
 

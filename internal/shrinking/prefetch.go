@@ -1,10 +1,14 @@
 package shrinking
 
+import "math/bits"
+
 const (
 	// MaxPrefetch is how many names Prefetch takes at a time.
 	MaxPrefetch = 32
 	// cachedNames is the size up to which a table stays in the processor's cache while messages stream through that.
 	cachedNames = 256
+	// maxPrefetchedKey is the longest key that is hashed ahead of its turn, which nobody has allowed time for.
+	maxPrefetchedKey = 128
 )
 
 // GainsByPrefetch reports whether there are so many names that Prefetch saves time.
@@ -21,14 +25,10 @@ func (n *Names[V]) Prefetch(names [][]byte, values *[MaxPrefetch]V) (likely []V)
 	}
 	t := n.all.items
 	var hashes [MaxPrefetch]uint32
-	var sum uint32
 	for i, name := range names {
 		hashes[i] = hashOfName(name)
 	}
-	for _, hash := range hashes[:len(names)] {
-		slots := t.index.segmentOf(hash).slots
-		sum += uint32(slots[hash&uint32(len(slots)-1)])
-	}
+	sum := t.index.readSlots(hashes[:len(names)])
 	for at, hash := range hashes[:len(names)] {
 		var likely *entry[string, V]
 		slots := t.index.segmentOf(hash).slots
@@ -56,4 +56,36 @@ func (n *Names[V]) Prefetch(names [][]byte, values *[MaxPrefetch]V) (likely []V)
 	}
 	n.prefetched = sum
 	return values[:found]
+}
+
+// prefetchRemovals is for the page after one that has just emptied. A great many entries mostly
+// go in the order in which they came, and each removal would wait for its slot.
+func (t *table[K, V]) prefetchRemovals(number uint32) {
+	if int(number) < len(t.pages) && number != t.index.prefetchedPage { // or one entry that comes and goes would repeat this
+		t.index.prefetchedPage = number
+		t.prefetchKeys(&t.pages[number])
+	}
+}
+
+// prefetchKeys brings the table's slots for the keys in a page into the processor's cache. The page may be another table's.
+func (t *table[K, V]) prefetchKeys(p *page[K, V]) {
+	var hashes [pageSize]uint32
+	count := 0
+	for used := p.used; used != 0; used &= used - 1 {
+		key := p.entries[bits.TrailingZeros64(used)].key
+		if name, ok := any(key).(string); !ok || len(name) <= maxPrefetchedKey {
+			hashes[count] = hashOf(key)
+			count++
+		}
+	}
+	t.index.prefetched = t.index.readSlots(hashes[:count])
+}
+
+// readSlots reads the slot at which the search for each hash starts, and returns a sum for the caller to store.
+func (x *index) readSlots(hashes []uint32) (sum uint32) {
+	for _, hash := range hashes {
+		slots := x.segmentOf(hash).slots
+		sum += uint32(slots[hash&uint32(len(slots)-1)])
+	}
+	return sum
 }

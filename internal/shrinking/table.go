@@ -157,8 +157,10 @@ func (t *table[K, V]) remove(key K) bool {
 	if p.used == fullPage {
 		p.nextOpen, t.open = t.open, at.page()+1
 	}
-	p.used &^= 1 << at.offset()
 	t.len--
+	if p.used &^= 1 << at.offset(); p.used == 0 && t.len > cachedNames {
+		t.prefetchRemovals(at.page() + 1)
+	}
 	return true
 }
 
