@@ -47,17 +47,17 @@ func (m *Mesh) linkHeartbeatIntervalLocked() time.Duration {
 	return m.heartbeatInterval() * time.Duration(links) / time.Duration(m.fullRateLinks)
 }
 
-// maxAckGapLocked is the longest time between two acks on a link that works.
+// maxAckGapLocked is the longest that a running peer goes without sending an ack.
 func (m *Mesh) maxAckGapLocked() time.Duration {
 	return m.linkHeartbeatIntervalLocked() + m.heartbeatInterval()
 }
 
 func (l *link) noteProgress(now time.Duration) { l.progressAt, l.heardAt = now, now }
 
-// progressForPublishers is the time from which they give the link a timeout. Progress that is reported just after the
-// log has filled may be from before: a peer that no longer hears this node still acks what it had heard.
+// progressForPublishers is the time from which waiting publishers give the link a timeout. Progress that is reported
+// just after the log has filled may be from before: a peer that no longer hears this node still acks what it had heard.
 func (l *link) progressForPublishers() time.Duration {
-	if m := l.mesh; m.full && l.progressAt <= m.fullSince+m.maxAckGapLocked() {
+	if m := l.mesh; m.full && l.progressAt <= m.fullSince+m.lateAckWindow {
 		return min(l.progressAt, m.fullSince)
 	}
 	return l.progressAt

@@ -80,7 +80,8 @@ type Mesh struct {
 	markedAt      int64 // log.Appended() when every link was last asked for an ack
 	full          bool
 	fullSince     time.Duration
-	acks          uint64 // see AcksLocked
+	lateAckWindow time.Duration // maxAckGapLocked as of fullSince, before the links that a cut closes shorten it
+	acks          uint64        // see AcksLocked
 	record        openRecord
 	interest      interestTable
 	sweeping      bool                          // sweepInterest is running

@@ -158,7 +158,7 @@ func (m *Mesh) trimLocked() {
 	m.log.Trim(keepAfter, notBefore)
 	wasFull := m.full
 	if m.full = m.log.Over(); m.full && !wasFull {
-		m.fullSince = now
+		m.fullSince, m.lateAckWindow = now, m.maxAckGapLocked()
 	}
 	// Acks free the log, so they are asked for well before it fills.
 	if m.full && !wasFull || m.log.Appended()-m.markedAt >= int64(m.config.ReplayBytes/8) {

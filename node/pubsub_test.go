@@ -11,7 +11,6 @@ import (
 	"github.com/grapevine-pubsub/grapevine/internal/redistest"
 )
 
-// confirmedSubscriber connects and sends commands, each of which has one reply.
 func TestCountsCoverTheCluster(t *testing.T) {
 	t.Parallel()
 	nodes := nodetest.Cluster(t, 3)
