@@ -142,6 +142,7 @@ func (c *Context) account(spec *Spec, before progress, began time.Duration) {
 		table.Spikes.Note(stats.FastCommand, took)
 	} else {
 		table.Spikes.Note(stats.SlowCommand, took)
+		table.Commands.NoteRun(spec.ID, took, began+took)
 	}
 
 	parked := c.Client.ParkedCall()

@@ -25,10 +25,10 @@ const stuckAfter = 30 * time.Second
 // Engine is the lock. It is also the lock of persistence and, by way of MeshLock,
 // of the mesh and history.
 type Engine struct {
-	// yielded is passed, before mu, by those who have used up a budget. Only one of
-	// them at a time competes for mu, so a quick client waits for two holds at most
-	// however many heavy ones there are.
-	yielded sync.Mutex
+	// yielded is passed, before mu, by those who have used up a budget, and onTrial by those who are likely to.
+	// Only one of each at a time competes for mu, so a quick client waits for three holds at most however many they are.
+	yielded, onTrial sync.Mutex
+
 	mu      sync.Mutex
 	state   State
 	scripts scriptQueue     // guarded by mu
@@ -68,14 +68,29 @@ func (e *Engine) Acquire() *State { return e.acquire(afterScript, false) }
 // AcquireAfterOthers is AcquireOrBusy for a caller whose last hold was long.
 func (e *Engine) AcquireAfterOthers() *State { return e.acquire(onceBusy, true) }
 
+// AcquireOnTrial is AcquireOrBusy for a caller whose next hold is likely to be long. It does not queue with those of AcquireAfterOthers.
+func (e *Engine) AcquireOnTrial() *State {
+	e.lockAfter(&e.onTrial)
+	return e.admit(onceBusy)
+}
+
 func (e *Engine) acquire(a admission, afterOthers bool) *State {
 	if afterOthers {
-		e.yielded.Lock()
-		e.mu.Lock()
-		e.yielded.Unlock()
+		e.lockAfter(&e.yielded)
 	} else {
 		e.mu.Lock()
 	}
+	return e.admit(a)
+}
+
+func (e *Engine) lockAfter(queue *sync.Mutex) {
+	queue.Lock()
+	e.mu.Lock()
+	queue.Unlock()
+}
+
+// admit starts a hold, with the mutex held.
+func (e *Engine) admit(a admission) *State {
 	if a == onceBusy && e.state.sharing != nil {
 		a = duringScript // such callers leave shared keys to the leader's sessions
 	}

@@ -113,11 +113,11 @@ func (db *DB) RandomKey() (key []byte, found bool) {
 	return nil, false
 }
 
-// Keys yields the names of the live keys. The DB must not change meanwhile.
-func (db *DB) Keys() iter.Seq[string] {
-	return func(yield func(string) bool) {
+// Keys yields the names of the live keys, for reading. The DB must not change while they are in use.
+func (db *DB) Keys() iter.Seq[[]byte] {
+	return func(yield func([]byte) bool) {
 		for position := range db.Len() {
-			if p, i := db.keys.at(position); !db.store.hasPassed(p.slots[i].deadline) && !yield(string(p.name(i))) {
+			if p, i := db.keys.at(position); !db.store.hasPassed(p.slots[i].deadline) && !yield(p.name(i)) {
 				return
 			}
 		}

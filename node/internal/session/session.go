@@ -5,7 +5,6 @@ package session
 import (
 	"time"
 
-	"github.com/grapevine-pubsub/grapevine/internal/budget"
 	"github.com/grapevine-pubsub/grapevine/internal/eventloop"
 	"github.com/grapevine-pubsub/grapevine/internal/shrinking"
 	"github.com/grapevine-pubsub/grapevine/node/internal/command"
@@ -71,6 +70,7 @@ type Session struct {
 	heavy        bool         // its turns are long, so it takes the lock after those whose turns are short
 	yielded      bool         // since it last asked for input
 	scriptsEnded uint32       // as of the last turn
+	trial        *trial       // nil until it has sent a command that runs long
 
 	// Guarded by the engine's lock.
 	last   *command.Spec
@@ -148,7 +148,9 @@ type Result struct {
 // left to later, or is written at once if that is nil.
 func (s *Session) Run(input []byte, later *eventloop.Turn) Result {
 	var first parsed
-	if s.splitFirst {
+	if s.trial.due() {
+		first = s.trial.command
+	} else if s.splitFirst {
 		first.args, first.size, first.err = s.parser.Next(input, nil, s.limits)
 	}
 	result, after := s.turn(input, first)
@@ -170,13 +172,7 @@ type parsed struct {
 // turn returns with the lock held.
 func (s *Session) turn(input []byte, first parsed) (result Result, after engine.TurnResult) {
 	e, now := s.dispatcher.engine, time.Now()
-	var state *engine.State
-	if s.heavy {
-		state = e.AcquireAfterOthers()
-	} else {
-		state = e.AcquireOrBusy()
-		state.Budget().Shorten()
-	}
+	state := s.acquire()
 	if state.Busy() && s.client.Parked() && s.client.Woken() && state.Sharing() == nil { // its command goes on after the script
 		e.Release()
 		state = e.Acquire()
@@ -208,15 +204,6 @@ func (s *Session) turn(input []byte, first parsed) (result Result, after engine.
 	return result, after
 }
 
-// noteLoad keeps a session heavy until a whole read has fitted a short turn.
-func (s *Session) noteLoad(b *budget.Budget, next Next) {
-	if next == Yield {
-		s.heavy, s.yielded = true, true
-	} else if s.heavy {
-		s.heavy, s.yielded = s.yielded || b.Used() > budget.ShortSlice, false
-	}
-}
-
 func (s *Session) runCommands(state *engine.State, input []byte, first parsed) (consumed int, next Next) {
 	d, client, b := s.dispatcher, s.client, state.Budget()
 	c, scratch := s.bindContext(), &d.args
@@ -232,6 +219,9 @@ func (s *Session) runCommands(state *engine.State, input []byte, first parsed) (
 	case first.err != nil:
 		s.refuseInput(c, first.err)
 	case first.size > 0:
+		if s.putsOff(state, first) {
+			return 0, Yield
+		}
 		consumed = first.size
 		s.runCommand(c, first.args, first.size)
 	}
@@ -252,6 +242,10 @@ func (s *Session) runCommands(state *engine.State, input []byte, first parsed) (
 		}
 		if size == 0 {
 			break
+		}
+		if s.putsOff(state, parsed{args: args, size: size}) {
+			d.argsUsed = max(d.argsUsed, len(args))
+			return consumed, Yield
 		}
 		consumed += size
 		if s.runCommand(c, args, size) && consumed < len(input) {

@@ -4,6 +4,7 @@ import (
 	"math/rand/v2"
 	"time"
 
+	"github.com/grapevine-pubsub/grapevine/internal/budget"
 	"github.com/grapevine-pubsub/grapevine/node/internal/multi"
 )
 
@@ -25,6 +26,7 @@ type Command struct {
 	Time                    time.Duration
 	Histogram               *Histogram // nil until a call has ended with latency-tracking on
 
+	recent  time.Duration // a mean of the last few runs, unless it is a fast command
 	timed   int           // quick calls in a row, in this second
 	sample  time.Duration // that stands for the skipped calls
 	exempt  bool          // from sampling
@@ -35,6 +37,8 @@ type Command struct {
 type Commands struct {
 	skips []uint16 // calls that may go untimed; apart from all, so that they share few cache lines
 	all   []Command
+
+	longUntil time.Duration // on the steady clock
 
 	histograms, timesAll bool
 }
@@ -76,6 +80,22 @@ func (t *Commands) distribute(c *Command, took time.Duration, calls uint64) {
 	}
 	c.Histogram.Add(took, calls)
 }
+
+// NoteRun follows Of, with the time of one run of a command that is not fast, and its end on the steady clock.
+func (t *Commands) NoteRun(id multi.CommandID, took, now time.Duration) {
+	c := &t.all[id]
+	if c.recent += (took - c.recent) / 2; c.recent > budget.ShortSlice {
+		t.longUntil = now + time.Second
+	}
+}
+
+// RunsLong reports whether the last few runs of a command took more than a short turn, on average.
+func (t *Commands) RunsLong(id multi.CommandID) bool {
+	return int(id) < len(t.all) && t.all[id].recent > budget.ShortSlice
+}
+
+// AnyRunsLong reports whether RunsLong held for a run that ended in the last second.
+func (t *Commands) AnyRunsLong(now time.Duration) bool { return now < t.longUntil }
 
 // Sample offers the time of a call of a fast command, after Of, to stand for some that follow.
 func (t *Commands) Sample(id multi.CommandID, took time.Duration) {

@@ -34,6 +34,7 @@ func Stalls() []Case {
 		{"peer-leaves", "A peer with a million subscriptions leaves", on(3, peerLeaves)},
 		{"pipeline", "A pipeline of 3,000 KEYS over 20,000 keys", on(2, expensivePipelines(1, 3000))},
 		{"pipelines", "50 clients with a pipeline of 100 such KEYS each", on(2, expensivePipelines(50, 100))},
+		{"commands", "1,000 clients send one such KEYS each", on(2, expensivePipelines(1000, 1))},
 		{"exec", "An EXEC on A that outlasts the link timeout; only A's clients may wait", on(3, longTransaction)},
 	}
 }

@@ -30,25 +30,21 @@ func parseFilter(c *command.Context, arg []byte) (filter, bool) {
 	return filter{pattern.Compile(string(arg))}, true
 }
 
-func replyNames(c *command.Context, names []string) {
-	c.Reply.Array(len(names))
-	for _, name := range names {
-		c.Reply.BulkString(name)
-	}
-}
-
 func keys(c *command.Context) {
 	filter, ok := parseFilter(c, c.Args[1])
 	if !ok {
 		return
 	}
-	var names []string
+	var names [][]byte
 	for name := range c.DB().Keys() {
-		if !filter.rejects(name) {
+		if filter.pattern == nil || filter.pattern.Match(name) {
 			names = append(names, name)
 		}
 	}
-	replyNames(c, names)
+	c.Reply.Array(len(names))
+	for _, name := range names {
+		c.Reply.Bulk(name)
+	}
 }
 
 // cursorBits is the room for a position below the tag of a cursor.
@@ -113,7 +109,10 @@ func replyPage(c *command.Context, cursor uint64, texts []string) {
 	}
 	c.Reply.Array(2)
 	c.Reply.Bulk(c.Decimal(int64(cursor)))
-	replyNames(c, texts)
+	c.Reply.Array(len(texts))
+	for _, text := range texts {
+		c.Reply.BulkString(text)
+	}
 }
 
 func scanKeys(c *command.Context) {
