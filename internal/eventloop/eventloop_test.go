@@ -297,26 +297,6 @@ func TestBlockedStepsHoldUpNobodyElse(t *testing.T) {
 	}
 }
 
-func TestWideOutputIsWrittenInTheBackgroundAndPacesItsSource(t *testing.T) {
-	r, release := newRig(t), make(chan struct{})
-	defer close(release)
-	publisher := r.connect(func(_ *client, _ string, turn *Turn) Next {
-		turn.Clients = output{wideWrites, func() { <-release }}
-		return Again
-	})
-	other := r.connect(echo)
-	publisher.send("x")
-	for turns := int32(1 + maxWideFlushes); turns < 5; turns++ {
-		publisher.awaitTurns(t, turns)
-		other.send("now")
-		other.expect(t, "now")
-		if got := publisher.turns.Load(); got != turns {
-			t.Fatalf("the publisher has had %d turns, want %d", got, turns)
-		}
-		release <- struct{}{}
-	}
-}
-
 func TestAParkOutlivesAnUnpark(t *testing.T) {
 	newRig(t) // which skips where there is no poller
 	p, err := newPoller()

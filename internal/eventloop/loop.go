@@ -40,6 +40,8 @@ type loop struct {
 	output   round
 	worker   *worker // the one that runs the loop; nil once it has stopped
 	sleeping bool    // the worker waits in the poller, and has not been signalled
+	// newestWide has, for each source, the wide output that was started last, until it is written.
+	newestWide map[*Socket]*wideOutput
 	watchdog
 }
 
@@ -53,7 +55,7 @@ type worker struct {
 }
 
 func startLoop(p *poller, g *Group) *loop {
-	l := &loop{poller: p, group: g, mayBlock: runtime.GOMAXPROCS(0) > 1}
+	l := &loop{poller: p, group: g, mayBlock: runtime.GOMAXPROCS(0) > 1, newestWide: map[*Socket]*wideOutput{}}
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.startWorkerLocked()

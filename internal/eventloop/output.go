@@ -1,7 +1,6 @@
 package eventloop
 
 import (
-	"runtime"
 	"slices"
 	"sync/atomic"
 )
@@ -39,13 +38,7 @@ type round struct {
 	writes         int
 	log            Flusher
 
-	wide []wideOutput
-}
-
-// wideOutput is written by a goroutine of its own, once the rest of the round has queued its output too.
-type wideOutput struct {
-	Output
-	from *Socket
+	wide []*wideOutput
 }
 
 // helper is the goroutine that shares a loop's writes. It exists only while it has some.
@@ -66,7 +59,7 @@ func (r *round) take(t *Turn, from *Socket) {
 		r.clients = append(r.clients, t.Clients)
 		r.writes += t.Clients.Writes()
 	default:
-		r.wide = append(r.wide, wideOutput{t.Clients, from})
+		r.wide = append(r.wide, newWideOutput(t.Clients, from))
 		from.wideFlushes++
 	}
 	if t.Log != nil {
@@ -80,7 +73,7 @@ func (l *loop) flush(r *round) {
 	// Links go first, since their messages have further to travel.
 	r.links = flushAll(r.links)
 	for _, out := range r.wide {
-		l.group.running.Go(func() { l.flushWide(out) })
+		l.startWide(out)
 	}
 	r.wide = nil
 	if h, half := &l.helper, len(r.clients)/2; l.mayBlock && 2*half >= sharedOutputs && h.busy.CompareAndSwap(false, true) {
@@ -98,24 +91,6 @@ func (l *loop) flush(r *round) {
 func (h *helper) flush() {
 	h.outputs = flushAll(h.outputs)
 	h.busy.Store(false)
-}
-
-func (l *loop) flushWide(out wideOutput) {
-	out.FlushWide(l.yield)
-	l.mu.Lock()
-	defer l.unlockAndSignal()
-	out.from.wideFlushes--
-	l.scheduleLocked(out.from)
-}
-
-// yield lets other goroutines run, and the loops too if they have events. The runtime would not look for those while
-// every processor has work, which is how a wide fan-out leaves them. It checks this loop, and the others in turn.
-func (l *loop) yield() {
-	l.poller.unparkIfReady()
-	if all := l.group.loops; len(all) > 1 {
-		all[l.yields.Add(1)%uint32(len(all))].poller.unparkIfReady()
-	}
-	runtime.Gosched()
 }
 
 func flushAll(all []Output) (emptied []Output) {
