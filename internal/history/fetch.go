@@ -88,7 +88,7 @@ func (s *Store) receive(stream io.ReadWriter, linked []uint64) error {
 		}
 		// If the peer evicted what it had yet to send, the span starts anew.
 		if staged == nil || staged.origins[0].boot != p.Boot || staged.origins[0].through != p.After {
-			staged = s.newStaging(&origin{boot: p.Boot, log: &messageLog{}, floor: p.After, unfilled: p.Unfilled})
+			staged = s.newStaging(&origin{boot: p.Boot, log: newMessageLog(), floor: p.After, unfilled: p.Unfilled})
 		}
 		if staged.stage(&p); p.Last {
 			s.runInSteps((&merge{store: s, fetched: staged.origins[0]}).step)

@@ -3,8 +3,7 @@ package history
 import (
 	"strings"
 
-	"github.com/tidwall/btree"
-
+	"github.com/grapevine-pubsub/grapevine/internal/ordered"
 	"github.com/grapevine-pubsub/grapevine/internal/shrinking"
 )
 
@@ -19,7 +18,7 @@ type channelLister struct {
 	absent bool
 
 	names    *shrinking.Cursor[string, struct{}] // nil before the first step
-	prefixes btree.SetIter[string]
+	prefixes ordered.Iterator[struct{}]
 	// prefix is the last one to have been listed, if hasPrefix. It covers the longer ones that follow it.
 	prefix    string
 	hasPrefix bool
@@ -27,7 +26,7 @@ type channelLister struct {
 	// While a prefix is being listed, candidate is the next name to test.
 	listing    bool
 	candidate  string
-	candidates btree.MapIter[string, *channel]
+	candidates ordered.Iterator[*channel]
 	positioned bool // candidates is at the candidate; a change to the log ends that
 }
 
@@ -38,7 +37,7 @@ func (l *channelLister) step() (selected *channel, advanced bool) {
 		return l.testCandidate()
 	}
 	if l.names == nil {
-		l.names, l.prefixes, l.candidates = l.matcher.channels.Cursor(), l.matcher.prefixes.Iter(), l.log.channels.Iter()
+		l.names, l.prefixes, l.candidates = l.matcher.channels.Cursor(), l.matcher.prefixes.Iterator(), l.log.channels.Iterator()
 	}
 	if name, _, ok := l.names.Next(); ok {
 		l.matcher.budget.Charge(len(name))

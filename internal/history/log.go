@@ -8,7 +8,7 @@ import (
 	"sync"
 	"unsafe"
 
-	"github.com/tidwall/btree"
+	"github.com/grapevine-pubsub/grapevine/internal/ordered"
 )
 
 const (
@@ -70,7 +70,7 @@ type messageLog struct {
 	recent   int // the block of the last search
 	end      uint64
 	messages int
-	channels btree.Map[string, *channel]
+	channels ordered.Map[*channel]
 	bytes    int64 // of the messages and channels
 
 	head uint64 // the last record that had a message here, kept or dropped
@@ -90,6 +90,8 @@ type messageLog struct {
 	successor *messageLog // is being built to replace it, and must learn of its losses
 	replaced  bool
 }
+
+func newMessageLog() *messageLog { return &messageLog{channels: ordered.NewMap[*channel]()} }
 
 func (l *messageLog) len() int { return l.messages }
 

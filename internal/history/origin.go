@@ -73,7 +73,7 @@ func (s *Store) Linked(boot, skipped uint64) {
 	if skipped > o.through {
 		// What came before a hole is of no use to a cursor.
 		s.interrupt()
-		s.replaceLog(o, &messageLog{}, skipped, true)
+		s.replaceLog(o, newMessageLog(), skipped, true)
 		o.through = skipped
 	}
 	if !s.linked || o.unfilled {
@@ -116,7 +116,7 @@ func (s *Store) search(boot uint64) (int, bool) {
 func (s *Store) origin(boot uint64) *origin {
 	i, found := s.search(boot)
 	if !found {
-		s.origins = slices.Insert(s.origins, i, &origin{boot: boot, log: &messageLog{}, changedAt: s.now()})
+		s.origins = slices.Insert(s.origins, i, &origin{boot: boot, log: newMessageLog(), changedAt: s.now()})
 	}
 	return s.origins[i]
 }

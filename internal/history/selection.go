@@ -5,9 +5,8 @@ import (
 	"slices"
 	"unsafe"
 
-	"github.com/tidwall/btree"
-
 	"github.com/grapevine-pubsub/grapevine/internal/budget"
+	"github.com/grapevine-pubsub/grapevine/internal/ordered"
 	"github.com/grapevine-pubsub/grapevine/internal/pattern"
 	"github.com/grapevine-pubsub/grapevine/internal/shrinking"
 )
@@ -20,11 +19,11 @@ const maxLookupWork = 1 << 20
 type Selection struct {
 	channels shrinking.Map[string, struct{}]
 	patterns pattern.Index[struct{}]
-	prefixes btree.Set[string] // of the patterns
+	prefixes ordered.Map[struct{}] // of the patterns
 }
 
 // NewSelection returns a selection of no channels.
-func NewSelection() *Selection { return &Selection{} }
+func NewSelection() *Selection { return &Selection{prefixes: ordered.NewMap[struct{}]()} }
 
 // AddChannel selects a channel.
 func (s *Selection) AddChannel(name string) { s.channels.Put(name, struct{}{}) }
@@ -32,7 +31,7 @@ func (s *Selection) AddChannel(name string) { s.channels.Put(name, struct{}{}) }
 // AddPattern selects the channels that match a pattern.
 func (s *Selection) AddPattern(p string) {
 	s.patterns.Put(p, struct{}{})
-	s.prefixes.Insert(pattern.OutlineOf(p).Prefix)
+	s.prefixes.Set(pattern.OutlineOf(p).Prefix, struct{}{})
 }
 
 // Names yields the channels and then the patterns.

@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"math"
 
-	"github.com/grapevine-pubsub/grapevine/node/internal/ordered"
+	"github.com/grapevine-pubsub/grapevine/internal/ordered"
 )
 
 // publishedSpan is a client's first and latest records in the replay log, or zeros.

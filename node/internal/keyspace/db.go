@@ -5,8 +5,8 @@ import (
 	"iter"
 	"math/rand/v2"
 
+	"github.com/grapevine-pubsub/grapevine/internal/ordered"
 	"github.com/grapevine-pubsub/grapevine/node/internal/keyspace/dense"
-	"github.com/grapevine-pubsub/grapevine/node/internal/ordered"
 )
 
 // DB is one numbered database. Its methods announce what a command cannot

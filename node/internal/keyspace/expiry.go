@@ -1,6 +1,6 @@
 package keyspace
 
-import "github.com/grapevine-pubsub/grapevine/node/internal/ordered"
+import "github.com/grapevine-pubsub/grapevine/internal/ordered"
 
 // A deadline is a positive time in Unix milliseconds, or one of these.
 const (

@@ -62,7 +62,7 @@ func (t *Table) TakeDue() (batches []*Batch) {
 		t.due[0], t.due = nil, t.due[1:]
 		r.batches++
 		b := &Batch{
-			room: r, number: r.batches, members: Members{r.members.Copy()}, changed: r.changed, changes: r.changes, account: t.options.Account,
+			room: r, number: r.batches, members: Members{r.members.Clone()}, changed: r.changed, changes: r.changes, account: t.options.Account,
 			unserved: len(r.watchers), newcomers: r.newcomers,
 		}
 		if size += len(b.changes); len(b.newcomers) > 0 {

@@ -5,7 +5,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/grapevine-pubsub/grapevine/node/internal/ordered"
+	"github.com/grapevine-pubsub/grapevine/internal/ordered"
 )
 
 // maxAbsentBytes bounds the members that only the grace period keeps, since no client's limits

@@ -5,13 +5,12 @@ import (
 	"io"
 	"iter"
 
-	"github.com/tidwall/btree"
-
+	"github.com/grapevine-pubsub/grapevine/internal/ordered"
 	"github.com/grapevine-pubsub/grapevine/node/internal/jsonpush"
 )
 
 // Members is a channel's members at one moment. It needs no lock, and the zero value is empty.
-type Members struct{ tree *btree.Map[string, member] }
+type Members struct{ tree ordered.Map[member] }
 
 // Len returns their number.
 func (m Members) Len() int {

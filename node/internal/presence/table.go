@@ -11,9 +11,8 @@ import (
 	"time"
 	"weak"
 
-	"github.com/tidwall/btree"
-
 	"github.com/grapevine-pubsub/grapevine/internal/budget"
+	"github.com/grapevine-pubsub/grapevine/internal/ordered"
 	"github.com/grapevine-pubsub/grapevine/internal/shrinking"
 	"github.com/grapevine-pubsub/grapevine/internal/socket"
 )
@@ -60,7 +59,7 @@ type Stats struct {
 // room is one channel.
 type room struct {
 	channel string
-	members btree.Map[string, member]
+	members ordered.Map[member]
 
 	watchers  []*Seat // those that have been sent the members
 	newcomers []*Seat
@@ -93,7 +92,7 @@ func (t *Table) ResetCounts() { t.stats.Joins, t.stats.Leaves = 0, 0 }
 // Members returns a channel's members as they are now.
 func (t *Table) Members(channel string) Members {
 	if r, found := t.rooms.Get(channel); found {
-		return Members{r.members.Copy()}
+		return Members{r.members.Clone()}
 	}
 	return Members{}
 }
@@ -123,7 +122,7 @@ func (t *Table) room(channel string) *room {
 	t.options.Budget.Charge(changeWork + len(channel))
 	r, found := t.rooms.Get(channel)
 	if !found {
-		r = &room{channel: strings.Clone(channel)}
+		r = &room{channel: strings.Clone(channel), members: ordered.NewMap[member]()}
 		t.rooms.Put(r.channel, r)
 	}
 	return r

@@ -3,9 +3,7 @@ package stream
 import (
 	"iter"
 
-	"github.com/tidwall/btree"
-
-	"github.com/grapevine-pubsub/grapevine/node/internal/ordered"
+	"github.com/grapevine-pubsub/grapevine/internal/ordered"
 )
 
 // Group is a consumer group. Only one that EditGroup or AddGroup returned may be changed,
@@ -19,7 +17,7 @@ type Group struct {
 
 	owner     owner
 	pending   ordered.Set[Pending]
-	consumers btree.Map[string, *Consumer]
+	consumers ordered.Map[*Consumer]
 	memory    int64
 }
 
@@ -50,9 +48,9 @@ type Pending struct {
 func (s *Stream) GroupCount() int { return s.groups.Len() }
 
 // Groups yields the groups in the order of their names.
-func (s *Stream) Groups() iter.Seq[*Group] { return values(&s.groups) }
+func (s *Stream) Groups() iter.Seq[*Group] { return values(s.groups) }
 
-func values[V any](byName *btree.Map[string, V]) iter.Seq[V] {
+func values[V any](byName ordered.Map[V]) iter.Seq[V] {
 	return func(yield func(V) bool) {
 		byName.Scan(func(_ string, value V) bool { return yield(value) })
 	}
@@ -60,7 +58,7 @@ func values[V any](byName *btree.Map[string, V]) iter.Seq[V] {
 
 // Group returns a group for reading, or nil.
 func (s *Stream) Group(name []byte) *Group {
-	g, _ := s.groups.Get(string(name))
+	g, _ := s.groups.Find(name)
 	return g
 }
 
@@ -71,7 +69,7 @@ func (s *Stream) EditGroup(name []byte) *Group {
 		return g
 	}
 	own := *g
-	own.owner, own.pending, own.consumers = s.owner, g.pending.Clone(), *g.consumers.Copy()
+	own.owner, own.pending, own.consumers = s.owner, g.pending.Clone(), g.consumers.Clone()
 	s.groups.Set(own.Name, &own)
 	return &own
 }
@@ -81,7 +79,7 @@ func (s *Stream) AddGroup(name []byte, lastID ID, read int64) *Group {
 	if s.Group(name) != nil {
 		return nil
 	}
-	g := &Group{Name: string(name), LastID: lastID, Read: read, owner: s.owner}
+	g := &Group{Name: string(name), LastID: lastID, Read: read, owner: s.owner, consumers: ordered.NewMap[*Consumer]()}
 	g.pending = ordered.New(func(a, b Pending) bool { return a.ID.Before(b.ID) })
 	s.groups.Set(g.Name, g)
 	s.grow(g, groupOverhead+len(name))
@@ -106,11 +104,11 @@ func (s *Stream) grow(g *Group, bytes int) {
 func (g *Group) ConsumerCount() int { return g.consumers.Len() }
 
 // Consumers yields the consumers in the order of their names.
-func (g *Group) Consumers() iter.Seq[*Consumer] { return values(&g.consumers) }
+func (g *Group) Consumers() iter.Seq[*Consumer] { return values(g.consumers) }
 
 // Consumer returns a consumer for reading, or nil.
 func (g *Group) Consumer(name []byte) *Consumer {
-	c, _ := g.consumers.Get(string(name))
+	c, _ := g.consumers.Find(name)
 	return c
 }
 

@@ -8,9 +8,7 @@ import (
 	"slices"
 	"sync/atomic"
 
-	"github.com/tidwall/btree"
-
-	"github.com/grapevine-pubsub/grapevine/node/internal/ordered"
+	"github.com/grapevine-pubsub/grapevine/internal/ordered"
 )
 
 // The bytes that each thing takes beyond its text, on a 64-bit heap.
@@ -42,7 +40,7 @@ type Stream struct {
 	blocks ordered.Set[indexed]
 	tail   *block // the last of blocks, or nil
 	length int
-	groups btree.Map[string, *Group]
+	groups ordered.Map[*Group]
 	memory int64
 }
 
@@ -55,7 +53,7 @@ type indexed struct {
 // New returns an empty stream.
 func New() *Stream {
 	blocks := ordered.New(func(a, b indexed) bool { return a.base.Before(b.base) })
-	return &Stream{owner: newOwner(), blocks: blocks, memory: streamOverhead}
+	return &Stream{owner: newOwner(), blocks: blocks, groups: ordered.NewMap[*Group](), memory: streamOverhead}
 }
 
 // Clone returns an independent copy in constant time. The two share their parts until
@@ -63,7 +61,7 @@ func New() *Stream {
 func (s *Stream) Clone() *Stream {
 	clone := *s
 	s.owner, clone.owner = newOwner(), newOwner()
-	clone.blocks, clone.groups = s.blocks.Clone(), *s.groups.Copy()
+	clone.blocks, clone.groups = s.blocks.Clone(), s.groups.Clone()
 	return &clone
 }
 

@@ -1,4 +1,4 @@
-// Package ordered puts tidwall/btree's sorted set behind an interface, to keep builds short.
+// Package ordered puts tidwall/btree's sorted set and map behind interfaces, to keep builds short.
 //
 // The compiler generates every method of a generic type again in each package that can reach the type through its imports,
 // even by way of unexported fields. A B-tree has some eighty. An interface in the field leaves them to the package that calls New.
