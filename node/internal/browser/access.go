@@ -106,7 +106,7 @@ var (
 
 // denial checks the user's rules, under the lock.
 func (s *Session) denial(commands [2][]string, n names) (denial acl.Denial) {
-	rules := s.client.User.Rules
+	rules := s.client().User.Rules
 	for i, list := range [...][]string{n.Channels, n.Patterns} {
 		if len(list) > 0 && !rules.Unrestricted() && denial.Reason == acl.Permitted {
 			args := command(list, commands[i]...)
@@ -121,8 +121,8 @@ func (s *Session) forbid(state *engine.State, denial acl.Denial) *Error {
 	if denial.Reason == acl.Permitted {
 		return nil
 	}
-	state.LogDenial(s.client, denial, acl.AtTopLevel)
-	return &Error{Code: Forbidden, Message: denial.Brief(s.client.User.Name)}
+	state.LogDenial(s.client(), denial, acl.AtTopLevel)
+	return &Error{Code: Forbidden, Message: denial.Brief(s.client().User.Name)}
 }
 
 // Forbidden implements engine.Browser. The engine itself checks the subscriptions that count as such.

@@ -28,7 +28,7 @@ func (s *Session) advanceFeeds(state *engine.State) session.Next {
 			resting, s.nextFeed = resting+1, s.nextFeed+1
 			continue
 		}
-		if s.client.Out.Pending() > 2*pageBytes && s.awaitRoom() {
+		if s.client().Out.Pending() > 2*pageBytes && s.awaitRoom() {
 			break
 		}
 		if resting = 0; s.advance(state, f) {

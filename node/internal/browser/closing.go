@@ -37,7 +37,7 @@ func (e Ending) AppendFrame(dst []byte) []byte {
 func (s *Session) End(e Ending) {
 	s.unlessClosing(func(state *engine.State) {
 		s.pushEnding(e)
-		state.Finish(s.client)
+		state.Finish(s.client())
 	})
 }
 
@@ -49,18 +49,18 @@ func (s *Session) Reject(e Ending) {
 	}
 	s.unlessClosing(func(state *engine.State) {
 		s.ending = &e
-		state.Dismiss(s.client, reason)
+		state.Dismiss(s.client(), reason)
 	})
 }
 
 // Drop closes the connection of a peer that has stopped answering. Any goroutine may call it.
 func (s *Session) Drop() {
-	s.unlessClosing(func(state *engine.State) { state.Kill(s.client, engine.ClosedForIdling) })
+	s.unlessClosing(func(state *engine.State) { state.Kill(s.client(), engine.ClosedForIdling) })
 }
 
 func (s *Session) unlessClosing(do func(*engine.State)) {
 	s.gateway.options.Engine.DoOrBusy(func(state *engine.State) {
-		if !s.client.Closing() {
+		if !s.client().Closing() {
 			do(state)
 		}
 	})
@@ -83,9 +83,9 @@ func (s *Session) SayWhy(reason engine.CloseReason) {
 func (s *Session) pushEnding(e Ending) {
 	switch s.transport {
 	case WebSocket:
-		s.client.Out.Push(e.AppendFrame(nil))
+		s.client().Out.Push(e.AppendFrame(nil))
 	case EventStream:
-		s.client.Out.Push([]byte(": " + e.Text + "\n"))
+		s.client().Out.Push([]byte(": " + e.Text + "\n"))
 	}
 }
 

@@ -62,8 +62,8 @@ func (g *Gateway) awaitExpiry() bool {
 func (g *Gateway) closeExpired(state *engine.State) {
 	for ; len(g.expiries) > 0 && !g.awaitExpiry(); g.options.Engine.YieldIfSpent() {
 		s := g.expiries[0]
-		if g.expiries.remove(s); !s.client.Closing() {
-			state.Dismiss(s.client, engine.ClosedForToken)
+		if g.expiries.remove(s); !s.client().Closing() {
+			state.Dismiss(s.client(), engine.ClosedForToken)
 		}
 	}
 }

@@ -39,7 +39,7 @@ type reader struct {
 
 func (s *Session) newFeed() *feed {
 	f := &feed{browser: broker.Browser{Style: s.browser.Style, HoldsToken: s.browser.HoldsToken}}
-	f.subscriber.Out, f.subscriber.Browser = &s.client.Out, &f.browser
+	f.subscriber.Out, f.subscriber.Browser = &s.client().Out, &f.browser
 	f.browser.OnLag = func() {
 		f.readFrom(s.gateway.store.Head())
 		s.conn.Wake()

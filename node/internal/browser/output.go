@@ -29,7 +29,7 @@ func (s *Session) Answer() *Answer { return s.answer }
 
 // write adds output that is no live message, and so does not count against the limit for those.
 func (s *Session) write(add func(*socket.Buffer)) {
-	out := &s.client.Out
+	out := &s.client().Out
 	if out.BeginReply(true); out.Reply.HasRoom() {
 		add(&out.Reply.Buffer)
 	}
@@ -46,7 +46,7 @@ func (s *Session) reply(r *Request, fields []byte) stage {
 		}
 	})
 	if s.transport != WebSocket {
-		s.answer = &Answer{Receivers: s.client.Out.Reply.DiscardedInt(), After: s.client.Out.Pending()}
+		s.answer = &Answer{Receivers: s.client().Out.Reply.DiscardedInt(), After: s.client().Out.Pending()}
 	}
 	return nil
 }
@@ -141,7 +141,7 @@ func (s *Session) reportMeshGap(state *engine.State) {
 	if s.gaps = s.gateway.gaps; s.transport != WebSocket {
 		return
 	}
-	for topic := range s.client.Subscriber.Topics() {
+	for topic := range s.client().Subscriber.Topics() {
 		if keptPartOf(state, topic) != allKept {
 			s.pushEvent(event{Event: "gap"})
 			return

@@ -18,7 +18,7 @@ func (s *Session) publish(state *engine.State, r *Request) stage {
 		return s.refuse(r, refusal)
 	}
 	r.args = [...][]byte{publishCommand, r.Channel, r.Payload}
-	if s.inner.Call(r.args[:], r.Size); s.client.Parked() {
+	if s.inner.Call(r.args[:], r.Size); s.client().Parked() {
 		return (*Session).endPublish
 	}
 	return s.endPublish(nil, r)
@@ -28,12 +28,12 @@ func (s *Session) endPublish(_ *engine.State, r *Request) stage {
 	if refusal := s.takeError(); refusal != nil {
 		return s.refuse(r, refusal)
 	}
-	return s.replyWithCount(r, s.client.Out.Reply.DiscardedInt())
+	return s.replyWithCount(r, s.client().Out.Reply.DiscardedInt())
 }
 
 // takeError returns that of the last command, or nil.
 func (s *Session) takeError() *Error {
-	if text := s.client.Out.Reply.TakeError(); text != "" {
+	if text := s.client().Out.Reply.TakeError(); text != "" {
 		return errorOfReply(text)
 	}
 	return nil

@@ -61,8 +61,9 @@ type Session struct {
 	transport Transport
 	gateway   *Gateway
 	conn      Conn
-	client    *engine.Client
 }
+
+func (s *Session) client() *engine.Client { return s.inner.Client() }
 
 // stage does some of a request under the lock, and returns what is next, or nil once it has replied.
 type stage func(*Session, *engine.State, *Request) stage
@@ -97,7 +98,7 @@ func (p *protocol) Admit(state *engine.State) error {
 
 func (p *protocol) Begin(state *engine.State, c *engine.Client) {
 	s := (*Session)(p)
-	s.client, s.gaps = c, s.gateway.gaps
+	s.gaps = s.gateway.gaps
 	c.User, c.Authenticated, c.Library, c.Browser = s.identity.User, true, &overHTTP, s
 	if s.browser.Style = jsonpush.Events; s.transport == WebSocket {
 		s.browser.Style, c.Library = jsonpush.WebSocket, &overWebSocket
@@ -125,7 +126,7 @@ func (p *protocol) Turn(state *engine.State) (bytes int, next session.Next) {
 	for len(s.queue) > 0 {
 		r := &s.queue[0]
 		if s.stage == nil {
-			if s.client.Out.PendingReplies() > maxPendingReplies && s.awaitRoom() {
+			if s.client().Out.PendingReplies() > maxPendingReplies && s.awaitRoom() {
 				return bytes, session.Parked
 			}
 			s.stage, bytes = firstStage(r), bytes+r.Size
@@ -133,7 +134,7 @@ func (p *protocol) Turn(state *engine.State) (bytes int, next session.Next) {
 		if s.stage = s.stage(s, state, r); s.stage == nil {
 			s.queue = s.queue[1:]
 		}
-		if s.client.Parked() || s.client.Closing() || len(s.queue) > 0 && state.Budget().Spent() {
+		if s.client().Parked() || s.client().Closing() || len(s.queue) > 0 && state.Budget().Spent() {
 			return bytes, session.Yield
 		}
 	}
@@ -190,5 +191,5 @@ const lowOutput = 64 << 10
 // awaitRoom has the session woken when its output is nearly written, and reports false if it is so already.
 func (s *Session) awaitRoom() bool {
 	s.conn.WakeBelow(lowOutput)
-	return s.client.Out.Pending() >= lowOutput
+	return s.client().Out.Pending() >= lowOutput
 }

@@ -66,7 +66,7 @@ func (s *Session) subscribe(_ *engine.State, r *Request) stage {
 		if err := state.Settings().CheckName(topic.Kind, len(topic.Name)); err != nil {
 			return Refuse(Limit, "%v", err)
 		}
-		isFresh, part := !state.Broker.Has(&s.client.Subscriber, topic.Kind, []byte(topic.Name)), keptPartOf(state, topic)
+		isFresh, part := !state.Broker.Has(&s.client().Subscriber, topic.Kind, []byte(topic.Name)), keptPartOf(state, topic)
 		if isFresh {
 			u.fresh = append(u.fresh, topic)
 		}
@@ -88,7 +88,7 @@ func (u *subscription) begin(s *Session, state *engine.State, r *Request) stage 
 		return s.refuse(r, refusal)
 	}
 	resuming := s.denial(toResume, asked)
-	switch total, limit := s.client.Subscriber.Total()+len(u.fresh), state.Settings().MaxSubscriptions; {
+	switch total, limit := s.client().Subscriber.Total()+len(u.fresh), state.Settings().MaxSubscriptions; {
 	case total > limit:
 		return s.refuse(r, Refuse(Limit, "the subscriptions of this connection would exceed max-subscriptions (%d)", limit))
 	case s.isLimited() && total > s.gateway.options.MaxSubscriptions:
@@ -133,7 +133,7 @@ func (u *subscription) follow(s *Session, state *engine.State, r *Request) stage
 	var start stage
 	start = func(s *Session, state *engine.State, r *Request) stage {
 		if s.Forbidden() { // the rules have changed since begin, and the engine could not tell
-			state.Kill(s.client, engine.ClosedForPermissions)
+			state.Kill(s.client(), engine.ClosedForPermissions)
 			return nil
 		}
 		from := r.from
@@ -177,7 +177,7 @@ func (s *Session) join(state *engine.State, channel string) {
 	if s.seats == nil {
 		s.seats = map[string]*presence.Seat{}
 	}
-	if s.seats[channel] = state.JoinPresence(s.client, s.browser.Style, channel, grant.Subject, grant.Info); earlier != nil {
+	if s.seats[channel] = state.JoinPresence(s.client(), s.browser.Style, channel, grant.Subject, grant.Info); earlier != nil {
 		state.LeavePresence(earlier)
 	}
 }
@@ -197,7 +197,7 @@ func (s *Session) drop(state *engine.State, topic gossip.Topic) {
 		delete(s.seats, topic.Name)
 	}
 	s.unfollow(topic)
-	state.Broker.Unsubscribe(&s.client.Subscriber, topic.Kind, []byte(topic.Name))
+	state.Broker.Unsubscribe(&s.client().Subscriber, topic.Kind, []byte(topic.Name))
 }
 
 // coverWork is the work, for the time budget, of checking a name against all of a token's globs.
@@ -209,7 +209,7 @@ func (s *Session) refresh(_ *engine.State, r *Request) stage {
 	s.identity.Grant = r.Grant
 	s.gateway.watchExpiry(s)
 	var revoked names
-	return each(slices.Collect(s.client.Subscriber.Topics()), func(state *engine.State, topic gossip.Topic) *Error {
+	return each(slices.Collect(s.client().Subscriber.Topics()), func(state *engine.State, topic gossip.Topic) *Error {
 		if state.Budget().Charge(coverWork); !covers(r.Grant, topic) {
 			s.drop(state, topic)
 			revoked.add(topic)

@@ -105,6 +105,9 @@ func (d *Dispatcher) CountRefusal() {
 	d.engine.DoOrBusy(func(state *engine.State) { state.Counters.RejectedConnections++ })
 }
 
+// Client returns the engine's view of the client, whose fields are guarded by its lock.
+func (s *Session) Client() *engine.Client { return s.client }
+
 // Anonymous reports whether the client had yet to give the password after its last
 // turn, in which case its transport reads little at a time.
 func (s *Session) Anonymous() bool { return s.limits.Unauthenticated }
