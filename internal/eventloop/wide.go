@@ -5,12 +5,16 @@ import (
 	"sync/atomic"
 )
 
-// maxOvertaking is how many times larger than an earlier output a later one may be, and still go first.
-const maxOvertaking = 2
+const (
+	// WritesPerCore is the least share of a wide output that is worth a core of its own.
+	WritesPerCore = 256
+	// maxOvertaking is how many times larger than an earlier output a later one may be, and still go first.
+	maxOvertaking = 2
+)
 
 // wideOutput is written by a goroutine of its own, once the rest of the round has queued its output too.
 //
-// It pauses while the next from the same source is written. The two usually share their subscribers, so the later one
+// It may pause while the next from the same source is written. The two usually share their subscribers, so the later one
 // takes along what is left of the earlier, and both end at once. The source's next two turns then tend to come together,
 // and to share their writes. Side by side they would drift apart.
 type wideOutput struct {
@@ -25,10 +29,15 @@ func newWideOutput(out Output, from *Socket) *wideOutput {
 	return &wideOutput{Output: out, from: from, writes: out.Writes(), done: make(chan struct{})}
 }
 
+// overtakes reports whether an earlier output should pause. It must leave no core idle, since the two may share no subscriber.
+func (out *wideOutput) overtakes(earlier *wideOutput) bool {
+	return out.writes >= runtime.GOMAXPROCS(0)*WritesPerCore && out.writes <= maxOvertaking*earlier.writes
+}
+
 // startWide is called without the mutex.
 func (l *loop) startWide(out *wideOutput) {
 	l.mu.Lock()
-	if earlier := l.newestWide[out.from]; earlier != nil && out.writes <= maxOvertaking*earlier.writes {
+	if earlier := l.newestWide[out.from]; earlier != nil && out.overtakes(earlier) {
 		earlier.later.Store(out)
 	}
 	l.newestWide[out.from] = out

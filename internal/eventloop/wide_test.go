@@ -37,18 +37,18 @@ type yielding struct {
 
 func (y yielding) FlushWide(yield func()) { y.flushWide(yield) }
 
-// twoWideTurns has one source leave two outputs, of which the second has so many times the writes. Once both have
+// twoWideTurns has one source leave two outputs, of so many writes. Once both have
 // begun the first yields, and then calls resumed. The second calls writing.
-func twoWideTurns(t *testing.T, times int, resumed, writing func()) {
+func twoWideTurns(t *testing.T, first, second int, resumed, writing func()) {
 	begun, ended := make(chan struct{}), make(chan struct{})
 	outputs := []Output{
-		yielding{output{writes: wideWrites}, func(yield func()) {
+		yielding{output{writes: first}, func(yield func()) {
 			defer close(ended)
 			<-begun
 			yield()
 			resumed()
 		}},
-		output{times * wideWrites, func() {
+		output{second, func() {
 			close(begun)
 			writing()
 		}},
@@ -63,9 +63,11 @@ func twoWideTurns(t *testing.T, times int, resumed, writing func()) {
 	<-ended
 }
 
+func everyCore() int { return runtime.GOMAXPROCS(0) * WritesPerCore }
+
 func TestWideOutputPausesForTheNextFromItsSource(t *testing.T) {
 	var written atomic.Bool
-	twoWideTurns(t, maxOvertaking, func() {
+	twoWideTurns(t, everyCore(), maxOvertaking*everyCore(), func() {
 		if !written.Load() {
 			t.Error("the earlier output went on beside the later")
 		}
@@ -77,13 +79,15 @@ func TestWideOutputPausesForTheNextFromItsSource(t *testing.T) {
 	})
 }
 
-func TestWideOutputDoesNotPauseForAMuchLargerOne(t *testing.T) {
-	resumed := make(chan struct{})
-	twoWideTurns(t, maxOvertaking+1, func() { close(resumed) }, func() {
-		select {
-		case <-resumed:
-		case <-time.After(redistest.Patience):
-			t.Error("the earlier output waited for the later")
-		}
-	})
+func TestWideOutputDoesNotPauseForOneThatIsMuchLargerOrLeavesACoreIdle(t *testing.T) {
+	for _, second := range []int{maxOvertaking*everyCore() + 1, everyCore() - 1} {
+		resumed := make(chan struct{})
+		twoWideTurns(t, everyCore(), second, func() { close(resumed) }, func() {
+			select {
+			case <-resumed:
+			case <-time.After(redistest.Patience):
+				t.Errorf("the earlier output waited for one of %d writes", second)
+			}
+		})
+	}
 }

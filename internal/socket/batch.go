@@ -3,11 +3,12 @@ package socket
 import (
 	"runtime"
 	"sync"
+
+	"github.com/grapevine-pubsub/grapevine/internal/eventloop"
 )
 
 const (
-	// wideBatch is the least number of connections that is worth a core of its own.
-	wideBatch = 256
+	wideBatch = eventloop.WritesPerCore
 	// yieldEvery is how many writes of a wide batch go between two yields. These may keep every core busy, and
 	// a reader that gets one meanwhile can add its messages to the writes that are left.
 	yieldEvery = 16
