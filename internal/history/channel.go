@@ -1,6 +1,7 @@
 package history
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 )
@@ -138,15 +139,11 @@ type channelScan struct {
 
 // next returns nil at the end.
 func (s *channelScan) next() (found *channel) {
-	var from string
-	if s.last != nil {
-		from = s.last.name
+	if s.last == nil {
+		_, found, _ = s.log.channels.AtOrAfter("")
+	} else {
+		_, found, _ = s.log.channels.After(s.last.name)
 	}
-	s.log.channels.Ascend(from, func(name string, c *channel) bool {
-		if s.last == nil || name != from {
-			found, s.last = c, c
-		}
-		return found == nil
-	})
+	s.last = cmp.Or(found, s.last)
 	return found
 }

@@ -88,10 +88,8 @@ func (v *survey) wholeAfter() uint64 {
 // mayMatchUnder reports whether a pattern may match a channel that starts with a prefix.
 func (m *matcher) mayMatchUnder(prefix string) (may bool) {
 	m.budget.Charge(len(prefix) * outlineWork)
-	m.prefixes.Ascend(prefix, func(longer string, _ struct{}) bool {
-		may = strings.HasPrefix(longer, prefix)
-		return false
-	})
+	longer, _, found := m.prefixes.AtOrAfter(prefix)
+	may = found && strings.HasPrefix(longer, prefix)
 	for n := 0; n < len(prefix) && !may; n++ {
 		_, may = m.prefixes.Get(prefix[:n])
 	}

@@ -2,6 +2,7 @@ package ordered
 
 import (
 	"cmp"
+	"fmt"
 	"math/rand/v2"
 	"slices"
 	"testing"
@@ -49,5 +50,25 @@ func TestACloneChangesAlone(t *testing.T) {
 	set.Delete(1)
 	if items := slices.Collect(clone.Scan); set.Len() != 0 || !slices.Equal(items, []int{1, 2}) {
 		t.Errorf("the set has %d items, and its clone %v", set.Len(), items)
+	}
+}
+
+func TestAMapFindsNamesAndTheirSuccessors(t *testing.T) {
+	m := NewMap[int]()
+	for i, name := range []string{"", "b", "d"} {
+		m.Set(name, i)
+	}
+	for pivot, want := range map[string]string{
+		"":  `0 true, "" 0 true, "b" 1 true`,
+		"a": `0 false, "b" 1 true, "b" 1 true`,
+		"b": `1 true, "b" 1 true, "d" 2 true`,
+		"d": `2 true, "d" 2 true, "" 0 false`,
+		"e": `0 false, "" 0 false, "" 0 false`,
+	} {
+		entry := func(name string, value int, found bool) string { return fmt.Sprintf("%q %d %t", name, value, found) }
+		value, found := m.Find([]byte(pivot))
+		if got := fmt.Sprintf("%d %t, %s, %s", value, found, entry(m.AtOrAfter(pivot)), entry(m.After(pivot))); got != want {
+			t.Errorf("Find, AtOrAfter and After of %q gave %s, want %s", pivot, got, want)
+		}
 	}
 }
