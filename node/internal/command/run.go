@@ -142,6 +142,8 @@ func (c *Context) account(spec *Spec, before progress, began time.Duration) {
 		table.Spikes.Note(stats.FastCommand, took)
 	} else {
 		table.Spikes.Note(stats.SlowCommand, took)
+	}
+	if !spec.Flags.Has(Fast | Quick) { // a long call of these says nothing of the next
 		table.Commands.NoteRun(spec.ID, took, began+took)
 	}
 

@@ -25,9 +25,11 @@ const stuckAfter = 30 * time.Second
 // Engine is the lock. It is also the lock of persistence and, by way of MeshLock,
 // of the mesh and history.
 type Engine struct {
-	// yielded is passed, before mu, by those who have used up a budget, and onTrial by those who are likely to.
-	// Only one of each at a time competes for mu, so a quick client waits for three holds at most however many they are.
-	yielded, onTrial sync.Mutex
+	// yielded is passed, before mu, by those who have used up a budget, so that only one of them at a time competes for mu.
+	yielded sync.Mutex
+	// heavy and onTrial are the queues of clients whose holds were long, or are likely to be. The first of each keeps its
+	// queue closed while it waits for a script too, or the rest would gather ahead of quick clients during the script's pauses.
+	heavy, onTrial sync.Mutex
 
 	mu      sync.Mutex
 	state   State
@@ -48,7 +50,7 @@ type Engine struct {
 // New returns an engine without a mesh. Attach must follow before the lock is first released.
 func New(options Options, settings Settings) *Engine {
 	e := &Engine{backlogDue: make(chan struct{}, 1), shutdownAsked: make(chan struct{}, 1)}
-	e.scripts.changed.L = &e.mu
+	e.scripts.changed.L, e.scripts.waiting = &e.mu, map[uint32]int{}
 	e.state.init(e, options, settings.Databases)
 	e.state.applySettings(settings)
 	return e
@@ -66,35 +68,31 @@ func (e *Engine) Attach(mesh *gossip.Mesh, store *history.Store) {
 func (e *Engine) Acquire() *State { return e.acquire(afterScript, false) }
 
 // AcquireAfterOthers is AcquireOrBusy for a caller whose last hold was long.
-func (e *Engine) AcquireAfterOthers() *State { return e.acquire(onceBusy, true) }
+func (e *Engine) AcquireAfterOthers() *State {
+	e.heavy.Lock()
+	defer e.heavy.Unlock()
+	return e.acquire(onceBusy, true)
+}
 
 // AcquireOnTrial is AcquireOrBusy for a caller whose next hold is likely to be long. It does not queue with those of AcquireAfterOthers.
 func (e *Engine) AcquireOnTrial() *State {
-	e.lockAfter(&e.onTrial)
-	return e.admit(onceBusy)
+	e.onTrial.Lock()
+	defer e.onTrial.Unlock()
+	return e.acquire(onceBusy, false)
 }
 
 func (e *Engine) acquire(a admission, afterOthers bool) *State {
 	if afterOthers {
-		e.lockAfter(&e.yielded)
+		e.yielded.Lock()
+		e.mu.Lock()
+		e.yielded.Unlock()
 	} else {
 		e.mu.Lock()
 	}
-	return e.admit(a)
-}
-
-func (e *Engine) lockAfter(queue *sync.Mutex) {
-	queue.Lock()
-	e.mu.Lock()
-	queue.Unlock()
-}
-
-// admit starts a hold, with the mutex held.
-func (e *Engine) admit(a admission) *State {
 	if a == onceBusy && e.state.sharing != nil {
 		a = duringScript // such callers leave shared keys to the leader's sessions
 	}
-	if a != duringScript && (e.state.script.paused || e.scripts.overdue > 0) {
+	if a != duringScript && (e.state.script.paused || e.scripts.hasOverdue()) {
 		e.awaitAdmission(a)
 	}
 	e.state.admitted = a

@@ -16,3 +16,11 @@ func (s *State) FailDisk(cause error) { s.dropUndurable(cause) }
 
 // LogWrite adds a write to the open atomic batch.
 func (s *State) LogWrite() { s.disk.AppendLocked(0, [][]byte{[]byte("DEL"), []byte("key")}) }
+
+// WaitingForScripts counts those who wait for the end of a script, or for their turn after it.
+func (s *State) WaitingForScripts() (waiting int) {
+	for _, count := range s.engine.scripts.waiting {
+		waiting += count
+	}
+	return waiting
+}

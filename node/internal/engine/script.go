@@ -50,13 +50,23 @@ const (
 	duringScript                  // at once: it has nothing to do with keys
 )
 
-// scriptQueue is those who wait for a script. They have their turn before any who come
-// after it ends, or a client that sends one long script after another would keep them out.
+// scriptQueue is those who wait for a script. They have their turn before any who come after it ends, even if
+// other scripts run first, or clients that send one long script after another would keep them out.
 type scriptQueue struct {
-	changed sync.Cond // on the engine's mutex
-	waiting int
-	ended   uint32 // counts the scripts that paused
-	overdue int    // those who were waiting when the last of them ended
+	changed sync.Cond      // on the engine's mutex
+	ended   uint32         // counts the scripts that paused
+	waiting map[uint32]int // by what that count was when they came
+	oldest  uint32         // the earliest count with any, or ended
+}
+
+// hasOverdue reports whether any who waited for an earlier script have yet to have their turn.
+func (q *scriptQueue) hasOverdue() bool { return q.oldest != q.ended }
+
+func (q *scriptQueue) advance() {
+	for ; q.hasOverdue() && q.waiting[q.oldest] == 0; q.oldest++ {
+		delete(q.waiting, q.oldest)
+		q.changed.Broadcast()
+	}
 }
 
 // awaitAdmission is called with the mutex held.
@@ -67,16 +77,13 @@ func (e *Engine) awaitAdmission(a admission) {
 		if script.paused {
 			return a == afterScript || !script.busy
 		}
-		return q.overdue > 0 && arrived == q.ended
+		return arrived != q.oldest
 	}
-	for q.waiting++; mustWait(); {
+	for q.waiting[arrived]++; mustWait(); {
 		q.changed.Wait()
 	}
-	if q.waiting--; arrived != q.ended {
-		if q.overdue--; q.overdue == 0 {
-			q.changed.Broadcast()
-		}
-	}
+	q.waiting[arrived]--
+	q.advance()
 }
 
 // AcquireOrBusy is Acquire for a caller that leaves the keys alone if State.Busy says so.
@@ -154,7 +161,8 @@ func (s *State) pause() {
 // EndScript must follow each script.
 func (s *State) EndScript() {
 	if q := &s.engine.scripts; s.script.hasPaused {
-		q.ended, q.overdue = q.ended+1, q.waiting
+		q.ended++
+		q.advance()
 		q.changed.Broadcast()
 		s.budget.Exhaust()
 	}

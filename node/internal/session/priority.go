@@ -1,7 +1,7 @@
 package session
 
 import (
-	"slices"
+	"time"
 
 	"github.com/grapevine-pubsub/grapevine/internal/budget"
 	"github.com/grapevine-pubsub/grapevine/node/internal/command"
@@ -33,7 +33,7 @@ func (s *Session) acquire() (state *engine.State) {
 	return state
 }
 
-// putsOff reports whether it has kept a command for a trial in the next turn.
+// putsOff reports whether it has kept a command, with its list of arguments, for a trial in the next turn.
 func (s *Session) putsOff(state *engine.State, next parsed) bool {
 	return state.Stats.Commands.AnyRunsLong(state.Budget().Began()) && s.beginTrial(state, next)
 }
@@ -47,21 +47,24 @@ func (s *Session) beginTrial(state *engine.State, next parsed) bool {
 	if spec == nil || !spec.Plain || !spec.IsNamed(next.args[0]) {
 		spec, _ = s.dispatcher.table.Resolve(next.args)
 	}
-	if spec == nil || !state.Stats.Commands.RunsLong(spec.ID) || s.trial != nil && s.trial.spec == spec {
+	if spec == nil || !state.Stats.Commands.RunsLong(spec.ID, state.Budget().Began()) || s.trial != nil && s.trial.spec == spec {
 		return false
 	}
-	next.args = slices.Clone(next.args)
 	s.trial = &trial{next, spec}
 	return true
+}
+
+// reviewTrial follows a turn that took so long.
+func (s *Session) reviewTrial(took time.Duration) {
+	if s.trial != nil && !s.trial.due() && took > budget.ShortSlice {
+		s.trial = nil
+	}
 }
 
 // noteLoad follows a turn. It keeps a session heavy until a whole read has fitted a short turn.
 func (s *Session) noteLoad(b *budget.Budget, next Next) {
 	if s.trial.due() {
 		return
-	}
-	if s.trial != nil && b.LastReading()-b.Began() > budget.ShortSlice {
-		s.trial = nil
 	}
 	if next == Yield {
 		s.heavy, s.yielded = true, true

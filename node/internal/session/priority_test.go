@@ -90,3 +90,12 @@ func TestAClientWhoseCallsAreQuickIsLeftOutOnce(t *testing.T) {
 		c.expectTurn(session.MoreInput, "").expect("+quick")
 	})
 }
+
+func TestACommandCountsAsLongForASecond(t *testing.T) {
+	afterALongCall(t, func(n *testNode) {
+		time.Sleep(time.Second + 10*time.Millisecond)
+		c := n.connect()
+		c.input = []byte("SLOWECHO late\r\n")
+		c.expectTurn(session.MoreInput, "").expect("+late")
+	})
+}

@@ -183,7 +183,7 @@ func (s *Session) turn(input []byte, first parsed) (result Result, after engine.
 	if state.ScriptsEnded() != s.scriptsEnded { // it may have waited for long
 		s.scriptsEnded, now = state.ScriptsEnded(), time.Now()
 	}
-	turn := state.BeginTurn(s.client, now)
+	turn, began := state.BeginTurn(s.client, now), state.Budget().Began() // which a script's pause would move
 	s.link.Attend()
 	result.Consumed, result.Next = s.runCommands(state, input, first)
 	s.dispatcher.clearArgs(state)
@@ -203,6 +203,7 @@ func (s *Session) turn(input []byte, first parsed) (result Result, after engine.
 		result.Next = MoreInput
 	}
 	s.splitFirst = result.Next == MoreInput && !s.client.Parked() && len(input)-result.Consumed >= largeCommand
+	s.reviewTrial(state.Budget().LastReading() - began)
 	s.noteLoad(state.Budget(), result.Next)
 	return result, after
 }
@@ -247,7 +248,7 @@ func (s *Session) runCommands(state *engine.State, input []byte, first parsed) (
 			break
 		}
 		if s.putsOff(state, parsed{args: args, size: size}) {
-			d.argsUsed = max(d.argsUsed, len(args))
+			giveUpArgs(scratch, args, d.argsUsed)
 			return consumed, Yield
 		}
 		consumed += size
@@ -258,8 +259,7 @@ func (s *Session) runCommands(state *engine.State, input []byte, first parsed) (
 		}
 		// A command that parks keeps the list.
 		if client.Parked() || cap(args) > keptArgs {
-			clear(args[len(args):min(max(d.argsUsed, len(args)), cap(args))]) // what earlier commands left
-			*scratch = nil
+			giveUpArgs(scratch, args, d.argsUsed)
 		} else {
 			*scratch, d.argsUsed = args, max(d.argsUsed, len(args))
 		}
@@ -268,6 +268,12 @@ func (s *Session) runCommands(state *engine.State, input []byte, first parsed) (
 		return consumed, Parked // its command will not go on, and closing wakes it
 	}
 	return consumed, s.nextWhileParked(MoreInput)
+}
+
+// giveUpArgs leaves the parser's list to the command in it, and clears what earlier commands left in the places that they used.
+func giveUpArgs(scratch *[][]byte, args [][]byte, used int) {
+	clear(args[len(args):min(max(used, len(args)), cap(args))])
+	*scratch = nil
 }
 
 // clearArgs follows a turn, or the arguments would pin its read buffer.

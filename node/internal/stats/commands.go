@@ -26,11 +26,12 @@ type Command struct {
 	Time                    time.Duration
 	Histogram               *Histogram // nil until a call has ended with latency-tracking on
 
-	recent  time.Duration // a mean of the last few runs, unless it is a fast command
-	timed   int           // quick calls in a row, in this second
-	sample  time.Duration // that stands for the skipped calls
-	exempt  bool          // from sampling
-	granted uint16        // skips, of which those that were used are not yet in the figures above
+	recent    time.Duration // a mean of the last few runs that NoteRun was told of
+	longUntil time.Duration // on the steady clock
+	timed     int           // quick calls in a row, in this second
+	sample    time.Duration // that stands for the skipped calls
+	exempt    bool          // from sampling
+	granted   uint16        // skips, of which those that were used are not yet in the figures above
 }
 
 // Commands is the statistics of every command, by its id.
@@ -38,7 +39,7 @@ type Commands struct {
 	skips []uint16 // calls that may go untimed; apart from all, so that they share few cache lines
 	all   []Command
 
-	longUntil time.Duration // on the steady clock
+	longUntil time.Duration // the latest of any command
 
 	histograms, timesAll bool
 }
@@ -81,20 +82,20 @@ func (t *Commands) distribute(c *Command, took time.Duration, calls uint64) {
 	c.Histogram.Add(took, calls)
 }
 
-// NoteRun follows Of, with the time of one run of a command that is not fast, and its end on the steady clock.
+// NoteRun follows Of, with the time of one run of a command, and its end on the steady clock.
 func (t *Commands) NoteRun(id multi.CommandID, took, now time.Duration) {
 	c := &t.all[id]
 	if c.recent += (took - c.recent) / 2; c.recent > budget.ShortSlice {
-		t.longUntil = now + time.Second
+		c.longUntil, t.longUntil = now+time.Second, now+time.Second
 	}
 }
 
-// RunsLong reports whether the last few runs of a command took more than a short turn, on average.
-func (t *Commands) RunsLong(id multi.CommandID) bool {
-	return int(id) < len(t.all) && t.all[id].recent > budget.ShortSlice
+// RunsLong reports whether a command has run in the last second, and its last few runs took more than a short turn on average.
+func (t *Commands) RunsLong(id multi.CommandID, now time.Duration) bool {
+	return int(id) < len(t.all) && t.all[id].recent > budget.ShortSlice && now < t.all[id].longUntil
 }
 
-// AnyRunsLong reports whether RunsLong held for a run that ended in the last second.
+// AnyRunsLong is true whenever RunsLong is for some command, and mostly false otherwise.
 func (t *Commands) AnyRunsLong(now time.Duration) bool { return now < t.longUntil }
 
 // Sample offers the time of a call of a fast command, after Of, to stand for some that follow.

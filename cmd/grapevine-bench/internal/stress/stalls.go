@@ -32,9 +32,10 @@ func Stalls() []Case {
 		{"channels", "PUBSUB CHANNELS over a million, on their node and on a peer; it runs whole, so PINGs may wait", on(2, listChannels)},
 		{"peer-killed", "A peer with a million subscriptions is killed", on(3, peerKilled)},
 		{"peer-leaves", "A peer with a million subscriptions leaves", on(3, peerLeaves)},
-		{"pipeline", "A pipeline of 3,000 KEYS over 20,000 keys", on(2, expensivePipelines(1, 3000))},
-		{"pipelines", "50 clients with a pipeline of 100 such KEYS each", on(2, expensivePipelines(50, 100))},
-		{"commands", "1,000 clients send one such KEYS each", on(2, expensivePipelines(1000, 1))},
+		{"pipeline", "A pipeline of 3,000 KEYS over 20,000 keys", on(2, expensivePipelines(expensiveCommand, 1, 3000))},
+		{"pipelines", "50 clients with a pipeline of 100 such KEYS each", on(2, expensivePipelines(expensiveCommand, 50, 100))},
+		{"commands", "1,000 clients send one such KEYS each", on(2, expensivePipelines(expensiveCommand, 1000, 1))},
+		{"scripts", "100 clients with a pipeline of three scripts that take milliseconds each", on(2, expensivePipelines(expensiveScript, 100, 3))},
 		{"exec", "An EXEC on A that outlasts the link timeout; only A's clients may wait", on(3, longTransaction)},
 	}
 }

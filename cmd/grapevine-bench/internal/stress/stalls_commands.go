@@ -7,6 +7,7 @@ import (
 	"math"
 	"net"
 	"slices"
+	"strconv"
 	"time"
 
 	"github.com/grapevine-pubsub/grapevine/cmd/grapevine-bench/internal/report"
@@ -87,9 +88,16 @@ func expensiveCommand(r *run) []byte {
 	return command("KEYS", "*nothing*")
 }
 
-func expensivePipelines(clients, commands int) func(*run) {
+// expensiveScript returns a call of a script that is long enough to pause, and has it run once.
+func expensiveScript(r *run) []byte {
+	call := command("EVAL", "local n = 0 for i = 1, ARGV[1] do n = n + i end return 1", "0", strconv.Itoa(r.size(60_000)))
+	r.dial(nodeA).exchange(call, 1)
+	return call
+}
+
+func expensivePipelines(prepare func(*run) []byte, clients, commands int) func(*run) {
 	return func(r *run) {
-		request := bytes.Repeat(expensiveCommand(r), commands)
+		request := bytes.Repeat(prepare(r), commands)
 		senders := make([]func(), clients)
 		for i := range senders {
 			c := r.dial(nodeA)
