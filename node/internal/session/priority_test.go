@@ -8,6 +8,7 @@ import (
 
 	"github.com/grapevine-pubsub/grapevine/internal/budget"
 	"github.com/grapevine-pubsub/grapevine/node/internal/command"
+	"github.com/grapevine-pubsub/grapevine/node/internal/engine"
 	"github.com/grapevine-pubsub/grapevine/node/internal/enginetest"
 	"github.com/grapevine-pubsub/grapevine/node/internal/session"
 )
@@ -97,5 +98,19 @@ func TestACommandCountsAsLongForASecond(t *testing.T) {
 		c := n.connect()
 		c.input = []byte("SLOWECHO late\r\n")
 		c.expectTurn(session.MoreInput, "").expect("+late")
+	})
+}
+
+func TestATurnThatOnlyPutsACommandOffChangesNoFigureOfMemory(t *testing.T) {
+	const request = "SLOWECHO a\r\n"
+	afterALongCall(t, func(n *testNode) {
+		var before, after int64
+		c := n.connect()
+		n.Do(func(s *engine.State) { before = s.Figures().Memory.Clients })
+		c.input = []byte(request)
+		c.expectTurn(session.Yield, request)
+		if n.Do(func(s *engine.State) { after = s.Figures().Memory.Clients }); after != before {
+			t.Errorf("clients take %d bytes, want %d", after, before)
+		}
 	})
 }

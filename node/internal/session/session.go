@@ -196,7 +196,9 @@ func (s *Session) turn(input []byte, first parsed) (result Result, after engine.
 		result.Next = s.nextWhileParked(result.Next)
 	}
 	after = state.EndTurn(turn, result.Consumed)
-	s.checkInput(state, len(input)-result.Consumed, result.Next)
+	if result.Consumed > 0 || !s.trial.due() { // or INFO would count its own bytes only when it has been put off
+		s.checkInput(state, len(input)-result.Consumed, result.Next)
+	}
 	if s.client.Closing() {
 		result.Next = Close
 	} else if sends && len(input) > 0 && result.Consumed == len(input) && s.link.LeaveUnattended() {
