@@ -2,6 +2,7 @@ package eventloop
 
 import (
 	"runtime"
+	"sync"
 	"sync/atomic"
 )
 
@@ -22,22 +23,25 @@ type wideOutput struct {
 	from   *Socket
 	writes int
 	later  atomic.Pointer[wideOutput] // set at most once
-	done   chan struct{}
+	done   sync.WaitGroup
 }
 
 func newWideOutput(out Output, from *Socket) *wideOutput {
-	return &wideOutput{Output: out, from: from, writes: out.Writes(), done: make(chan struct{})}
+	wide := &wideOutput{Output: out, from: from, writes: out.Writes()}
+	wide.done.Add(1)
+	return wide
 }
 
 // overtakes reports whether an earlier output should pause. It must leave no core idle, since the two may share no subscriber.
-func (out *wideOutput) overtakes(earlier *wideOutput) bool {
-	return out.writes >= runtime.GOMAXPROCS(0)*WritesPerCore && out.writes <= maxOvertaking*earlier.writes
+func (out *wideOutput) overtakes(earlier *wideOutput, cores int) bool {
+	return out.writes >= cores*WritesPerCore && out.writes <= maxOvertaking*earlier.writes
 }
 
 // startWide is called without the mutex.
 func (l *loop) startWide(out *wideOutput) {
+	cores := runtime.GOMAXPROCS(0) // which takes a lock of the runtime's
 	l.mu.Lock()
-	if earlier := l.newestWide[out.from]; earlier != nil && out.overtakes(earlier) {
+	if earlier := l.newestWide[out.from]; earlier != nil && out.overtakes(earlier, cores) {
 		earlier.later.Store(out)
 	}
 	l.newestWide[out.from] = out
@@ -48,11 +52,11 @@ func (l *loop) startWide(out *wideOutput) {
 func (l *loop) flushWide(out *wideOutput) {
 	out.FlushWide(func() {
 		if later := out.later.Load(); later != nil {
-			<-later.done
+			later.done.Wait()
 		}
 		l.yield()
 	})
-	close(out.done)
+	out.done.Done()
 	l.mu.Lock()
 	defer l.unlockAndSignal()
 	if l.newestWide[out.from] == out {

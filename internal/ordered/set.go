@@ -42,17 +42,17 @@ type tree[T any] struct{ *btree.BTreeG[T] }
 
 func (t tree[T]) Clone() Set[T] { return tree[T]{t.Copy()} }
 
-func (t tree[T]) AtOrAfter(pivot T) (item T, found bool) {
-	t.Ascend(pivot, func(next T) bool {
-		item, found = next, true
-		return false
-	})
-	return item, found
-}
+func (t tree[T]) AtOrAfter(pivot T) (T, bool) { return t.first(pivot, true) }
 
-func (t tree[T]) After(pivot T) (item T, found bool) {
+func (t tree[T]) After(pivot T) (T, bool) { return t.first(pivot, false) }
+
+func (t tree[T]) AtOrBefore(pivot T) (T, bool) { return t.last(pivot, true) }
+
+func (t tree[T]) Before(pivot T) (T, bool) { return t.last(pivot, false) }
+
+func (t tree[T]) first(pivot T, orEqual bool) (item T, found bool) {
 	t.Ascend(pivot, func(next T) bool {
-		if t.Less(pivot, next) {
+		if orEqual || t.Less(pivot, next) {
 			item, found = next, true
 		}
 		return !found
@@ -60,17 +60,9 @@ func (t tree[T]) After(pivot T) (item T, found bool) {
 	return item, found
 }
 
-func (t tree[T]) AtOrBefore(pivot T) (item T, found bool) {
+func (t tree[T]) last(pivot T, orEqual bool) (item T, found bool) {
 	t.Descend(pivot, func(next T) bool {
-		item, found = next, true
-		return false
-	})
-	return item, found
-}
-
-func (t tree[T]) Before(pivot T) (item T, found bool) {
-	t.Descend(pivot, func(next T) bool {
-		if t.Less(next, pivot) {
+		if orEqual || t.Less(next, pivot) {
 			item, found = next, true
 		}
 		return !found

@@ -13,7 +13,7 @@ import (
 func (s *Session) dispatch(c *command.Context) (published bool) {
 	state, client := c.State, s.client
 	spec, refusal := s.last, ""
-	if spec == nil || !spec.Plain || !spec.IsNamed(c.Args[0]) {
+	if !s.repeatsLast(c.Args[0]) {
 		if spec, refusal = s.resolve(c); client.Closing() {
 			return false
 		}
@@ -72,6 +72,11 @@ func enqueue(c *command.Context, spec *command.Spec) {
 	c.Client.Multi.MayChange = c.Client.Multi.MayChange || spec.MayChange(c.Args)
 	c.Client.Multi.Add(spec.ID, c.Args)
 	c.Reply.Status("QUEUED")
+}
+
+// repeatsLast reports whether a command of this name is the session's last one, and so needs no lookup.
+func (s *Session) repeatsLast(name []byte) bool {
+	return s.last != nil && s.last.Plain && s.last.IsNamed(name)
 }
 
 func (s *Session) resolve(c *command.Context) (spec *command.Spec, refusal string) {

@@ -44,7 +44,7 @@ func (s *Session) beginTrial(state *engine.State, next parsed) bool {
 		return false
 	}
 	spec := s.last
-	if spec == nil || !spec.Plain || !spec.IsNamed(next.args[0]) {
+	if !s.repeatsLast(next.args[0]) {
 		spec, _ = s.dispatcher.table.Resolve(next.args)
 	}
 	if spec == nil || !state.Stats.Commands.RunsLong(spec.ID, state.Budget().Began()) || s.trial != nil && s.trial.spec == spec {

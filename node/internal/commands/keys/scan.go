@@ -19,6 +19,8 @@ type filter struct{ pattern *pattern.Pattern }
 
 func (f filter) rejects(name string) bool { return f.pattern != nil && !f.pattern.MatchString(name) }
 
+func (f filter) rejectsBytes(name []byte) bool { return f.pattern != nil && !f.pattern.Match(name) }
+
 func parseFilter(c *command.Context, arg []byte) (filter, bool) {
 	if limit := c.Store.Limits.PatternBytes; int64(len(arg)) > limit {
 		return filter{}, c.Failf("ERR pattern is longer than the limit of %d bytes", limit)
@@ -37,7 +39,7 @@ func keys(c *command.Context) {
 	}
 	var names [][]byte
 	for name := range c.DB().Keys() {
-		if filter.pattern == nil || filter.pattern.Match(name) {
+		if !filter.rejectsBytes(name) {
 			names = append(names, name)
 		}
 	}
