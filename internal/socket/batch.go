@@ -39,15 +39,15 @@ func (b *Batch) Add(c Flusher, bytes int64) { b.conns, b.bytes = append(b.conns,
 // Writes implements eventloop.Output.
 func (b *Batch) Writes() int { return len(b.conns) + int(b.bytes/bytesPerWrite) }
 
-// Flush flushes the connections, on several cores if there are many.
+// Flush flushes the connections, on several cores if that is much work.
 func (b *Batch) Flush() { b.FlushWide(runtime.Gosched) }
 
 // FlushWide implements eventloop.Output.
 func (b *Batch) FlushWide(yield func()) {
-	if len(b.conns) < 2*wideBatch {
+	if shares := min(b.Writes()/wideBatch, len(b.conns)); shares < 2 {
 		flushAll(b.conns, yield)
 	} else {
-		flushShared(b.conns, yield)
+		flushShared(b.conns, shares, yield)
 	}
 	b.recycle()
 }
@@ -66,9 +66,9 @@ func (b *Batch) recycle() {
 	batchPool.Put(b)
 }
 
-func flushShared(conns []Flusher, yield func()) {
+func flushShared(conns []Flusher, shares int, yield func()) {
 	var helpers sync.WaitGroup
-	for cores := min(runtime.GOMAXPROCS(0), len(conns)/wideBatch); cores > 1; cores-- {
+	for cores := min(runtime.GOMAXPROCS(0), shares); cores > 1; cores-- {
 		share := conns[:len(conns)/cores]
 		conns = conns[len(share):]
 		helpers.Go(func() { flushAll(share, yield) })

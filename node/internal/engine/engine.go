@@ -27,9 +27,8 @@ const stuckAfter = 30 * time.Second
 type Engine struct {
 	// yielded is passed, before mu, by those who have used up a budget, so that only one of them at a time competes for mu.
 	yielded sync.Mutex
-	// heavy and onTrial are the queues of clients whose holds were long, or are likely to be. The first of each keeps its
-	// queue closed while it waits for a script too, or the rest would gather ahead of quick clients during the script's pauses.
-	heavy, onTrial sync.Mutex
+	// heavy and onTrial are for clients whose holds were long, or are likely to be.
+	heavy, onTrial slowQueue
 
 	mu      sync.Mutex
 	state   State
@@ -68,20 +67,17 @@ func (e *Engine) Attach(mesh *gossip.Mesh, store *history.Store) {
 func (e *Engine) Acquire() *State { return e.acquire(afterScript, false) }
 
 // AcquireAfterOthers is AcquireOrBusy for a caller whose last hold was long.
-func (e *Engine) AcquireAfterOthers() *State {
-	e.heavy.Lock()
-	defer e.heavy.Unlock()
-	return e.acquire(onceBusy, true)
-}
+func (e *Engine) AcquireAfterOthers() *State { return e.acquireThrough(&e.heavy, true) }
 
 // AcquireOnTrial is AcquireOrBusy for a caller whose next hold is likely to be long. It does not queue with those of AcquireAfterOthers.
-func (e *Engine) AcquireOnTrial() *State {
-	e.onTrial.Lock()
-	defer e.onTrial.Unlock()
-	return e.acquire(onceBusy, false)
-}
+func (e *Engine) AcquireOnTrial() *State { return e.acquireThrough(&e.onTrial, false) }
 
 func (e *Engine) acquire(a admission, afterOthers bool) *State {
+	e.lock(afterOthers)
+	return e.admit(a, nil)
+}
+
+func (e *Engine) lock(afterOthers bool) {
 	if afterOthers {
 		e.yielded.Lock()
 		e.mu.Lock()
@@ -89,15 +85,6 @@ func (e *Engine) acquire(a admission, afterOthers bool) *State {
 	} else {
 		e.mu.Lock()
 	}
-	if a == onceBusy && e.state.sharing != nil {
-		a = duringScript // such callers leave shared keys to the leader's sessions
-	}
-	if a != duringScript && (e.state.script.paused || e.scripts.hasOverdue()) {
-		e.awaitAdmission(a)
-	}
-	e.state.admitted = a
-	e.state.budget.Reset()
-	return &e.state
 }
 
 // Release ends a hold of the lock. Each step costs what changed in this hold, not

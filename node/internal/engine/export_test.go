@@ -24,3 +24,6 @@ func (s *State) WaitingForScripts() (waiting int) {
 	}
 	return waiting
 }
+
+// InSlowQueues counts the callers of AcquireAfterOthers and AcquireOnTrial that wait.
+func (e *Engine) InSlowQueues() int { return int(e.heavy.length.Load() + e.onTrial.length.Load()) }

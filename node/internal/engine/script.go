@@ -3,7 +3,6 @@ package engine
 import (
 	"errors"
 	"runtime"
-	"sync"
 	"time"
 
 	"go.uber.org/zap"
@@ -40,51 +39,6 @@ type scriptRun struct {
 
 // ScriptCacheSize is what the cache of compiled scripts holds. Its owner keeps it up to date.
 type ScriptCacheSize struct{ Scripts, Bytes int }
-
-// admission is when a caller may have the lock that a paused script has released.
-type admission uint8
-
-const (
-	afterScript  admission = iota // never: it may use the keys
-	onceBusy                      // past busy-reply-threshold, since it asks Busy
-	duringScript                  // at once: it has nothing to do with keys
-)
-
-// scriptQueue is those who wait for a script. They have their turn before any who come after it ends, even if
-// other scripts run first, or clients that send one long script after another would keep them out.
-type scriptQueue struct {
-	changed sync.Cond      // on the engine's mutex
-	ended   uint32         // counts the scripts that paused
-	waiting map[uint32]int // by what that count was when they came
-	oldest  uint32         // the earliest count with any, or ended
-}
-
-// hasOverdue reports whether any who waited for an earlier script have yet to have their turn.
-func (q *scriptQueue) hasOverdue() bool { return q.oldest != q.ended }
-
-func (q *scriptQueue) advance() {
-	for ; q.hasOverdue() && q.waiting[q.oldest] == 0; q.oldest++ {
-		delete(q.waiting, q.oldest)
-		q.changed.Broadcast()
-	}
-}
-
-// awaitAdmission is called with the mutex held.
-func (e *Engine) awaitAdmission(a admission) {
-	q, script := &e.scripts, &e.state.script
-	arrived := q.ended
-	mustWait := func() bool {
-		if script.paused {
-			return a == afterScript || !script.busy
-		}
-		return arrived != q.oldest
-	}
-	for q.waiting[arrived]++; mustWait(); {
-		q.changed.Wait()
-	}
-	q.waiting[arrived]--
-	q.advance()
-}
 
 // AcquireOrBusy is Acquire for a caller that leaves the keys alone if State.Busy says so.
 func (e *Engine) AcquireOrBusy() *State { return e.acquire(onceBusy, false) }
@@ -130,6 +84,7 @@ func (s *State) PauseScript(elapsed time.Duration) error {
 	if since := e.waitingSince.Load(); since != nil { // housekeeping waits for the script, not for a lost lock
 		e.waitingSince.CompareAndSwap(since, new(time.Now()))
 	}
+	e.scripts.notePause(elapsed)
 	s.pause()
 	switch stopAt := e.stopScriptsAt.Load(); {
 	case s.sharing != nil && s.undoesScript(), script.killed:
