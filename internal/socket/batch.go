@@ -44,9 +44,12 @@ func (b *Batch) Flush() { b.FlushWide(runtime.Gosched) }
 
 // FlushWide implements eventloop.Output.
 func (b *Batch) FlushWide(yield func()) {
-	if shares := min(b.Writes()/wideBatch, len(b.conns)); shares < 2 {
+	switch shares := min(b.Writes()/wideBatch, len(b.conns)); shares {
+	case 0:
+		flushAll(b.conns, nil)
+	case 1:
 		flushAll(b.conns, yield)
-	} else {
+	default:
 		flushShared(b.conns, shares, yield)
 	}
 	b.recycle()
@@ -77,10 +80,10 @@ func flushShared(conns []Flusher, shares int, yield func()) {
 	helpers.Wait()
 }
 
+// flushAll yields now and then, unless yield is nil.
 func flushAll(conns []Flusher, yield func()) {
-	wide := len(conns) >= wideBatch
 	for i, c := range conns {
-		if c.Flush(); wide && i%yieldEvery == yieldEvery-1 {
+		if c.Flush(); yield != nil && i%yieldEvery == yieldEvery-1 {
 			yield()
 		}
 	}

@@ -8,7 +8,7 @@ import (
 	"github.com/grapevine-pubsub/grapevine/internal/steady"
 )
 
-// maxShare bounds how long a slow queue keeps later arrivals waiting after a script.
+// maxShare bounds the time after a script in which a slow queue hands its place on, and so keeps later arrivals waiting.
 const maxShare = 20 * time.Millisecond
 
 // admission is when a caller may have the lock that a paused script has released.
@@ -27,7 +27,8 @@ type scriptQueue struct {
 	ended   uint32         // counts the scripts that paused
 	waiting map[uint32]int // by what that count was when they came
 	oldest  uint32         // the earliest count with any, or ended
-	lastRan time.Duration  // how long the latest script had run at its last pause
+	ran     time.Duration  // the sum of their times
+	running time.Duration  // the time of the one that is running, as of its last pause
 	holder  *slowQueue     // that the holder of the lock came through, or nil
 }
 
@@ -60,10 +61,18 @@ func (q *scriptQueue) advance() {
 
 // notePause sends the queue that the script came through to the back, so that its long scripts pass one at a time.
 func (q *scriptQueue) notePause(elapsed time.Duration) {
-	if q.lastRan = elapsed; q.holder.hasPlace() {
+	if q.running = elapsed; q.holder.hasPlace() {
 		q.leave(&q.holder.place)
 		q.enter(&q.holder.place)
 	}
+}
+
+// noteEnd follows a script that has paused.
+func (q *scriptQueue) noteEnd() {
+	q.ended++
+	q.ran += q.running
+	q.advance()
+	q.changed.Broadcast()
 }
 
 // slowQueue lets one client at a time compete for the lock. Its clients share one place among those who wait for a script.
@@ -73,21 +82,19 @@ type slowQueue struct {
 	length atomic.Int32 // of those that have yet to get the lock, the first included
 
 	// Guarded by the engine's lock.
-	place      place
-	shareAfter uint32        // the count of ended scripts at which its last share began
-	shareEnds  time.Duration // on the steady clock
+	place     place
+	ranBefore time.Duration // scriptQueue.ran, as of the last call of passesPlaceOn
+	shareEnds time.Duration // on the steady clock
 }
 
 func (s *slowQueue) hasPlace() bool { return s != nil && s.place.taken }
 
-// passesPlaceOn reports whether the next client takes over the place of the first. After each script they do
-// for as long as the script ran, up to maxShare.
-func (s *slowQueue) passesPlaceOn(q *scriptQueue) bool {
-	now := steady.Now()
-	if s.shareAfter != q.ended {
-		s.shareAfter, s.shareEnds = q.ended, now+min(q.lastRan, maxShare)
-	}
-	return s.length.Load() > 1 && now < s.shareEnds
+// passesPlaceOn reports whether the next client takes over the place of the first. They do
+// for as long as scripts have run since, up to maxShare.
+func (s *slowQueue) passesPlaceOn(scriptsRan, now time.Duration) bool {
+	left := max(s.shareEnds-now, 0) + scriptsRan - s.ranBefore
+	s.ranBefore, s.shareEnds = scriptsRan, now+min(left, maxShare)
+	return s.length.Load() > 1 && left > 0
 }
 
 func (e *Engine) acquireThrough(queue *slowQueue, afterOthers bool) *State {
@@ -129,7 +136,7 @@ func (e *Engine) awaitAdmission(a admission, through *slowQueue) {
 	for mustWait() {
 		q.changed.Wait()
 	}
-	if through == nil || !through.passesPlaceOn(q) {
+	if through == nil || !through.passesPlaceOn(q.ran, steady.Now()) {
 		q.leave(p)
 	}
 }

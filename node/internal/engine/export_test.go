@@ -27,3 +27,6 @@ func (s *State) WaitingForScripts() (waiting int) {
 
 // InSlowQueues counts the callers of AcquireAfterOthers and AcquireOnTrial that wait.
 func (e *Engine) InSlowQueues() int { return int(e.heavy.length.Load() + e.onTrial.length.Load()) }
+
+// HeavyHasPlace reports whether that queue is among those who wait for a script.
+func (s *State) HeavyHasPlace() bool { return s.engine.heavy.hasPlace() }

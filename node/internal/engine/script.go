@@ -115,10 +115,8 @@ func (s *State) pause() {
 
 // EndScript must follow each script.
 func (s *State) EndScript() {
-	if q := &s.engine.scripts; s.script.hasPaused {
-		q.ended++
-		q.advance()
-		q.changed.Broadcast()
+	if s.script.hasPaused {
+		s.engine.scripts.noteEnd()
 		s.budget.Exhaust()
 	}
 	if s.script.busy && s.sharing != nil {

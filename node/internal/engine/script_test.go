@@ -148,7 +148,7 @@ func TestASlowQueueThatNeverEmptiesLetsOthersInAfterAScript(t *testing.T) {
 	var stopped atomic.Bool
 	defer running.Wait()
 	defer stopped.Store(true)
-	e.Do(func(*engine.State) {
+	e.Do(func(s *engine.State) {
 		for range queued {
 			running.Go(func() {
 				for !stopped.Load() {
@@ -160,7 +160,7 @@ func TestASlowQueueThatNeverEmptiesLetsOthersInAfterAScript(t *testing.T) {
 				}
 			})
 		}
-		clients[0].pauseUntil(t, func() bool { return e.InSlowQueues() == queued })
+		clients[0].pauseUntil(t, func() bool { return e.InSlowQueues() == queued && s.HeavyHasPlace() })
 	})
 	admitted := make(chan struct{})
 	running.Go(func() { e.Do(func(*engine.State) { close(admitted) }) })
