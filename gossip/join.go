@@ -5,6 +5,7 @@ import (
 	"errors"
 	"net"
 	"net/netip"
+	"slices"
 	"sync"
 	"time"
 
@@ -119,23 +120,43 @@ func (m *Mesh) merge(addr netip.AddrPort, boot bootID) (err error) {
 	p := m.peers[boot]
 	needless := boot == m.boot || m.leaving || p != nil && (p.member || p.state == left)
 	m.Unlock()
-	if !needless {
-		_, err = m.memberlist.Join([]string{addr.String()})
+	if needless {
+		return nil
+	}
+	if _, err = m.memberlist.Join([]string{addr.String()}); err == nil {
+		m.merged.Store(true)
 	}
 	return err
 }
 
 // AwaitJoiners gives the running peers that name this node as their seed time to
-// find it, after Start. It returns at once if there is a link.
+// find it, after Start. It returns at once if the node has joined a peer itself, and has a link.
 func (m *Mesh) AwaitJoiners(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(ctx, 2*joinInterval)
+	defer cancel()
 	m.Lock()
-	linked := len(m.links) > 0
+	joined := m.merged.Load() && len(m.links) > 0
 	m.Unlock()
-	if !linked {
-		ctx, cancel := context.WithTimeout(ctx, 2*joinInterval)
-		defer cancel()
-		m.await(ctx, func() bool { return m.firstLinksTriedLocked() && len(m.links) > 0 })
+	if !joined {
+		m.await(ctx, func() bool { return m.firstLinksTriedLocked() && m.knowsPeersOfALinkLocked() })
 	}
+}
+
+// knowsPeersOfALinkLocked reports whether some peer has told of its own links, and all are to nodes that this one
+// knows. A peer that finds this node opens a link before it passes its member list on.
+func (m *Mesh) knowsPeersOfALinkLocked() bool {
+	known := map[string]bool{m.boot.String(): true}
+	for boot := range m.peers {
+		known[boot.String()] = true
+	}
+	return slices.ContainsFunc(m.links, func(l *link) bool {
+		for boot := range l.paths {
+			if !known[boot] {
+				return false
+			}
+		}
+		return len(l.paths) > 0
+	})
 }
 
 // firstLinksTriedLocked reports whether every known peer is linked, or a dial

@@ -72,6 +72,7 @@ type Mesh struct {
 	sharedLinks    atomic.Pointer[[]*link] // see openLinks
 	tickedAt       atomic.Int64            // when maintain last held the lock
 	keepaliveBytes atomic.Uint64
+	merged         atomic.Bool // it has fetched a peer's member list
 
 	// Guarded by lock.
 	clock         time.Duration // time of this hold of the lock; 0 until somebody asks

@@ -8,8 +8,8 @@ import (
 	"github.com/grapevine-pubsub/grapevine/gossip/internal/wire"
 )
 
-// Each node tells its peers how its own links run, only so that any of them can
-// show people the whole mesh.
+// Each node tells its peers how its own links run, so that any of them can show people
+// the whole mesh, and a restarted seed knows whom to wait for.
 
 // pausePerPath is how long each path that is told to each peer puts off the next announcement.
 // The work of one grows with the square of the links, and a mesh that is forming changes all the

@@ -104,3 +104,21 @@ func TestAnUnknownNameDelaysAStartOnlyWithoutAPeer(t *testing.T) {
 		}
 	})
 }
+
+func TestARestartedSeedWaitsForEveryPeerOfTheFirstThatFindsIt(t *testing.T) {
+	for down := 50 * time.Millisecond; down < 2*joinInterval; down += 130 * time.Millisecond {
+		scenario(t, func(t *testing.T, c *cluster) {
+			joinsNobody := func(config *Config) { config.Join = nil }
+			c.config.Join = []string{simAddr(1).String()}
+			nodes := []*simNode{c.start("seed", 1, joinsNobody), c.start("b", 2), c.start("c", 3)}
+			within(t, 5*time.Second, "a mesh of three", func() bool { return meshed(nodes...) })
+			nodes[0].stop()
+			time.Sleep(down)
+			seed, began := c.start("seed", 1, joinsNobody), time.Now()
+			seed.mesh.AwaitJoiners(t.Context())
+			if links, took := seed.stats().Links, time.Since(began); links != 2 || took >= 2*joinInterval {
+				t.Errorf("after %v away, it waited %v and had %d links", down, took, links)
+			}
+		})
+	}
+}
