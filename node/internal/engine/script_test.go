@@ -61,84 +61,83 @@ func TestAClientWaitsForAtMostOneScriptOfEachOther(t *testing.T) {
 	})
 }
 
-var slowQueues = map[string]func(*engine.Engine) *engine.State{
-	"heavy": (*engine.Engine).AcquireAfterOthers, "on trial": (*engine.Engine).AcquireOnTrial,
+// inEachSlowQueue runs a test on a simulated clock, once for each way into a slow queue.
+func inEachSlowQueue(t *testing.T, count int, test func(t *testing.T, e *engine.Engine, clients []*client, acquire func() *engine.State)) {
+	for name, acquire := range map[string]func(*engine.Engine) *engine.State{
+		"heavy": (*engine.Engine).AcquireAfterOthers, "on trial": (*engine.Engine).AcquireOnTrial,
+	} {
+		t.Run(name, func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				e, clients := start(t, enginetest.Settings(), count)
+				synctest.Wait()
+				test(t, e, clients, func() *engine.State { return acquire(e) })
+			})
+		})
+	}
 }
 
 // The simulated clock stands still, so the queue's share of the time does not run out.
 func TestShortTurnsInASlowQueueDoNotEachWaitForAScript(t *testing.T) {
 	const runners, queued = 2, 50
-	for name, acquire := range slowQueues {
-		t.Run(name, func(t *testing.T) {
-			synctest.Test(t, func(t *testing.T) {
-				e, clients := start(t, enginetest.Settings(), runners)
-				synctest.Wait()
-				var running sync.WaitGroup
-				var served int // guarded by the engine's lock
-				takeTurn := func() {
-					s := acquire(e)
-					defer e.Release()
-					if served++; served == queued && s.ScriptsEnded() > runners {
-						t.Errorf("the last client waited for %d scripts of %d others", s.ScriptsEnded(), runners)
-					}
-				}
-				join := sync.OnceFunc(func() {
-					for range queued {
-						running.Go(takeTurn)
-					}
-				})
-				for _, c := range clients {
-					running.Go(func() {
-						for more := true; more; {
-							e.Do(func(s *engine.State) {
-								c.pauseUntil(t, func() bool {
-									join()
-									// The other runner and the queue both wait.
-									return served == queued || s.WaitingForScripts() == 2 && served+e.InSlowQueues() == queued
-								})
-								more = served < queued
-							})
-						}
+	inEachSlowQueue(t, runners, func(t *testing.T, e *engine.Engine, clients []*client, acquire func() *engine.State) {
+		var running sync.WaitGroup
+		var served int // guarded by the engine's lock
+		takeTurn := func() {
+			s := acquire()
+			defer e.Release()
+			if served++; served == queued && s.ScriptsEnded() > runners {
+				t.Errorf("the last client waited for %d scripts of %d others", s.ScriptsEnded(), runners)
+			}
+		}
+		join := sync.OnceFunc(func() {
+			for range queued {
+				running.Go(takeTurn)
+			}
+		})
+		for _, c := range clients {
+			running.Go(func() {
+				for more := true; more; {
+					e.Do(func(s *engine.State) {
+						c.pauseUntil(t, func() bool {
+							join()
+							// The other runner and the queue both wait.
+							return served == queued || s.WaitingForScripts() == 2 && served+e.InSlowQueues() == queued
+						})
+						more = served < queued
 					})
 				}
-				running.Wait()
 			})
-		})
-	}
+		}
+		running.Wait()
+	})
 }
 
 func TestLongScriptsInASlowQueueDoNotGatherAheadOfAQuickClient(t *testing.T) {
 	const runners = 20
-	for name, acquire := range slowQueues {
-		t.Run(name, func(t *testing.T) {
-			synctest.Test(t, func(t *testing.T) {
-				e, clients := start(t, enginetest.Settings(), runners)
-				synctest.Wait()
-				var running sync.WaitGroup
-				var begun int // guarded by the engine's lock
-				for _, c := range clients {
-					running.Go(func() {
-						s := acquire(e)
-						defer e.Release()
-						begun++
-						// The quick client waits, and so does the queue unless it is empty.
-						c.pauseUntil(t, func() bool {
-							return begun+e.InSlowQueues() == runners && s.WaitingForScripts() == 1+min(runners-begun, 1)
-						})
-					})
-				}
-				for ended := uint32(0); ended < runners; {
-					e.Do(func(s *engine.State) {
-						if waited := s.ScriptsEnded() - ended; waited > 2 {
-							t.Errorf("a quick client waited for %d scripts", waited)
-						}
-						ended = s.ScriptsEnded()
-					})
-				}
-				running.Wait()
+	inEachSlowQueue(t, runners, func(t *testing.T, e *engine.Engine, clients []*client, acquire func() *engine.State) {
+		var running sync.WaitGroup
+		var begun int // guarded by the engine's lock
+		for _, c := range clients {
+			running.Go(func() {
+				s := acquire()
+				defer e.Release()
+				begun++
+				// The quick client waits, and so does the queue unless it is empty.
+				c.pauseUntil(t, func() bool {
+					return begun+e.InSlowQueues() == runners && s.WaitingForScripts() == 1+min(runners-begun, 1)
+				})
 			})
-		})
-	}
+		}
+		for ended := uint32(0); ended < runners; {
+			e.Do(func(s *engine.State) {
+				if waited := s.ScriptsEnded() - ended; waited > 2 {
+					t.Errorf("a quick client waited for %d scripts", waited)
+				}
+				ended = s.ScriptsEnded()
+			})
+		}
+		running.Wait()
+	})
 }
 
 func TestASlowQueueThatNeverEmptiesLetsOthersInAfterAScript(t *testing.T) {
